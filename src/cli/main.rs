@@ -1,0 +1,3 @@
+//! The `eggcombine` command.
+
+fn main() {}

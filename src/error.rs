@@ -1,0 +1,81 @@
+//! What goes wrong, and where.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// IR or a rule file is malformed, or past a stated limit.
+    #[error("{0}")]
+    Input(Box<Diagnostic>),
+    /// A name matches no rule and no family of rules.
+    #[error("no rule or family is named `{0}`")]
+    UnknownRule(String),
+    /// The worker threads could not be started.
+    #[error("cannot start the worker threads: {0}")]
+    Threads(String),
+}
+
+/// A fault at one place in a text.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The name that the text was given.
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// In characters, counted from 1.
+    pub column: usize,
+    /// The cause.
+    pub message: String,
+    excerpt: String,
+    marked: Range<usize>,
+}
+
+/// How many bytes of a long line are shown on either side of a fault.
+const EXCERPT_REACH: usize = 200;
+
+impl Error {
+    /// A fault at the bytes `place` of `text`.
+    pub(crate) fn at(file: &str, text: &str, place: Range<usize>, message: impl Into<String>) -> Error {
+        let start = text.floor_char_boundary(place.start);
+        let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let from = text.floor_char_boundary(line_start.max(start.saturating_sub(EXCERPT_REACH)));
+        let to = text.floor_char_boundary(line_end.min(start + EXCERPT_REACH));
+        Error::Input(Box::new(Diagnostic {
+            file: file.to_owned(),
+            line: text[..start].matches('\n').count() + 1,
+            column: text[line_start..start].chars().count() + 1,
+            message: message.into(),
+            excerpt: text[from..to].to_owned(),
+            marked: start - from..text.floor_char_boundary(place.end.clamp(start, to)) - from,
+        }))
+    }
+}
+
+impl Diagnostic {
+    /// The cause, the place, and the line with the fault underlined.
+    pub fn render(&self) -> String {
+        let place = annotate_snippets::Origin::path(&self.file).line(self.line).char_column(self.column);
+        let marked = AnnotationKind::Primary.span(self.marked.clone());
+        let snippet = Snippet::source(&self.excerpt).line_start(self.line).annotation(marked);
+        Renderer::plain().render(&[Level::ERROR.primary_title(&self.message).element(place).element(snippet)])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}:{}: {}", self.file, self.line, self.column, self.message)
+    }
+}
+
+/// A text as its readers see it: without a byte-order mark, and with Unix line ends.
+pub(crate) fn normalized(text: &str) -> String {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() }
+}

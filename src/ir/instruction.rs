@@ -1,0 +1,180 @@
+//! What defines a value: a constant, a parameter or an instruction.
+
+use smallvec::SmallVec;
+
+use super::{Block, Constant, Lane, Op, SymbolId, Type};
+
+/// The definition of a value. Operands are listed beside it, in the order given here.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Def {
+    Parameter(u32),
+    Constant(Constant),
+    /// A vector constant with some lanes undef or poison.
+    Partial(Box<[Lane]>),
+    Undef,
+    Poison,
+    /// The address of a global, plus an offset in bytes.
+    Symbol(SymbolId, i64),
+    /// Any other constant, as written: an aggregate, a constant expression, inline assembly, metadata.
+    Verbatim(Box<str>),
+
+    Op(Op),
+    /// A `with.overflow` call, named by the operator of its second field.
+    Overflow(Op),
+    Freeze,
+    /// A scalar `getelementptr`: the base, then each index that is not constant.
+    Address(Address),
+    Convert(Conversion),
+    /// The aggregate.
+    ExtractValue(SmallVec<[u32; 2]>),
+    /// The aggregate, the member.
+    InsertValue(SmallVec<[u32; 2]>),
+    /// The vector, the index.
+    ExtractLane,
+    /// The vector, the lane, the index.
+    InsertLane,
+    /// Two vectors and a constant mask.
+    Shuffle,
+    /// One operand for each of these predecessors.
+    Phi(Vec<Block>),
+    /// The element count, if one is written. The element's size is unknown for a scalable type.
+    Alloca {
+        element_size: Option<u64>,
+        align: u64,
+    },
+    /// The pointer.
+    Load(Access),
+    /// The value, the pointer.
+    Store(Access),
+    /// The callee, the arguments, then the operands of any bundles. An `invoke` also ends its block.
+    Call(Box<Call>),
+    /// A debug record or `llvm.dbg` call. Its operands are kept up to date but keep nothing alive.
+    Debug,
+    /// An instruction that is not modelled, by its opcode, with every value that it names.
+    Other(&'static str, Effects),
+
+    /// The result, if any.
+    Return,
+    /// The condition, if the block has two successors.
+    Branch,
+    /// The value, then the constant for each successor after the first, which is the default.
+    Switch,
+    Unreachable,
+}
+
+impl Def {
+    pub fn is_constant(&self) -> bool {
+        matches!(
+            self,
+            Def::Constant(_) | Def::Partial(_) | Def::Undef | Def::Poison | Def::Symbol(..) | Def::Verbatim(_)
+        )
+    }
+
+    pub fn effects(&self) -> Effects {
+        match self {
+            Def::Load(access) | Def::Store(access) if !access.is_plain() => Effects::all(),
+            Def::Load(_) => Effects::READS,
+            Def::Store(_) => Effects::WRITES,
+            Def::Call(call) => call.effects,
+            Def::Other(_, effects) => *effects,
+            Def::Return | Def::Branch | Def::Switch | Def::Unreachable => Effects::MAY_STOP,
+            _ => Effects::empty(),
+        }
+    }
+
+    /// Whether it may be deleted when nothing uses its result.
+    pub fn is_removable(&self) -> bool {
+        *self != Def::Debug && !self.effects().intersects(Effects::WRITES | Effects::MAY_STOP)
+    }
+}
+
+bitflags::bitflags! {
+    /// What an instruction may do besides giving a result.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Effects: u8 {
+        const READS = 1;
+        const WRITES = 2;
+        /// Control may not reach the next instruction, or the instruction must stay for another reason.
+        const MAY_STOP = 4;
+    }
+}
+
+/// `base + offset + Σ sext(index) * scale`, in bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub offset: i64,
+    pub scales: SmallVec<[i64; 1]>,
+}
+
+/// The casts between modelled types that do not work lane by lane on numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    PtrToInt,
+    IntToPtr,
+    /// A `bitcast` that changes the number of lanes, or nothing at all.
+    Reshape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// 0 if none is written.
+    pub align: u64,
+    pub volatile: bool,
+    /// The ordering of an atomic access.
+    pub atomic: Option<&'static str>,
+}
+
+impl Access {
+    pub fn is_plain(&self) -> bool {
+        !self.volatile && self.atomic.is_none()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub effects: Effects,
+    /// One for each argument.
+    pub arguments: Vec<Attributes>,
+    /// For a variadic callee, how many arguments are named.
+    pub named_arguments: Option<usize>,
+    /// `tail`, `musttail` or `notail`.
+    pub tail: Option<&'static str>,
+    /// A calling convention other than C's.
+    pub convention: Option<Box<str>>,
+    pub has_bundles: bool,
+}
+
+/// What attributes or metadata say about a parameter, an argument or a result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attributes {
+    pub noundef: bool,
+    pub nonnull: bool,
+    /// The half-open, wrapping range outside which it is poison.
+    pub range: Option<Box<(u128, u128)>>,
+    /// The float classes in which it is poison.
+    pub never_classes: u16,
+    /// It is poison under some other condition, such as misalignment.
+    pub restricted: bool,
+    pub align: u64,
+    pub passing: Passing,
+}
+
+impl Attributes {
+    /// Whether they can turn a defined value into poison.
+    pub fn can_poison(&self) -> bool {
+        !self.noundef && (self.nonnull || self.range.is_some() || self.never_classes != 0 || self.restricted)
+    }
+}
+
+/// The attribute that bears on the calling convention.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Passing {
+    #[default]
+    Plain,
+    SignExt,
+    ZeroExt,
+    ByVal(Type),
+    StructReturn,
+    /// `inreg`, `nest`, `inalloca`, `swifterror` and the like.
+    Special,
+}

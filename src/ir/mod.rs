@@ -1,0 +1,21 @@
+//! Types, constants, operators, functions and dominators.
+
+mod constant;
+mod dominators;
+mod flags;
+mod function;
+mod instruction;
+mod layout;
+mod module;
+mod op;
+mod types;
+
+pub use constant::{Constant, Lane, mask, sign_bit, signed};
+pub use dominators::Dominators;
+pub use flags::{Flags, classes, relation};
+pub use function::{Block, BlockData, Function, Name, Source, Span, Value, ValueData};
+pub use instruction::{Access, Address, Attributes, Call, Conversion, Def, Effects, Passing};
+pub use layout::Layout;
+pub use module::{FunctionAttributes, Module, Symbol, SymbolId};
+pub use op::{Op, Signature, Syntax};
+pub use types::{Kind, Shape, Shapes, Type};

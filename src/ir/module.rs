@@ -1,0 +1,133 @@
+//! A module: its text, its symbols and its function bodies.
+
+use std::sync::Arc;
+
+use super::{Attributes, Def, Effects, Flags, Function, Shapes, Span, Type, Value};
+use crate::hash::Map;
+
+/// A module of LLVM IR. Printing it gives back, as written, everything that was not rewritten.
+///
+/// ```
+/// let text = "define i8 @same(i8 %x) {\n  ret i8 %x\n}\n";
+/// assert_eq!(eggcombine::Module::parse(text)?.to_string(), text);
+/// # Ok::<(), eggcombine::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub(crate) file: String,
+    pub(crate) text: Arc<String>,
+    pub(crate) triple: Option<String>,
+    pub(crate) shapes: Arc<Shapes>,
+    pub(crate) symbols: Vec<Symbol>,
+    pub(crate) symbol_ids: Map<Box<str>, SymbolId>,
+    pub(crate) functions: Vec<Function>,
+    /// `uselistorder` directives, which have no meaning and which any rewrite would falsify.
+    pub(crate) use_orders: Vec<Span>,
+    /// Whether any `blockaddress` is written, so that an unreachable block may still be named.
+    pub(crate) names_blocks: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SymbolId(pub u32);
+
+/// A function, variable or alias.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// As written, without the `@`.
+    pub name: Span,
+    /// The whole declaration or definition, without a function's body.
+    pub text: Span,
+    pub is_function: bool,
+    /// Its bytes are nobody else's: it is no alias, and no other definition can take its place.
+    pub is_distinct: bool,
+    pub may_be_null: bool,
+    pub is_thread_local: bool,
+    /// A function's result type, or the type of a variable's content.
+    pub ty: Type,
+    /// The initialiser of a constant whose content is final.
+    pub content: Option<Span>,
+    pub result: Attributes,
+    pub attributes: FunctionAttributes,
+}
+
+/// The attributes of a function or call that bear on rewriting.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FunctionAttributes {
+    pub memory: Effects,
+    pub will_return: bool,
+    pub no_unwind: bool,
+    pub opt_none: bool,
+    pub strict_fp: bool,
+    pub flushes_denormals: bool,
+    pub null_is_valid: bool,
+    /// What attributes such as `"no-nans-fp-math"` add to every FP instruction.
+    pub fast_math: Flags,
+    pub target_cpu: Option<Arc<str>>,
+    pub target_features: Option<Arc<str>>,
+}
+
+impl Default for FunctionAttributes {
+    fn default() -> FunctionAttributes {
+        FunctionAttributes {
+            memory: Effects::READS | Effects::WRITES,
+            will_return: false,
+            no_unwind: false,
+            opt_none: false,
+            strict_fp: false,
+            flushes_denormals: false,
+            null_is_valid: false,
+            fast_math: Flags::NONE,
+            target_cpu: None,
+            target_features: None,
+        }
+    }
+}
+
+impl FunctionAttributes {
+    pub fn merge(&mut self, other: &FunctionAttributes) {
+        self.memory &= other.memory;
+        self.will_return |= other.will_return;
+        self.no_unwind |= other.no_unwind;
+        self.opt_none |= other.opt_none;
+        self.strict_fp |= other.strict_fp;
+        self.flushes_denormals |= other.flushes_denormals;
+        self.null_is_valid |= other.null_is_valid;
+        self.fast_math |= other.fast_math;
+        self.target_cpu = other.target_cpu.clone().or(self.target_cpu.take());
+        self.target_features = other.target_features.clone().or(self.target_features.take());
+    }
+
+    pub fn effects(&self) -> Effects {
+        if self.will_return && self.no_unwind { self.memory } else { self.memory | Effects::MAY_STOP }
+    }
+
+    /// Whether FP arithmetic is IEEE's, rounding to nearest, with exceptions unobserved.
+    pub fn has_default_floats(&self) -> bool {
+        !self.strict_fp && !self.flushes_denormals
+    }
+}
+
+impl Module {
+    pub(crate) fn slice(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    pub(crate) fn symbol(&self, id: SymbolId) -> &Symbol {
+        &self.symbols[id.0 as usize]
+    }
+
+    /// As written, without the `@`.
+    pub(crate) fn symbol_name(&self, id: SymbolId) -> &str {
+        self.slice(self.symbol(id).name)
+    }
+
+    /// The name of the function that `call` calls directly, without the `@`.
+    pub(crate) fn callee_name<'a>(&'a self, function: &'a Function, call: Value) -> Option<&'a str> {
+        let Def::Call(_) = function[call].def else { return None };
+        match &function[function[call].operands[0]].def {
+            Def::Symbol(id, 0) => Some(self.symbol_name(*id)),
+            Def::Verbatim(undeclared) => undeclared.strip_prefix('@'),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! Types: the modelled ones by value, all others through a table of shapes.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::Layout;
+use crate::hash::Map;
+
+/// What one lane of a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Int,
+    Float,
+    Ptr,
+    Void,
+    /// Described by a [`Shape`].
+    Other,
+}
+
+/// The type of a value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Type {
+    kind: Kind,
+    bits: u8,
+    /// 0 for a scalar.
+    lanes: u16,
+    /// A pointer's address space, or the index of a shape.
+    detail: u32,
+}
+
+impl Type {
+    /// Wider integers pass through untouched.
+    pub(crate) const MAX_BITS: u32 = 128;
+    /// Longer vectors pass through untouched.
+    pub(crate) const MAX_LANES: u64 = 1024;
+    pub(crate) const VOID: Type = Type::scalar(Kind::Void, 0, 0);
+    pub(crate) const BOOL: Type = Type::int(1);
+    pub(crate) const HALF: Type = Type::float(16);
+    pub(crate) const FLOAT: Type = Type::float(32);
+    pub(crate) const DOUBLE: Type = Type::float(64);
+    /// The last operand of `fcmp`: a set of [`relation`](super::relation)s.
+    pub(crate) const RELATIONS: Type = Type::int(4);
+    /// The last operand of `is.fpclass`: a set of [`classes`](super::classes).
+    pub(crate) const CLASSES: Type = Type::int(10);
+
+    const fn scalar(kind: Kind, bits: u32, detail: u32) -> Type {
+        Type { kind, bits: bits as u8, lanes: 0, detail }
+    }
+
+    pub(crate) const fn int(bits: u32) -> Type {
+        Type::scalar(Kind::Int, bits, 0)
+    }
+
+    /// `bits` is 16, 32 or 64.
+    pub(crate) const fn float(bits: u32) -> Type {
+        Type::scalar(Kind::Float, bits, 0)
+    }
+
+    pub(crate) const fn ptr(bits: u32, address_space: u32) -> Type {
+        Type::scalar(Kind::Ptr, bits, address_space)
+    }
+
+    pub(crate) fn kind(self) -> Kind {
+        self.kind
+    }
+
+    /// The width of one lane.
+    pub(crate) fn bits(self) -> u32 {
+        self.bits.into()
+    }
+
+    /// 1 for a scalar.
+    pub(crate) fn lane_count(self) -> usize {
+        usize::from(self.lanes).max(1)
+    }
+
+    pub(crate) fn is_vector(self) -> bool {
+        self.lanes != 0
+    }
+
+    pub(crate) fn is_int(self) -> bool {
+        self.kind == Kind::Int
+    }
+
+    pub(crate) fn is_bool(self) -> bool {
+        self.is_int() && self.bits == 1
+    }
+
+    pub(crate) fn is_float(self) -> bool {
+        self.kind == Kind::Float
+    }
+
+    pub(crate) fn is_ptr(self) -> bool {
+        self.kind == Kind::Ptr
+    }
+
+    /// Whether values of this type can enter an e-graph.
+    pub(crate) fn is_modelled(self) -> bool {
+        self.bits != 0
+    }
+
+    pub(crate) fn address_space(self) -> u32 {
+        self.detail
+    }
+
+    pub(crate) fn lane(self) -> Type {
+        Type { lanes: 0, ..self }
+    }
+
+    pub(crate) fn vector(self, lanes: usize) -> Type {
+        Type { lanes: lanes as u16, ..self }
+    }
+
+    /// This lane type, with as many lanes as `other`.
+    pub(crate) fn shaped_like(self, other: Type) -> Type {
+        Type { lanes: other.lanes, ..self }
+    }
+
+    /// The stored bits of a float's significand.
+    pub(crate) fn fraction_bits(self) -> u32 {
+        match self.bits {
+            16 => 10,
+            32 => 23,
+            _ => 52,
+        }
+    }
+}
+
+impl Hash for Type {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let low = u64::from(self.bits) | (self.kind as u64) << 8 | u64::from(self.lanes) << 16;
+        state.write_u64(low | u64::from(self.detail) << 32);
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.kind, self.bits) {
+            _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes, self.lane()),
+            (Kind::Int, bits) => write!(f, "i{bits}"),
+            (Kind::Float, 16) => f.write_str("half"),
+            (Kind::Float, 32) => f.write_str("float"),
+            (Kind::Float, _) => f.write_str("double"),
+            (Kind::Ptr, _) if self.detail == 0 => f.write_str("ptr"),
+            (Kind::Ptr, _) => write!(f, "ptr addrspace({})", self.detail),
+            (Kind::Void, _) => f.write_str("void"),
+            (Kind::Other, _) => f.write_str("an unmodelled type"),
+        }
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// The structure of a type that is not modelled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    Array(u64, Type),
+    /// A named struct is distinct from every other, whatever its fields.
+    Struct {
+        name: Option<Box<str>>,
+        fields: Box<[Type]>,
+        packed: bool,
+    },
+    Vector {
+        lanes: u64,
+        lane: Type,
+        scalable: bool,
+    },
+    WideInt(u32),
+    Function {
+        result: Type,
+        parameters: Box<[Type]>,
+        variadic: bool,
+    },
+    /// Known by its spelling alone: `x86_fp80`, `token`, `metadata`, an opaque struct.
+    Plain(Box<str>),
+}
+
+/// A table of shapes. A function's table extends its module's, so functions can be read in parallel.
+#[derive(Clone, Debug)]
+pub struct Shapes {
+    pub layout: Arc<Layout>,
+    base: Option<Arc<Shapes>>,
+    /// Each with its size and alignment, where it has them.
+    own: Vec<(Shape, Option<(u64, u64)>)>,
+    index: Map<Shape, Type>,
+}
+
+impl Shapes {
+    pub fn new(layout: Arc<Layout>) -> Shapes {
+        Shapes { layout, base: None, own: Vec::new(), index: Map::default() }
+    }
+
+    pub fn extending(base: Arc<Shapes>) -> Shapes {
+        let empty = Shapes::new(base.layout.clone());
+        Shapes { base: Some(base), ..empty }
+    }
+
+    fn first_own(&self) -> usize {
+        self.base.as_ref().map_or(0, |base| base.own.len())
+    }
+
+    pub fn intern(&mut self, shape: Shape) -> Type {
+        let known = self.base.as_ref().and_then(|base| base.index.get(&shape)).or_else(|| self.index.get(&shape));
+        if let Some(&ty) = known {
+            return ty;
+        }
+        let ty = Type::scalar(Kind::Other, 0, (self.first_own() + self.own.len()) as u32);
+        self.own.push((shape.clone(), self.layout.measure(self, &shape)));
+        self.index.insert(shape, ty);
+        ty
+    }
+
+    pub fn get(&self, ty: Type) -> Option<&Shape> {
+        self.entry(ty).map(|entry| &entry.0)
+    }
+
+    pub(super) fn measured(&self, ty: Type) -> Option<(u64, u64)> {
+        self.entry(ty)?.1
+    }
+
+    /// The distance between array elements of this type, and its ABI alignment, in bytes.
+    pub fn size_and_align(&self, ty: Type) -> Option<(u64, u64)> {
+        self.layout.size_and_align(self, ty)
+    }
+
+    pub fn field_offset(&self, structure: Type, index: usize) -> Option<u64> {
+        self.layout.field_offset(self, structure, index)
+    }
+
+    fn entry(&self, ty: Type) -> Option<&(Shape, Option<(u64, u64)>)> {
+        if ty.kind != Kind::Other {
+            return None;
+        }
+        match (ty.detail as usize).checked_sub(self.first_own()) {
+            Some(index) => self.own.get(index),
+            None => self.base.as_ref()?.entry(ty),
+        }
+    }
+
+    pub fn vector(&mut self, lanes: u64, lane: Type, scalable: bool) -> Type {
+        if lane.is_modelled() && !scalable && lanes <= Type::MAX_LANES {
+            lane.vector(lanes as usize)
+        } else {
+            self.intern(Shape::Vector { lanes, lane, scalable })
+        }
+    }
+
+    /// The lane count, lane type and scalability of any vector, modelled or not.
+    pub fn as_vector(&self, ty: Type) -> Option<(u64, Type, bool)> {
+        match self.get(ty) {
+            Some(&Shape::Vector { lanes, lane, scalable }) => Some((lanes, lane, scalable)),
+            _ => ty.is_vector().then(|| (ty.lanes.into(), ty.lane(), false)),
+        }
+    }
+
+    /// `lane`, with as many lanes as `other`.
+    pub fn shaped_like(&mut self, lane: Type, other: Type) -> Type {
+        self.as_vector(other).map_or(lane, |(lanes, _, scalable)| self.vector(lanes, lane, scalable))
+    }
+
+    /// The type of an aggregate's member.
+    pub fn member(&self, ty: Type, index: u64) -> Option<Type> {
+        match self.get(ty)? {
+            Shape::Array(_, element) => Some(*element),
+            Shape::Struct { fields, .. } => fields.get(index as usize).copied(),
+            _ => None,
+        }
+    }
+
+    /// The type as LLVM spells it.
+    pub fn spell(&self, ty: Type) -> String {
+        let list = |types: &[Type]| types.iter().map(|&ty| self.spell(ty)).collect::<Vec<_>>().join(", ");
+        match self.get(ty) {
+            None => ty.to_string(),
+            Some(Shape::Array(count, element)) => format!("[{count} x {}]", self.spell(*element)),
+            Some(Shape::Struct { name: Some(name), .. } | Shape::Plain(name)) => name.to_string(),
+            Some(Shape::Struct { fields, packed: true, .. }) => format!("<{{ {} }}>", list(fields)),
+            Some(Shape::Struct { fields, .. }) => format!("{{ {} }}", list(fields)),
+            Some(Shape::Vector { lanes, lane, scalable }) => {
+                format!("<{}{lanes} x {}>", if *scalable { "vscale x " } else { "" }, self.spell(*lane))
+            }
+            Some(Shape::WideInt(bits)) => format!("i{bits}"),
+            Some(Shape::Function { result, parameters, .. }) => {
+                format!("{} ({})", self.spell(*result), list(parameters))
+            }
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What each operator means. It is written once, over a [`Domain`] of bit vectors, and serves constant folding,
+//! interpretation and proofs alike.
+
+mod concrete;
+mod domain;
+pub mod float;
+mod meaning;
+
+pub use concrete::{Concrete, Word, evaluate, fold, is_poison};
+pub use domain::{Domain, FloatDomain};
+pub use meaning::{class_test, integer_poison, integer_value, poison, traps, value};
