@@ -1,9 +1,14 @@
 //! LLVM's InstCombine and DAGCombiner, done by equality saturation.
 
 mod error;
+mod extract;
+mod graph;
 mod hash;
 mod ir;
+mod rules;
+mod saturate;
 mod semantics;
 
 pub use error::{Diagnostic, Error};
 pub use ir::Module;
+pub use rules::Rules;

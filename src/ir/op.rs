@@ -164,9 +164,7 @@ operators! {
     FPToSI     "fptosi"     Convert(Kind::Float, Kind::Int), Instruction, NONE, 0;
     FPToUI     "fptoui"     Convert(Kind::Float, Kind::Int), Instruction, NONE, 0;
     Bitcast    "bitcast"    Reinterpret, Instruction, NONE, 0;
-    // Its operand, or any NaN in place of a NaN. It lets `x * 1.0` become `x` without being equal to it.
-    AnyNan     "anynan"     Float(1), Internal, NONE, PICKS_NAN;
-    // Any value that the root's fast-math flags allow in place of its operand.
+    // Any value that may stand for its operand at a region's root: another NaN, or what fast-math flags allow.
     Loose      "loose"      Float(1), Internal, NONE, 0;
 }
 

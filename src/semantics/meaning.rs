@@ -19,7 +19,6 @@ pub fn value<D: FloatDomain>(d: &mut D, op: Op, result: Type, args: &[D::Word]) 
         }
         Op::SIToFP | Op::UIToFP => return d.round(op, result, args),
         Op::Loose => return a.clone(),
-        Op::AnyNan => a.clone(),
         Op::MinNum | Op::MaxNum | Op::Minimum | Op::Maximum => extremum(d, op, a, &args[1]),
         Op::Rint | Op::NearbyInt => d.round(Op::RoundEven, result, args),
         // `fmuladd` may also round twice. Only rules that hold either way may name it.

@@ -1,0 +1,252 @@
+//! What is known about a value, and how operators carry that knowledge forward and back.
+
+mod backward;
+mod flags;
+mod floats;
+mod integers;
+
+pub use backward::{refine_operands, require_defined};
+pub use flags::proven_flags;
+
+use smallvec::SmallVec;
+
+use crate::ir::{Attributes, Constant, Flags, Op, Signature, Type, classes, mask, sign_bit, signed};
+use crate::semantics::{Word, evaluate, float};
+
+/// A set that holds every lane of a value. The members of the set satisfy all the fields at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Facts {
+    /// The lane type.
+    pub ty: Type,
+    /// The bits known to be clear.
+    pub zeros: u128,
+    /// The bits known to be set.
+    pub ones: u128,
+    pub umin: u128,
+    pub umax: u128,
+    pub smin: i128,
+    pub smax: i128,
+    /// At most one bit is set.
+    pub single_bit: bool,
+    /// For a float, the classes that it may be in.
+    pub classes: u16,
+}
+
+impl Facts {
+    pub fn unknown(ty: Type) -> Facts {
+        let smax = mask(ty.bits() - 1) as i128;
+        let (umax, single_bit) = (mask(ty.bits()), ty.bits() == 1);
+        Facts { ty: ty.lane(), zeros: 0, ones: 0, umin: 0, umax, smin: !smax, smax, single_bit, classes: classes::ALL }
+    }
+
+    pub fn exactly(ty: Type, value: u128) -> Facts {
+        let as_signed = signed(value, ty.bits());
+        Facts {
+            ty: ty.lane(),
+            zeros: !value & mask(ty.bits()),
+            ones: value,
+            umin: value,
+            umax: value,
+            smin: as_signed,
+            smax: as_signed,
+            single_bit: value.count_ones() <= 1,
+            classes: if ty.is_float() { float::class_of(value, ty) } else { classes::ALL },
+        }
+    }
+
+    pub fn of_constant(constant: &Constant) -> Facts {
+        let lane = |index| Facts::exactly(constant.ty(), constant.lane(index));
+        (1..constant.distinct_lanes()).fold(lane(0), |all, index| all.join(&lane(index)))
+    }
+
+    /// What attributes say of a value that is not poison.
+    pub fn of_attributes(ty: Type, attributes: &Attributes) -> Facts {
+        let mut facts = Facts::unknown(ty);
+        facts.umin = attributes.nonnull.into();
+        facts.classes &= !attributes.never_classes;
+        if let Some(&(first, end)) = attributes.range.as_deref().filter(|(first, end)| first != end) {
+            facts = facts.within(first, end.wrapping_sub(1) & facts.mask());
+        }
+        facts.tightened()
+    }
+
+    /// With the wrapping range from `first` to `last` added, as far as the two intervals can hold it.
+    pub fn within(mut self, first: u128, last: u128) -> Facts {
+        let (signed_first, signed_last) = (signed(first, self.bits()), signed(last, self.bits()));
+        if first <= last {
+            self = self.unsigned(first, last);
+        } else if self.umin > last {
+            self.umin = self.umin.max(first);
+        } else if self.umax < first {
+            self.umax = self.umax.min(last);
+        }
+        if signed_first <= signed_last {
+            self = self.signed(signed_first, signed_last);
+        } else if self.smin > signed_last {
+            self.smin = self.smin.max(signed_first);
+        } else if self.smax < signed_first {
+            self.smax = self.smax.min(signed_last);
+        }
+        self
+    }
+
+    pub fn unsigned(self, least: u128, most: u128) -> Facts {
+        Facts { umin: self.umin.max(least), umax: self.umax.min(most), ..self }
+    }
+
+    pub fn signed(self, least: i128, most: i128) -> Facts {
+        Facts { smin: self.smin.max(least), smax: self.smax.min(most), ..self }
+    }
+
+    pub fn with_bits(self, zeros: u128, ones: u128) -> Facts {
+        Facts { zeros: self.zeros | zeros & self.mask(), ones: self.ones | ones & self.mask(), ..self }
+    }
+
+    pub fn with_classes(self, set: u16) -> Facts {
+        Facts { classes: self.classes & set, ..self }
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.ty.bits()
+    }
+
+    pub fn mask(&self) -> u128 {
+        mask(self.bits())
+    }
+
+    /// The bits that may be set.
+    pub fn possible(&self) -> u128 {
+        !self.zeros & self.mask()
+    }
+
+    /// The one value that every lane has, if that is known.
+    pub fn value(&self) -> Option<u128> {
+        (self.umin == self.umax).then_some(self.umin)
+    }
+
+    pub fn is_non_negative(&self) -> bool {
+        self.smin >= 0
+    }
+
+    pub fn is_negative(&self) -> bool {
+        self.smax < 0
+    }
+
+    /// The low bits known to be clear.
+    pub fn trailing_zeros(&self) -> u32 {
+        self.zeros.trailing_ones()
+    }
+
+    /// The fewest bits that hold the value in two's complement.
+    pub fn significant_bits(&self) -> u32 {
+        let needed = |value: i128| 129 - (value ^ value >> 127).leading_zeros();
+        needed(self.smin).max(needed(self.smax))
+    }
+
+    /// Whether the facts contradict each other.
+    pub fn is_empty(&self) -> bool {
+        self.zeros & self.ones != 0 || self.umin > self.umax || self.smin > self.smax || self.classes == 0
+    }
+
+    pub fn contains(&self, value: u128) -> bool {
+        value & self.zeros == 0
+            && value & self.ones == self.ones
+            && (self.umin..=self.umax).contains(&value)
+            && (self.smin..=self.smax).contains(&signed(value, self.bits()))
+            && (!self.single_bit || value.count_ones() <= 1)
+            && (!self.ty.is_float() || self.classes & float::class_of(value, self.ty) != 0)
+    }
+
+    /// What both say.
+    pub fn meet(&self, other: &Facts) -> Facts {
+        let mut both = self.with_bits(other.zeros, other.ones).with_classes(other.classes);
+        both = both.unsigned(other.umin, other.umax).signed(other.smin, other.smax);
+        both.single_bit |= other.single_bit;
+        if both == *self || both == *other { both } else { both.tightened() }
+    }
+
+    /// What holds whichever of the two is the case.
+    pub fn join(&self, other: &Facts) -> Facts {
+        Facts {
+            ty: self.ty,
+            zeros: self.zeros & other.zeros,
+            ones: self.ones & other.ones,
+            umin: self.umin.min(other.umin),
+            umax: self.umax.max(other.umax),
+            smin: self.smin.min(other.smin),
+            smax: self.smax.max(other.smax),
+            single_bit: self.single_bit && other.single_bit,
+            classes: self.classes | other.classes,
+        }
+    }
+
+    /// The same set, with each field saying what the others imply.
+    pub fn tightened(mut self) -> Facts {
+        if self.ty.is_float() {
+            self = floats::bits_from_classes(self);
+        }
+        self = self.ranges_from_bits().ranges_from_each_other();
+        if self.is_empty() {
+            return self;
+        }
+        let shared_prefix = !mask(128 - (self.umin ^ self.umax).leading_zeros());
+        self = self.with_bits(!self.umin & shared_prefix, self.umin & shared_prefix);
+        if self.single_bit && self.ones != 0 {
+            self.zeros |= self.mask() ^ 1 << self.ones.ilog2();
+        }
+        self.single_bit |= self.possible().count_ones() <= 1;
+        self = self.ranges_from_bits().ranges_from_each_other();
+        if self.ty.is_float() { floats::classes_from_bits(self) } else { self }
+    }
+
+    fn ranges_from_bits(mut self) -> Facts {
+        let (sign, possible) = (sign_bit(self.bits()), self.possible());
+        if self.umin != 0 && possible != 0 {
+            self.umin = self.umin.max(1 << possible.trailing_zeros());
+        }
+        if self.single_bit && self.umax != 0 {
+            self.umax = 1 << self.umax.ilog2();
+        }
+        let (least, most) = (self.ones | possible & sign, possible & !sign | self.ones & sign);
+        self.unsigned(self.ones, possible).signed(signed(least, self.bits()), signed(most, self.bits()))
+    }
+
+    fn ranges_from_each_other(self) -> Facts {
+        if self.is_empty() {
+            return self;
+        }
+        let (first, last) = (self.smin as u128 & self.mask(), self.smax as u128 & self.mask());
+        let narrowed = self.within(first, last);
+        if narrowed.is_empty() { narrowed } else { narrowed.within(narrowed.umin, narrowed.umax) }
+    }
+}
+
+/// The facts of `op`'s total value, given that it breaks none of `flags`.
+pub fn transfer(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
+    let word = |facts: &&Facts| Some(Word::new(facts.value()?, facts.bits()));
+    if let Some(words) = args.iter().map(word).collect::<Option<SmallVec<[Word; 3]>>>() {
+        return Facts::exactly(result, evaluate(op, result.lane(), &words).bits);
+    }
+    let unknown = Facts::unknown(result);
+    let facts = match op.signature() {
+        Signature::Select => match args[0].value() {
+            Some(condition) => *args[2 - condition as usize],
+            None => args[1].join(args[2]),
+        },
+        Signature::Reinterpret => Facts { ty: unknown.ty, classes: classes::ALL, ..*args[0] },
+        _ if result.is_float() || args[0].ty.is_float() => floats::transfer(op, unknown, args),
+        _ => integers::transfer(op, flags, unknown, args),
+    };
+    if result.is_float() { facts.with_classes(!floats::excluded_by(flags)).tightened() } else { facts.tightened() }
+}
+
+/// The facts of an instruction's result, wherever that is not poison.
+pub fn transfer_defined(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
+    let mut required: SmallVec<[Facts; 3]> = args.iter().map(|&&facts| facts).collect();
+    require_defined(op, flags, &mut required);
+    if required.iter().any(Facts::is_empty) {
+        return Facts::unknown(result);
+    }
+    let facts = transfer(op, flags, result, &required.iter().collect::<SmallVec<[&Facts; 3]>>());
+    if facts.is_empty() { Facts::unknown(result) } else { facts }
+}

@@ -1,0 +1,216 @@
+//! A frozen, compact picture of a rebuilt graph. A whole round is searched on one view.
+
+use std::ops::Range;
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::analysis::size_over;
+use super::{ClassData, Facts, Form, Graph, Node, Operation, facts};
+use crate::ir::{Flags, Op};
+
+/// An operation in a class.
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub class: Id,
+    pub operation: Operation,
+    /// The flags that it was assumed or proved not to break. Facts may show more: see [`View::keeps`].
+    pub flags: Flags,
+}
+
+#[derive(Clone)]
+struct Class<'g> {
+    data: &'g ClassData,
+    members: Range<u32>,
+    /// The [`Op::bit`] of each member.
+    ops: u128,
+    leaf: Option<u32>,
+}
+
+bitflags::bitflags! {
+    /// The five ways in which two integers can stand: equal, or below or above in each of the two orders.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Order: u8 {
+        const EQUAL = 1;
+        const BOTH_LESS = 2;
+        const BOTH_GREATER = 4;
+        const ONLY_UNSIGNED_LESS = 8;
+        const ONLY_SIGNED_LESS = 16;
+    }
+}
+
+impl Order {
+    /// Those in which an `icmp` predicate is true.
+    pub fn of(predicate: Op) -> Order {
+        let (strict, swaps, inverts) = predicate.as_strict();
+        let set = match (strict, swaps) {
+            (Op::Eq, _) => Order::EQUAL,
+            (Op::Ult, false) => Order::BOTH_LESS | Order::ONLY_UNSIGNED_LESS,
+            (Op::Ult, true) => Order::BOTH_GREATER | Order::ONLY_SIGNED_LESS,
+            (_, false) => Order::BOTH_LESS | Order::ONLY_SIGNED_LESS,
+            (_, true) => Order::BOTH_GREATER | Order::ONLY_UNSIGNED_LESS,
+        };
+        if inverts { !set } else { set }
+    }
+}
+
+pub struct View<'g> {
+    pub graph: &'g Graph,
+    /// By id. An id that is not canonical has no members.
+    classes: Vec<Class<'g>>,
+    members: Vec<Member>,
+    /// What compares with a known result, and flags, say about pairs of classes.
+    orders: Vec<(Id, Id, Op, bool)>,
+}
+
+impl<'g> View<'g> {
+    /// Leaves out what can only feed growth: the operations of a class that is a constant, those that are their own
+    /// operand, and those whose smallest tree is more than `slack` operations larger than their class's.
+    pub fn new(graph: &'g Graph, slack: u16) -> View<'g> {
+        let count = graph.nodes().len();
+        let classes = (0..count).map(|id| Class { data: &graph[Id::from(id)].data, members: 0..0, ops: 0, leaf: None });
+        let mut view =
+            View { graph, classes: classes.collect(), members: Vec::with_capacity(count), orders: Vec::new() };
+        for id in (0..count).map(Id::from).filter(|&id| graph.find(id) == id) {
+            view.list_members(id, slack);
+        }
+        for &(operation, flags) in &graph.analysis.kept_flags {
+            view.mark(operation.map(|arg| graph.find(arg)), flags);
+        }
+        view
+    }
+
+    fn list_members(&mut self, id: Id, slack: u16) {
+        let (class, first) = (&self.graph[id], self.members.len() as u32);
+        let (mut ops, mut leaf) = (0, None);
+        for node in &class.nodes {
+            match node.0 {
+                Form::Leaf(index, _) => leaf = leaf.or(Some(index)),
+                Form::Operation(operation) if class.data.constant.is_some() => {
+                    if let (Op::Eq | Op::Ult | Op::Slt, &[a, b], Some(truth)) =
+                        (operation.op, operation.args(), class.data.splat())
+                    {
+                        self.orders.push((a, b, operation.op, truth == 1));
+                    }
+                }
+                Form::Operation(operation) if !operation.args().contains(&id) => {
+                    let args: SmallVec<[&ClassData; 3]> = operation.args().iter().map(|&arg| self.data(arg)).collect();
+                    if size_over(operation.op, &args) <= class.data.size.saturating_add(slack) {
+                        ops |= operation.op.bit();
+                        self.members.push(Member { class: id, operation, flags: Flags::NONE });
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.classes[usize::from(id)] =
+            Class { data: &class.data, members: first..self.members.len() as u32, ops, leaf };
+    }
+
+    fn mark(&mut self, operation: Operation, flags: Flags) {
+        if let (Op::Sub, &[a, b], true) = (operation.op, operation.args(), flags.contains(Flags::NUW)) {
+            self.orders.push((a, b, Op::Ult, false));
+        }
+        let Some(id) = self.lookup(operation) else { return };
+        let Range { start, end } = self.classes[usize::from(id)].members;
+        for member in &mut self.members[start as usize..end as usize] {
+            if member.operation == operation {
+                member.flags |= flags;
+            }
+        }
+    }
+
+    /// One more than the greatest id.
+    pub fn id_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    pub fn data(&self, id: Id) -> &'g ClassData {
+        self.classes[usize::from(id)].data
+    }
+
+    pub fn facts(&self, id: Id) -> &'g Facts {
+        &self.data(id).facts
+    }
+
+    /// The number of a leaf in the class.
+    pub fn leaf(&self, id: Id) -> Option<u32> {
+        self.classes[usize::from(id)].leaf
+    }
+
+    /// The [`Op::bit`] of each of the class's members.
+    pub fn ops(&self, id: Id) -> u128 {
+        self.classes[usize::from(id)].ops
+    }
+
+    pub fn members(&self, id: Id) -> &[Member] {
+        let Range { start, end } = self.classes[usize::from(id)].members;
+        &self.members[start as usize..end as usize]
+    }
+
+    /// In the order of their classes' ids.
+    pub fn all_members(&self) -> &[Member] {
+        &self.members
+    }
+
+    pub fn lookup(&self, operation: Operation) -> Option<Id> {
+        self.graph.lookup(Node(Form::Operation(operation)))
+    }
+
+    /// The flags that an operation, in the graph or not, was assumed or proved not to break.
+    pub fn assumed_flags(&self, operation: Operation) -> Flags {
+        let kept = self.graph.analysis.kept_flags.iter();
+        let same =
+            kept.filter(|(known, _)| known.op == operation.op && known.map(|arg| self.graph.find(arg)) == operation);
+        same.map(|&(_, flags)| flags).collect()
+    }
+
+    /// Those of `wanted` that a member is known not to break.
+    pub fn keeps(&self, member: &Member, wanted: Flags) -> Flags {
+        let Operation { op, .. } = member.operation;
+        let mut kept = member.flags & wanted;
+        if kept != wanted {
+            let args: SmallVec<[&ClassData; 3]> = member.operation.args().iter().map(|&arg| self.data(arg)).collect();
+            kept |= flags_kept_in_every_lane(op, wanted - kept, &args, self.facts(member.class));
+        }
+        if let (Op::Sub, &[a, b]) = (op, member.operation.args())
+            && !self.order(a, b).intersects(Order::of(Op::Ult))
+        {
+            kept |= wanted & Flags::NUW;
+        }
+        kept
+    }
+
+    /// How two classes may stand, going by the compares whose results are known.
+    pub fn order(&self, a: Id, b: Id) -> Order {
+        let known = self.orders.iter().filter_map(|&(x, y, predicate, truth)| {
+            let predicate = if truth { predicate } else { predicate.inverted() };
+            if (x, y) == (a, b) { Some(predicate) } else { ((y, x) == (a, b)).then(|| predicate.swapped()) }
+        });
+        known.fold(if a == b { Order::EQUAL } else { Order::all() }, |order, predicate| order & Order::of(predicate))
+    }
+
+    /// The result of an operation, if it is a compare that [`View::order`] decides.
+    pub fn decide(&self, operation: Operation) -> Option<bool> {
+        let (Op::Eq | Op::Ult | Op::Slt, &[a, b]) = (operation.op, operation.args()) else { return None };
+        let (possible, accepted) = (self.order(a, b), Order::of(operation.op));
+        (accepted.contains(possible) || !accepted.intersects(possible)).then(|| accepted.contains(possible))
+    }
+}
+
+/// Those of `wanted` that the operands' facts rule out breaking.
+pub fn flags_kept_in_every_lane(op: Op, wanted: Flags, args: &[&ClassData], result: &Facts) -> Flags {
+    let lanes = args.iter().map(|arg| arg.distinct_lanes()).max().unwrap_or(1);
+    if lanes == 1 {
+        return facts::proven_flags(
+            op,
+            wanted,
+            &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>(),
+            result,
+        );
+    }
+    (0..lanes).fold(wanted, |kept, index| {
+        let lane: SmallVec<[Facts; 3]> = args.iter().map(|arg| arg.lane(index)).collect();
+        facts::proven_flags(op, kept, &lane.iter().collect::<SmallVec<[_; 3]>>(), result)
+    })
+}

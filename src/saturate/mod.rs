@@ -1,0 +1,115 @@
+//! Equality saturation in whole rounds: search a frozen view, then apply every match.
+
+mod binding;
+mod matcher;
+mod pattern;
+
+pub use matcher::{Match, Matcher};
+
+use std::sync::Arc;
+
+use egg::Id;
+
+use crate::graph::{Build, Graph, View};
+use crate::ir::Flags;
+use crate::rules::Rule;
+
+/// Limits on one graph. They are checked between rounds and never by the clock, so results are reproducible.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Budget {
+    pub rounds: usize,
+    /// No round starts in a graph with more nodes than this.
+    pub nodes: usize,
+    /// A form is not rewritten further if it has this many more operations than the best of its class.
+    pub slack: u16,
+}
+
+/// A round is dropped whole if it has this many matches for each node of the budget.
+const MATCHES_PER_NODE: usize = 16;
+
+/// Why saturation ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// No rule has anything more to add.
+    Saturated,
+    /// Every root is a constant or an input, so nothing can be cheaper.
+    Solved,
+    /// The budget of rounds ran out.
+    Rounds,
+    /// The budget of nodes ran out.
+    Nodes,
+    /// The facts contradict each other, so the code is never run or its result is poison.
+    Contradiction,
+}
+
+/// Hears what saturation does, for statistics and explanations.
+pub trait Observer {
+    /// `step` names a rule or a decision procedure. It showed `class` equal to `result`, and added `nodes` nodes.
+    /// This comes just before the union.
+    fn stepped(&mut self, _graph: &mut Graph, _step: &str, _class: Id, _result: Id, _nodes: usize) {}
+    fn finished_round(&mut self, _graph: &Graph) {}
+}
+
+impl Observer for () {}
+
+/// What to saturate a graph for.
+pub struct Goal<'a> {
+    pub roots: &'a [Id],
+    /// The fast-math flags that license rewriting a `loose` root.
+    pub licence: Flags,
+    pub budget: Budget,
+}
+
+#[derive(Debug)]
+pub struct Saturator {
+    pub matcher: Matcher,
+}
+
+impl Saturator {
+    pub fn new(rules: &[Arc<Rule>]) -> Saturator {
+        Saturator { matcher: Matcher::new(rules) }
+    }
+
+    /// Leaves the graph rebuilt.
+    pub fn run(&self, graph: &mut Graph, goal: &Goal, observer: &mut impl Observer) -> Stop {
+        let mut matches = Vec::new();
+        graph.settle();
+        let mut round = 0;
+        loop {
+            if graph.is_contradictory() {
+                return Stop::Contradiction;
+            } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) {
+                return Stop::Solved;
+            } else if round == goal.budget.rounds {
+                return Stop::Rounds;
+            } else if graph.nodes().len() > goal.budget.nodes {
+                return Stop::Nodes;
+            }
+            let view = View::new(graph, goal.budget.slack);
+            for member in view.all_members() {
+                self.matcher.search(&view, member, goal.licence, &mut matches);
+                if matches.len() > goal.budget.nodes * MATCHES_PER_NODE {
+                    return Stop::Nodes;
+                }
+            }
+            let (before, mut merged) = (graph.progress(), false);
+            self.matcher.sort(&mut matches);
+            for found in matches.drain(..) {
+                let nodes = graph.nodes().len();
+                if let Some(result) = self.matcher.instantiate(graph, &found) {
+                    let added = graph.nodes().len() - nodes;
+                    observer.stepped(graph, &self.matcher.rule(found.rule).name, found.class(), result, added);
+                    merged |= graph.union(found.class(), result);
+                }
+            }
+            graph.settle();
+            observer.finished_round(graph);
+            if !merged && graph.progress() == before {
+                return Stop::Saturated;
+            }
+            round += 1;
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The left side of a rule, compiled to a short program that finds it in a view.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::binding::Binding;
+use crate::graph::{Member, View};
+use crate::ir::{Flags, Op, Type};
+use crate::rules::{Kinds, Literal, Rule, Slot, TermId, TermKind};
+
+/// The classes that a match went through. The first is its root.
+pub type Registers = SmallVec<[Id; 12]>;
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    /// Tries each member of a register's class that has this operator, and appends its operands.
+    Descend {
+        register: usize,
+        op: Op,
+        flags: Flags,
+    },
+    SameClass(usize, usize),
+    IsConstant(usize),
+    IsLiteral(usize, Literal),
+    SameType(usize, usize),
+    HasLanes(usize, Type),
+    HasKind(usize, Kinds),
+}
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub rule: Arc<Rule>,
+    /// Stands for what the rule adds, so that matches can be ordered without regard to names or the order of rules.
+    pub fingerprint: u64,
+    /// The first descends into the root.
+    steps: Vec<Step>,
+    pub register_count: usize,
+    /// By variable, its register.
+    pub variables: Vec<usize>,
+    /// By slot, a register of that type. Every free slot has one.
+    pub witnesses: Vec<Option<usize>>,
+    /// Registers that must hold the constant that a term computes.
+    pub computed: Vec<(usize, TermId)>,
+}
+
+impl Pattern {
+    pub fn new(rule: Arc<Rule>) -> Pattern {
+        let mut pattern = Pattern {
+            fingerprint: fingerprint(&rule),
+            steps: Vec::new(),
+            register_count: 1,
+            variables: vec![usize::MAX; rule.variables.len()],
+            witnesses: vec![None; rule.slots.len()],
+            computed: Vec::new(),
+            rule: rule.clone(),
+        };
+        let mut registers = vec![rule.lhs];
+        if rule.licence.is_some() {
+            pattern.steps.push(Step::Descend { register: 0, op: Op::Loose, flags: Flags::NONE });
+            registers.push(rule.lhs);
+        }
+        let (mut next, mut type_checks) = (registers.len() - 1, Vec::new());
+        pattern.check_type(&rule, next, rule.lhs, &mut type_checks);
+        while let Some(term) = registers.get(next).map(|&term| rule[term]) {
+            if let (TermKind::Apply(op, flags, _), false) = (term.kind, term.is_constant) {
+                pattern.steps.push(Step::Descend { register: next, op, flags });
+                for &arg in term.args() {
+                    pattern.check_leaf(&rule, registers.len(), arg);
+                    if rule[arg].slot != term.slot {
+                        pattern.check_type(&rule, registers.len(), arg, &mut type_checks);
+                    }
+                    registers.push(arg);
+                }
+                pattern.steps.append(&mut type_checks);
+            }
+            next += 1;
+        }
+        Pattern { register_count: registers.len(), ..pattern }
+    }
+
+    fn check_leaf(&mut self, rule: &Rule, register: usize, term: TermId) {
+        match rule[term].kind {
+            TermKind::Variable(index) if self.variables[index] != usize::MAX => {
+                self.steps.push(Step::SameClass(self.variables[index], register));
+                return;
+            }
+            TermKind::Variable(index) => self.variables[index] = register,
+            TermKind::Literal(literal) if !matches!(literal, Literal::Width(_) | Literal::Precision(_)) => {
+                self.steps.push(Step::IsLiteral(register, literal));
+                return;
+            }
+            _ if rule[term].is_constant => self.computed.push((register, term)),
+            _ => {}
+        }
+        if rule[term].is_constant {
+            self.steps.push(Step::IsConstant(register));
+        }
+    }
+
+    fn check_type(&mut self, rule: &Rule, register: usize, term: TermId, checks: &mut Vec<Step>) {
+        let slot = rule[term].slot;
+        checks.push(match (self.witnesses[slot], rule.slots[slot]) {
+            (Some(witness), _) => Step::SameType(witness, register),
+            (None, Slot::Free(kinds)) => Step::HasKind(register, kinds),
+            (None, Slot::Fixed(ty)) => Step::HasLanes(register, ty),
+            (None, Slot::Reinterpreted(_)) => unreachable!("a slot of the left side is free or fixed"),
+        });
+        self.witnesses[slot].get_or_insert(register);
+    }
+
+    /// The operator at the root, and what each of its operands must offer.
+    pub fn top(&self) -> (Op, [Need; 3]) {
+        let need = |register: usize| {
+            let found = self.steps.iter().find_map(|step| match *step {
+                Step::Descend { register: other, op, .. } if other == register => Some(Need::of(op)),
+                Step::IsConstant(other) | Step::IsLiteral(other, _) if other == register => Some(Need::CONSTANT),
+                _ => None,
+            });
+            found.unwrap_or(Need::NOTHING)
+        };
+        let Step::Descend { op, .. } = self.steps[0] else { unreachable!("a left side is an operator") };
+        (op, [1, 2, 3].map(|register| if register <= op.arity() { need(register) } else { Need::NOTHING }))
+    }
+
+    /// Reports each match at `member`, with its operands taken as `args`.
+    pub fn search(&self, view: &View, member: &Member, args: &[Id], found: &mut impl FnMut(&Registers)) {
+        let Step::Descend { flags, .. } = self.steps[0] else { return };
+        let mut registers = Registers::new();
+        registers.push(member.class);
+        registers.extend_from_slice(args);
+        self.run(view, 1, &mut registers, &mut |registers| {
+            let keeps_flags = flags.is_empty() || view.keeps(member, flags) == flags;
+            if keeps_flags && Binding::new(self, view.graph, registers).is_some_and(|binding| binding.is_allowed(view))
+            {
+                found(registers);
+            }
+        });
+    }
+
+    fn run(&self, view: &View, first: usize, registers: &mut Registers, found: &mut impl FnMut(&Registers)) {
+        for (index, step) in self.steps.iter().enumerate().skip(first) {
+            let data = |register: usize| view.data(registers[register]);
+            let passes = match *step {
+                Step::SameClass(a, b) => registers[a] == registers[b],
+                Step::IsConstant(register) => data(register).constant.is_some(),
+                Step::IsLiteral(register, literal) => {
+                    let data = data(register);
+                    let fits = data.ty.is_float() == matches!(literal, Literal::Float(_));
+                    fits && data.splat().is_some_and(|bits| literal.bits(data.ty, &[]) == Some(bits))
+                }
+                Step::SameType(a, b) => data(a).ty == data(b).ty,
+                Step::HasLanes(register, ty) => data(register).ty.lane() == ty,
+                Step::HasKind(register, kinds) => kinds.contains(Kinds::of(data(register).ty.kind())),
+                Step::Descend { register, op, flags } => {
+                    let (class, length) = (registers[register], registers.len());
+                    if view.ops(class) & op.bit() == 0 {
+                        return;
+                    }
+                    let fitting = view.members(class).iter().filter(|member| member.operation.op == op);
+                    for member in fitting.filter(|member| flags.is_empty() || view.keeps(member, flags) == flags) {
+                        registers.extend_from_slice(member.operation.args());
+                        self.run(view, index + 1, registers, found);
+                        if op.commutes() && registers[length] != registers[length + 1] {
+                            registers.swap(length, length + 1);
+                            self.run(view, index + 1, registers, found);
+                        }
+                        registers.truncate(length);
+                    }
+                    return;
+                }
+            };
+            if !passes {
+                return;
+            }
+        }
+        found(registers);
+    }
+}
+
+/// What an operand's class must offer, as the number of a bit in [`Need::offered`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need(u8);
+
+impl Need {
+    const NOTHING: Need = Need(126);
+    const CONSTANT: Need = Need(127);
+
+    fn of(op: Op) -> Need {
+        Need(op as u8)
+    }
+
+    pub fn offered(view: &View, class: Id) -> u128 {
+        view.ops(class) | 1 << Need::NOTHING.0 | u128::from(view.data(class).constant.is_some()) << Need::CONSTANT.0
+    }
+
+    pub fn is_met(self, offered: u128) -> bool {
+        offered >> self.0 & 1 != 0
+    }
+}
+
+fn fingerprint(rule: &Rule) -> u64 {
+    let mut hasher = fxhash::FxHasher::default();
+    (rule.lhs, rule.rhs).hash(&mut hasher);
+    for term in &rule.terms {
+        match term.kind {
+            TermKind::Variable(index) => (0, index).hash(&mut hasher),
+            TermKind::Literal(Literal::Int(value)) => (1, value).hash(&mut hasher),
+            TermKind::Literal(Literal::Float(value)) => (2, value.to_bits()).hash(&mut hasher),
+            TermKind::Literal(literal) => (3, std::mem::discriminant(&literal)).hash(&mut hasher),
+            TermKind::Apply(op, flags, args) => (4, op, flags, args).hash(&mut hasher),
+        }
+        term.slot.hash(&mut hasher);
+    }
+    hasher.finish()
+}
