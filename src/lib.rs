@@ -5,6 +5,7 @@ mod extract;
 mod graph;
 mod hash;
 mod ir;
+mod llvm;
 mod rules;
 mod saturate;
 mod semantics;

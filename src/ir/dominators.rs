@@ -72,7 +72,7 @@ impl Dominators {
         match (data.block, place.block) {
             (Some(block), Some(other)) if block == other => data.order() < place.order(),
             // The result of an `invoke` exists only on its first edge.
-            (Some(block), Some(other)) if data.next().is_none() => {
+            (Some(block), Some(other)) if data.next().is_none() && matches!(data.def, super::Def::Call(_)) => {
                 let normal = function[block].successors.first();
                 normal.is_some_and(|&normal| self.edge_dominates(block, normal, other))
             }

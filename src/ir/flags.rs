@@ -21,10 +21,12 @@ bitflags::bitflags! {
         const CONTRACT = 1 << 13;
         const AFN = 1 << 14;
         const REASSOC = 1 << 15;
-        /// An intrinsic call has attributes, such as `range`, that can make it poison.
+        /// It can be poison for a reason that its definition does not show: an intrinsic call has an attribute such
+        /// as `range`, or the flags of an address speak of steps that were summed out of order.
         const ANNOTATED = 1 << 16;
 
         const WRAP = Self::NUW.bits() | Self::NSW.bits();
+        const ADDRESS = Self::INBOUNDS.bits() | Self::NUSW.bits() | Self::NUW.bits();
         /// These allow another result, where the rest make the result poison.
         const CHOICES = Self::NSZ.bits() | Self::ARCP.bits() | Self::CONTRACT.bits() | Self::AFN.bits()
             | Self::REASSOC.bits();

@@ -69,6 +69,13 @@ pub struct Source {
     pub operands_changed: bool,
 }
 
+/// Where an operand is written, and the value that it was when it was read.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub span: Span,
+    pub value: Value,
+}
+
 #[derive(Clone, Debug)]
 pub struct ValueData {
     pub ty: Type,
@@ -107,6 +114,10 @@ impl ValueData {
             uses: 0,
             users: SmallVec::new(),
         }
+    }
+
+    pub fn redefined(self, def: Def) -> ValueData {
+        ValueData { def, ..self }
     }
 
     pub fn op(&self) -> Option<Op> {
@@ -174,10 +185,10 @@ pub struct Function {
     pub block_order: Vec<Block>,
     pub values: Vec<ValueData>,
     pub shapes: Shapes,
-    /// The text between the braces.
+    /// The lines of its blocks.
     pub body: Span,
     /// Where each operand of each instruction is written.
-    pub operand_places: Vec<Span>,
+    pub operand_places: Vec<Place>,
     /// An unchanged function is copied from the text.
     pub changed: bool,
     constants: Map<(Type, Def), Value>,
@@ -270,14 +281,7 @@ impl Function {
     }
 
     pub fn constant_of_lanes(&mut self, ty: Type, lanes: &[Lane]) -> Value {
-        let bits = |lane: &Lane| if let Lane::Bits(bits) = lane { Some(*bits) } else { None };
-        let def = match lanes.iter().map(bits).collect::<Option<Vec<_>>>() {
-            Some(defined) => Def::Constant(Constant::from_lanes(ty, defined)),
-            None if lanes.iter().all(|&lane| lane == Lane::Poison) => Def::Poison,
-            None if lanes.iter().all(|&lane| lane == Lane::Undef) => Def::Undef,
-            None => Def::Partial(lanes.into()),
-        };
-        self.intern(ty, def)
+        self.intern(ty, Def::of_lanes(ty, lanes))
     }
 
     /// Places `value` at the end of `block`. Its operands are counted by [`Function::count_operands`].

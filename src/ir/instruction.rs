@@ -50,7 +50,8 @@ pub enum Def {
     Call(Box<Call>),
     /// A debug record or `llvm.dbg` call. Its operands are kept up to date but keep nothing alive.
     Debug,
-    /// An instruction that is not modelled, by its opcode, with every value that it names.
+    /// An instruction that is not modelled, by its opcode, with the local values that it names among its operands.
+    /// Two that look alike here may differ in their text.
     Other(&'static str, Effects),
 
     /// The result, if any.
@@ -63,6 +64,17 @@ pub enum Def {
 }
 
 impl Def {
+    /// The constant with these lanes. A single lane stands for all.
+    pub fn of_lanes(ty: Type, lanes: &[Lane]) -> Def {
+        let bits = |lane: &Lane| if let Lane::Bits(bits) = lane { Some(*bits) } else { None };
+        match lanes.iter().map(bits).collect::<Option<Vec<_>>>() {
+            Some(defined) => Def::Constant(Constant::from_lanes(ty, defined)),
+            None if lanes.iter().all(|&lane| lane == Lane::Poison) => Def::Poison,
+            None if lanes.iter().all(|&lane| lane == Lane::Undef) => Def::Undef,
+            None => Def::Partial(lanes.into()),
+        }
+    }
+
     pub fn is_constant(&self) -> bool {
         matches!(
             self,
@@ -104,6 +116,18 @@ bitflags::bitflags! {
 pub struct Address {
     pub offset: i64,
     pub scales: SmallVec<[i64; 1]>,
+}
+
+impl Address {
+    /// Whether one `getelementptr` can say it.
+    pub fn is_writable(&self) -> bool {
+        self.scales.iter().all(|&scale| scale >= 0)
+    }
+
+    /// Whether it adds one thing only. Flags speak of each step, so any other address is printed anew without them.
+    pub fn is_one_step(&self) -> bool {
+        self.scales.len() + usize::from(self.offset != 0) <= 1
+    }
 }
 
 /// The casts between modelled types that do not work lane by lane on numbers.
@@ -160,6 +184,27 @@ pub struct Attributes {
 }
 
 impl Attributes {
+    /// `None` if they say nothing.
+    pub fn boxed(self) -> Option<Box<Attributes>> {
+        (self != Attributes::default()).then(|| Box::new(self))
+    }
+
+    /// Adds what `other` says about the same value.
+    pub fn merge(&mut self, other: &Attributes) {
+        self.noundef |= other.noundef;
+        self.nonnull |= other.nonnull;
+        self.never_classes |= other.never_classes;
+        self.restricted |=
+            other.restricted || self.range.is_some() && other.range.is_some() && self.range != other.range;
+        self.align = self.align.max(other.align);
+        if self.range.is_none() {
+            self.range.clone_from(&other.range);
+        }
+        if self.passing == Passing::Plain {
+            self.passing = other.passing;
+        }
+    }
+
     /// Whether they can turn a defined value into poison.
     pub fn can_poison(&self) -> bool {
         !self.noundef && (self.nonnull || self.range.is_some() || self.never_classes != 0 || self.restricted)

@@ -10,6 +10,8 @@ pub struct Layout {
     /// The integer widths that the target has registers for.
     pub native_widths: Vec<u32>,
     pointers: Vec<Pointer>,
+    /// The address spaces of the stack (`A`), of globals (`G`) and of code (`P`).
+    named_spaces: Vec<(u8, u32)>,
     /// The letter of the specification, the width, and the alignment in bits. Later entries win.
     alignments: Vec<(u8, u64, u64)>,
 }
@@ -27,8 +29,9 @@ const DEFAULTS: &str = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64
 impl Layout {
     /// `None` if the string is malformed.
     pub fn parse(text: &str) -> Option<Layout> {
-        let (native_widths, pointers, alignments) = Default::default();
-        let mut layout = Layout { is_known: true, big_endian: false, native_widths, pointers, alignments };
+        let (native_widths, pointers, named_spaces, alignments) = Default::default();
+        let mut layout =
+            Layout { is_known: true, big_endian: false, native_widths, pointers, named_spaces, alignments };
         for part in DEFAULTS.split('-').chain(text.split('-')).filter(|part| !part.is_empty()) {
             let number =
                 |field: &str| if field.is_empty() { Some(0) } else { field.parse::<u32>().ok().map(u64::from) };
@@ -45,6 +48,7 @@ impl Layout {
                     let fields = numbers(&part[1..])?;
                     layout.alignments.push((letter, fields[0], *fields.get(1)?));
                 }
+                letter @ (b'A' | b'G' | b'P') => layout.named_spaces.push((letter, number(&part[1..])? as u32)),
                 b'n' if !part.starts_with("ni") => {
                     layout.native_widths = numbers(&part[1..])?.into_iter().map(|bits| bits as u32).collect();
                 }
@@ -68,6 +72,10 @@ impl Layout {
         };
         let layout = Layout::parse(text.unwrap_or_default()).expect("the built-in layouts are well formed");
         Layout { is_known: text.is_some(), ..layout }
+    }
+
+    pub fn named_space(&self, letter: u8) -> u32 {
+        self.named_spaces.iter().rfind(|entry| entry.0 == letter).map_or(0, |entry| entry.1)
     }
 
     fn pointer_in(&self, space: u32) -> Pointer {
@@ -121,15 +129,15 @@ impl Layout {
         }
     }
 
-    /// Works out the size and alignment of a shape whose members have been measured.
-    pub(super) fn measure(&self, shapes: &Shapes, shape: &Shape) -> Option<(u64, u64)> {
+    /// Works out the size and alignment of a shape whose members have been measured, and its fields' offsets.
+    pub(super) fn measure(&self, shapes: &Shapes, shape: &Shape, offsets: &mut Vec<u64>) -> Option<(u64, u64)> {
         match shape {
             Shape::Array(count, element) => {
                 let (size, align) = self.size_and_align(shapes, *element)?;
                 Some((size.checked_mul(*count)?, align))
             }
             Shape::Struct { fields, packed, .. } => {
-                let (end, align) = self.pack(shapes, fields, *packed)?;
+                let (end, align) = self.pack(shapes, fields, *packed, offsets)?;
                 let least = if *packed { 1 } else { self.listed(b'a', 0)? / 8 };
                 Some((end.checked_next_multiple_of(align.max(least))?, align.max(least)))
             }
@@ -145,17 +153,13 @@ impl Layout {
     }
 
     /// Where the last of these fields ends, and the largest alignment among them.
-    fn pack(&self, shapes: &Shapes, fields: &[Type], packed: bool) -> Option<(u64, u64)> {
+    fn pack(&self, shapes: &Shapes, fields: &[Type], packed: bool, offsets: &mut Vec<u64>) -> Option<(u64, u64)> {
         fields.iter().try_fold((0u64, 1), |(end, largest), &field| {
             let (size, align) = self.size_and_align(shapes, field)?;
             let align = if packed { 1 } else { align };
-            Some((end.checked_next_multiple_of(align)?.checked_add(size)?, align.max(largest)))
+            let start = end.checked_next_multiple_of(align)?;
+            offsets.push(start);
+            Some((start.checked_add(size)?, align.max(largest)))
         })
-    }
-
-    pub(super) fn field_offset(&self, shapes: &Shapes, structure: Type, index: usize) -> Option<u64> {
-        let Shape::Struct { fields, packed, .. } = shapes.get(structure)? else { return None };
-        let (end, _) = self.pack(shapes, fields.get(..=index)?, *packed)?;
-        Some(end - self.size_and_align(shapes, fields[index])?.0)
     }
 }

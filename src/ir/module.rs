@@ -48,6 +48,65 @@ pub struct Symbol {
     pub content: Option<Span>,
     pub result: Attributes,
     pub attributes: FunctionAttributes,
+    pub linkage: Linkage,
+    /// `hidden` or `protected`.
+    pub visibility: Option<&'static str>,
+    pub is_dso_local: bool,
+    /// It has a body, an initialiser or a target.
+    pub is_defined: bool,
+    /// It is an `alias` or an `ifunc`.
+    pub is_alias: bool,
+    pub is_constant: bool,
+    pub is_variadic: bool,
+    /// A calling convention other than C's.
+    pub convention: Option<Box<str>>,
+    /// 0 if none is written.
+    pub align: u64,
+    /// With its quotes.
+    pub section: Option<Span>,
+    /// A variable's first content, or an alias's target.
+    pub initializer: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    External,
+    Private,
+    Internal,
+    /// Any kind of `weak` or `linkonce`.
+    Weak,
+    Common,
+    Appending,
+    AvailableExternally,
+}
+
+impl Symbol {
+    /// An external declaration of which nothing else is known.
+    pub fn new(name: Span, text: Span) -> Symbol {
+        Symbol {
+            name,
+            text,
+            is_function: false,
+            is_distinct: false,
+            may_be_null: false,
+            is_thread_local: false,
+            ty: Type::VOID,
+            content: None,
+            result: Attributes::default(),
+            attributes: FunctionAttributes::default(),
+            linkage: Linkage::External,
+            visibility: None,
+            is_dso_local: false,
+            is_defined: false,
+            is_alias: false,
+            is_constant: false,
+            is_variadic: false,
+            convention: None,
+            align: 0,
+            section: None,
+            initializer: None,
+        }
+    }
 }
 
 /// The attributes of a function or call that bear on rewriting.

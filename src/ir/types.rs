@@ -186,14 +186,25 @@ pub enum Shape {
 pub struct Shapes {
     pub layout: Arc<Layout>,
     base: Option<Arc<Shapes>>,
-    /// Each with its size and alignment, where it has them.
-    own: Vec<(Shape, Option<(u64, u64)>)>,
+    own: Vec<Entry>,
     index: Map<Shape, Type>,
+    /// The types that the module names, without the `%`.
+    names: Map<Box<str>, Type>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    shape: Shape,
+    size_and_align: Option<(u64, u64)>,
+    /// Of a struct's fields, as far as they are known.
+    offsets: Vec<u64>,
+    /// How deeply it nests.
+    depth: usize,
 }
 
 impl Shapes {
     pub fn new(layout: Arc<Layout>) -> Shapes {
-        Shapes { layout, base: None, own: Vec::new(), index: Map::default() }
+        Shapes { layout, base: None, own: Vec::new(), index: Map::default(), names: Map::default() }
     }
 
     pub fn extending(base: Arc<Shapes>) -> Shapes {
@@ -211,17 +222,36 @@ impl Shapes {
             return ty;
         }
         let ty = Type::scalar(Kind::Other, 0, (self.first_own() + self.own.len()) as u32);
-        self.own.push((shape.clone(), self.layout.measure(self, &shape)));
+        let mut offsets = Vec::new();
+        let size_and_align = self.layout.measure(self, &shape, &mut offsets);
+        let depth = match &shape {
+            Shape::Array(_, element) => self.depth(*element) + 1,
+            Shape::Struct { fields, .. } => fields.iter().map(|&field| self.depth(field)).max().unwrap_or(0) + 1,
+            _ => 0,
+        };
+        self.own.push(Entry { shape: shape.clone(), size_and_align, offsets, depth });
         self.index.insert(shape, ty);
         ty
     }
 
     pub fn get(&self, ty: Type) -> Option<&Shape> {
-        self.entry(ty).map(|entry| &entry.0)
+        self.entry(ty).map(|entry| &entry.shape)
+    }
+
+    pub fn depth(&self, ty: Type) -> usize {
+        self.entry(ty).map_or(0, |entry| entry.depth)
+    }
+
+    pub fn named(&self, name: &str) -> Option<Type> {
+        self.base.as_deref().unwrap_or(self).names.get(name).copied()
+    }
+
+    pub fn set_name(&mut self, name: &str, ty: Type) {
+        self.names.insert(name.into(), ty);
     }
 
     pub(super) fn measured(&self, ty: Type) -> Option<(u64, u64)> {
-        self.entry(ty)?.1
+        self.entry(ty)?.size_and_align
     }
 
     /// The distance between array elements of this type, and its ABI alignment, in bytes.
@@ -230,10 +260,10 @@ impl Shapes {
     }
 
     pub fn field_offset(&self, structure: Type, index: usize) -> Option<u64> {
-        self.layout.field_offset(self, structure, index)
+        self.entry(structure)?.offsets.get(index).copied()
     }
 
-    fn entry(&self, ty: Type) -> Option<&(Shape, Option<(u64, u64)>)> {
+    fn entry(&self, ty: Type) -> Option<&Entry> {
         if ty.kind != Kind::Other {
             return None;
         }

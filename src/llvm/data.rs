@@ -1,0 +1,217 @@
+//! Opens the constants that are kept as text: a global's initialiser, and an aggregate in a function.
+
+use super::lexer::{self, Tag};
+use super::parser::{Parsed, Parser};
+use crate::ir::{Constant, Def, Function, Module, Shape, Shapes, SymbolId, Type, Value, mask};
+
+/// The bytes of a global, as its initialiser gives them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Data {
+    pub size: u64,
+    /// Each with its offset, ascending. What lies between is zero, or is undefined and may be taken as zero.
+    pub pieces: Vec<(u64, Piece)>,
+    big_endian: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    /// In the target's order.
+    Bytes(Vec<u8>),
+    Address {
+        symbol: SymbolId,
+        offset: i64,
+        size: u64,
+    },
+    /// A constant that is not modelled.
+    Unknown {
+        size: u64,
+    },
+}
+
+impl Piece {
+    pub fn size(&self) -> u64 {
+        match self {
+            Piece::Bytes(bytes) => bytes.len() as u64,
+            Piece::Address { size, .. } | Piece::Unknown { size } => *size,
+        }
+    }
+}
+
+impl Data {
+    /// `None` if the symbol has no initialiser, or its size is unknown. An alias gives the address of its target.
+    pub fn of(module: &Module, id: SymbolId) -> Option<Data> {
+        let symbol = module.symbol(id);
+        let mut parser = Parser::new(module, Shapes::extending(module.shapes.clone()), symbol.initializer?);
+        let ty = if symbol.is_alias { parser.pointer(0) } else { symbol.ty };
+        let (size, _) = parser.shapes.size_and_align(ty)?;
+        let mut data = Data { size, pieces: Vec::new(), big_endian: module.shapes.layout.big_endian };
+        parser.lay_out(&mut data, 0, ty).ok()?;
+        Some(data)
+    }
+
+    /// The constant that a load of `ty` at `offset` gives, if it is known.
+    pub fn load(&self, offset: u64, ty: Type) -> Option<Def> {
+        let lane_size = u64::from(ty.bits() / 8);
+        let end = offset.checked_add(lane_size * ty.lane_count() as u64)?;
+        (ty.is_modelled() && ty.bits().is_multiple_of(8) && end <= self.size).then_some(())?;
+        let first = self.pieces.partition_point(|(start, piece)| start + piece.size() <= offset);
+        let mut bytes = vec![0; (end - offset) as usize];
+        for (start, piece) in self.pieces[first..].iter().take_while(|(start, _)| *start < end) {
+            match piece {
+                Piece::Bytes(content) => {
+                    let shared = offset.max(*start)..end.min(start + piece.size());
+                    shared.for_each(|at| bytes[(at - offset) as usize] = content[(at - start) as usize]);
+                }
+                &Piece::Address { symbol, offset: added, size } if (*start, size) == (offset, lane_size) => {
+                    let is_same_pointer = ty.is_ptr() && !ty.is_vector() && ty.address_space() == 0;
+                    return is_same_pointer.then_some(Def::Symbol(symbol, added));
+                }
+                _ => return None,
+            }
+        }
+        let push = |value: u128, byte: &u8| value << 8 | u128::from(*byte);
+        let lane =
+            |bytes: &[u8]| if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rev().fold(0, push) };
+        let constant = Constant::from_lanes(ty, bytes.chunks(lane_size as usize).map(lane));
+        (!ty.is_ptr() || constant.as_splat() == Some(0)).then_some(Def::Constant(constant))
+    }
+
+    fn add_bytes(&mut self, offset: u64, bytes: &[u8]) {
+        match self.pieces.last_mut() {
+            Some((start, Piece::Bytes(last))) if *start + last.len() as u64 == offset => last.extend_from_slice(bytes),
+            _ => self.pieces.push((offset, Piece::Bytes(bytes.to_vec()))),
+        }
+    }
+
+    fn add_number(&mut self, offset: u64, bits: u128, size: usize) {
+        if self.big_endian {
+            self.add_bytes(offset, &bits.to_be_bytes()[16 - size..]);
+        } else {
+            self.add_bytes(offset, &bits.to_le_bytes()[..size]);
+        }
+    }
+}
+
+impl Parser<'_> {
+    /// Reads a constant of type `ty` into `data` at `offset`.
+    fn lay_out(&mut self, data: &mut Data, offset: u64, ty: Type) -> Parsed<()> {
+        let size = self.shapes.size_and_align(ty).map_or(0, |(size, _)| size);
+        let has_whole_lanes = !ty.is_vector() || ty.bits().is_multiple_of(8);
+        if self.at_members() && has_whole_lanes && !matches!(self.shapes.get(ty), Some(Shape::Vector { .. })) {
+            return self.nested(|parser| parser.lay_out_members(data, offset, ty));
+        } else if self.eat_word("c") {
+            let bytes = self.string()?;
+            return if bytes.len() as u64 == size {
+                Ok(data.add_bytes(offset, &bytes))
+            } else {
+                self.expected("a string of the array's length")
+            };
+        } else if self.eat_word("zeroinitializer") {
+            return Ok(());
+        }
+        let (spelling, lane_size) = (self.spelling(), ty.bits().div_ceil(8) as usize);
+        match self.modelled_constant(ty)? {
+            Some(Def::Undef | Def::Poison) => {}
+            Some(Def::Constant(constant)) if has_whole_lanes => {
+                (0..ty.lane_count()).for_each(|lane| {
+                    data.add_number(offset + (lane * lane_size) as u64, constant.lane(lane), lane_size)
+                });
+            }
+            Some(Def::Symbol(symbol, added)) if ty.address_space() == 0 => {
+                data.pieces.push((offset, Piece::Address { symbol, offset: added, size }));
+            }
+            _ => match wide_float(spelling) {
+                Some((bits, length)) if length as u64 <= size => data.add_number(offset, bits, length),
+                _ => data.pieces.push((offset, Piece::Unknown { size })),
+            },
+        }
+        Ok(())
+    }
+
+    fn string(&mut self) -> Parsed<Vec<u8>> {
+        let span = self.take(Tag::String, "a string")?;
+        Ok(lexer::unquoted(self.slice(span)).into_owned())
+    }
+
+    fn at_members(&self) -> bool {
+        self.at(b'[') || self.at(b'{') || self.at(b'<')
+    }
+
+    /// Reads the opening of an aggregate or vector, and gives the signs that close it.
+    fn open_members(&mut self) -> &'static [u8] {
+        match (self.eat(b'<'), self.eat(b'{')) {
+            (true, true) => b"}>",
+            (true, false) => b">",
+            (false, true) => b"}",
+            (false, false) if self.eat(b'[') => b"]",
+            (false, false) => b"?",
+        }
+    }
+
+    fn lay_out_members(&mut self, data: &mut Data, offset: u64, ty: Type) -> Parsed<()> {
+        let whole = self.shapes.size_and_align(ty).map_or(0, |(size, _)| size);
+        let is_aligned = matches!(self.shapes.get(ty), Some(Shape::Struct { packed: false, .. }));
+        let (closers, mut index, mut end) = (self.open_members(), 0, 0u64);
+        self.list(closers[0], |parser| {
+            let member = if ty.is_vector() { Some(ty.lane()) } else { parser.shapes.member(ty, index) };
+            let Some((member, (size, align))) =
+                member.and_then(|member| Some((member, parser.shapes.size_and_align(member)?)))
+            else {
+                return parser.expected("no more members");
+            };
+            let start = end.next_multiple_of(if is_aligned { align } else { 1 });
+            (index, end) =
+                (index + 1, start.saturating_add(if ty.is_vector() { (ty.bits() / 8).into() } else { size }));
+            if end > whole {
+                return parser.expected("no more members");
+            }
+            parser.expect_type(member)?;
+            parser.lay_out(data, offset + start, member)
+        })?;
+        closers[1..].iter().try_for_each(|&sign| self.expect(sign))
+    }
+
+    /// Reads as far as one member of a constant aggregate of type `ty`.
+    fn member_constant(&mut self, ty: Type, index: u32) -> Option<(Type, Def)> {
+        let member = self.shapes.member(ty, index.into())?;
+        if self.word() == "zeroinitializer" {
+            return Some((member, self.constant(member).ok()?));
+        } else if self.eat_word("c") {
+            let byte = *self.string().ok()?.get(index as usize).filter(|_| member == Type::int(8))?;
+            return Some((member, Def::Constant(Constant::splat(member, byte.into()))));
+        }
+        self.open_members();
+        for _ in 0..index {
+            self.typed_constant().and_then(|_| self.expect(b',')).ok()?;
+        }
+        self.typed_constant().ok().filter(|(found, _)| *found == member)
+    }
+}
+
+/// The bits and the size of an `x86_fp80`, `fp128` or `bfloat` literal.
+fn wide_float(spelling: &str) -> Option<(u128, usize)> {
+    let bits = u128::from_str_radix(spelling.get(3..)?, 16).ok()?;
+    match (&spelling[..3], spelling.len() - 3) {
+        ("0xK", 20) => Some((bits & mask(80), 10)),
+        // The low half is written first.
+        ("0xL", 32) => Some((bits.rotate_left(64), 16)),
+        ("0xR", 4) => Some((bits, 2)),
+        _ => None,
+    }
+}
+
+/// One member of a constant aggregate.
+pub fn member(module: &Module, function: &mut Function, aggregate: Value, index: u32) -> Option<Value> {
+    let ty = function[aggregate].ty;
+    let (member, def) = match &function[aggregate].def {
+        def @ (Def::Undef | Def::Poison) => (function.shapes.member(ty, index.into())?, def.clone()),
+        Def::Verbatim(text) => {
+            let mut parser = Parser::of_text(module, function.shapes.clone(), text);
+            let found = parser.member_constant(ty, index)?;
+            function.shapes = parser.shapes;
+            found
+        }
+        _ => return None,
+    };
+    Some(function.intern(member, def))
+}

@@ -1,0 +1,92 @@
+//! What is known of intrinsics by their names, which are given here without `llvm.`.
+
+use crate::ir::{Def, Effects, Kind, Op, Syntax, Type};
+
+/// These only compute a result.
+const PURE: [&str; 40] = [
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "sincos",
+    "exp",
+    "exp2",
+    "exp10",
+    "log",
+    "log2",
+    "log10",
+    "pow",
+    "powi",
+    "ldexp",
+    "frexp",
+    "modf",
+    "lround",
+    "llround",
+    "lrint",
+    "llrint",
+    "minimumnum",
+    "maximumnum",
+    "canonicalize",
+    "fptosi.sat",
+    "fptoui.sat",
+    "smul.fix",
+    "umul.fix",
+    "vector.reduce",
+    "vector.reverse",
+    "vscale",
+    "ptrmask",
+    "expect",
+    "is.constant",
+    "objectsize",
+];
+
+/// Whether `name` is `family`, with or without a suffix.
+fn is_of(name: &str, family: &str) -> bool {
+    name.strip_prefix(family).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('.'))
+}
+
+/// The name of the intrinsic that LLVM writes `op` with.
+pub fn family(op: Op) -> Option<&'static str> {
+    match op.syntax() {
+        Syntax::Intrinsic(family) | Syntax::OverflowBit(family) => Some(family),
+        _ => None,
+    }
+}
+
+pub fn operator(name: &str) -> Option<Op> {
+    if name.is_empty() || name.starts_with("lifetime") {
+        return None;
+    }
+    Op::ALL.iter().copied().find(|&op| family(op).is_some_and(|family| is_of(name, family)))
+}
+
+/// The effects of a call with this last argument, where they are known without a declaration.
+pub fn effects(name: &str, last: Option<&Def>) -> Option<Effects> {
+    let is_any = |families: &[&str]| families.iter().any(|family| is_of(name, family));
+    let is_volatile = !matches!(last, Some(Def::Constant(flag)) if flag.as_splat() == Some(0));
+    if is_any(&["lifetime"]) {
+        Some(Effects::WRITES)
+    } else if is_any(&["memcpy", "memmove", "memset"]) {
+        Some(if is_volatile { Effects::all() } else { Effects::READS | Effects::WRITES })
+    } else if is_any(&["assume"]) {
+        Some(Effects::MAY_STOP)
+    } else if is_any(&["experimental.constrained"]) {
+        // They read the rounding mode, and raise exceptions that only `fpexcept.strict` promises to keep.
+        let may_go = matches!(last, Some(Def::Verbatim(mode)) if matches!(&**mode, "!\"fpexcept.ignore\"" | "!\"fpexcept.maytrap\""));
+        Some(if may_go { Effects::READS } else { Effects::all() })
+    } else {
+        (is_any(&PURE) || operator(name).is_some()).then_some(Effects::empty())
+    }
+}
+
+/// A modelled type as it is spelled in an intrinsic's name.
+pub fn suffix(ty: Type) -> String {
+    let lanes = if ty.is_vector() { format!("v{}", ty.lane_count()) } else { String::new() };
+    format!(".{lanes}{}{}", if ty.kind() == Kind::Float { 'f' } else { 'i' }, ty.bits())
+}

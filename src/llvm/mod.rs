@@ -1,0 +1,33 @@
+//! LLVM's text form: a reader and a printer that lose nothing.
+//!
+//! A module keeps its text. The reader notes where each instruction and operand is written, and the printer copies
+//! whatever has not changed, so what is not modelled needs to be understood only as far as its type and operands.
+
+mod address;
+mod attributes;
+mod body;
+mod calls;
+mod constants;
+mod control;
+mod data;
+mod definition;
+mod globals;
+mod instructions;
+mod intrinsics;
+mod lexer;
+mod literal;
+mod memory;
+mod names;
+mod outline;
+mod parser;
+mod print;
+mod read;
+mod types;
+mod validate;
+
+pub use data::{Data, Piece, member};
+pub use lexer::unquoted;
+pub use print::{function_text, instruction_text};
+
+/// Less text than this is read and printed on the calling thread: starting others would take longer.
+const LEAST_PARALLEL_BYTES: usize = 1 << 16;

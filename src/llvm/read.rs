@@ -1,0 +1,152 @@
+//! Reads a module: its outline, then its types and symbols, then its function bodies in parallel.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::attributes::Groups;
+use super::body::{self, Context};
+use super::lexer::{self, Tag};
+use super::outline::{Outline, outline};
+use super::parser::{Parsed, Parser, fault};
+use crate::error::{Error, normalized};
+use crate::hash::Map;
+use crate::ir::{FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
+
+/// Places in the text are 32-bit numbers.
+const MAX_BYTES: usize = 1 << 30;
+
+/// How bitcode starts, bare and wrapped.
+const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
+
+impl Module {
+    /// Reads LLVM IR in its text form.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if the text is malformed or past a limit: 1 GiB, and types and constants nested 256 deep.
+    pub fn parse(text: &str) -> Result<Module, Error> {
+        Module::parse_named("<input>", text)
+    }
+
+    /// Like [`Module::parse`], with the name that error messages give the text.
+    ///
+    /// # Errors
+    /// As for [`Module::parse`].
+    pub fn parse_named(file: &str, text: &str) -> Result<Module, Error> {
+        check_size(file, text.len())?;
+        Module::read(file, normalized(text))
+    }
+
+    /// Like [`Module::parse_named`], for the content of a file. Strings and comments need not be UTF-8.
+    ///
+    /// # Errors
+    /// As for [`Module::parse`]. Bitcode is refused.
+    pub fn parse_bytes(file: &str, bytes: Vec<u8>) -> Result<Module, Error> {
+        check_size(file, bytes.len())?;
+        if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+            return Err(Error::at(file, "", 0..0, "this is LLVM bitcode; turn it into text with `llvm-dis` first"));
+        }
+        let text = String::from_utf8(bytes).unwrap_or_else(|error| escaped(error.as_bytes()));
+        let is_normal = !text.starts_with('\u{feff}') && !text.contains('\r');
+        Module::read(file, if is_normal { text } else { normalized(&text) })
+    }
+
+    fn read(file: &str, text: String) -> Result<Module, Error> {
+        let text = Arc::new(text);
+        read(file, text.clone()).map_err(|fault| Error::at(file, &text, fault.span.range(), fault.message))
+    }
+}
+
+fn check_size(file: &str, size: usize) -> Result<(), Error> {
+    if size > MAX_BYTES { Err(Error::at(file, "", 0..0, "a module may be at most 1 GiB of text")) } else { Ok(()) }
+}
+
+/// Writes each byte that is not UTF-8 as the escape that means it in a string.
+fn escaped(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        chunk.invalid().iter().for_each(|&byte| lexer::push_escape(&mut text, byte));
+    }
+    text
+}
+
+fn read(file: &str, text: Arc<String>) -> Parsed<Module> {
+    let outline = outline(&text)?;
+    let mut module = named_symbols(file, text, &outline)?;
+    let mut parser = Parser::new(&module, Shapes::clone(&module.shapes), Span::default());
+    parser.define_types(&outline.types)?;
+    let groups = parser.attribute_groups(&outline.groups)?;
+    let (symbols, parameters) =
+        outline.globals.iter().map(|global| parser.global(global, &groups)).collect::<Parsed<(Vec<_>, Vec<_>)>>()?;
+    (module.shapes, module.symbols) = (Arc::new(parser.shapes), symbols);
+
+    let context = Context { module: &module, groups, parameters, metadata: outline.metadata };
+    let bodies: Vec<_> =
+        (0..).map(SymbolId).zip(&outline.globals).filter_map(|(id, global)| Some((id, global.body?))).collect();
+    let read_body = |&(id, span): &(SymbolId, Span)| body::read(&context, id, span);
+    let results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES {
+        bodies.iter().map(read_body).collect()
+    } else {
+        bodies.par_iter().map(read_body).collect()
+    };
+    module.use_orders = outline.use_orders;
+    module.functions.reserve_exact(results.len());
+    for result in results {
+        let (function, use_orders) = result?;
+        module.functions.push(function);
+        module.use_orders.extend(use_orders);
+    }
+    Ok(module)
+}
+
+/// A module that knows its target and the names of its symbols, and nothing else yet.
+fn named_symbols(file: &str, text: Arc<String>, outline: &Outline) -> Parsed<Module> {
+    let triple = outline.triple.map(|span| text[span.range()].to_owned());
+    let layout = match outline.layout.filter(|span| !span.is_empty()) {
+        Some(span) => {
+            Layout::parse(&text[span.range()]).map_or_else(|| fault(span, "this data layout is malformed"), Ok)?
+        }
+        None => Layout::for_triple(triple.as_deref().unwrap_or_default()),
+    };
+    let mut symbol_ids = Map::with_capacity_and_hasher(outline.globals.len(), Default::default());
+    for (id, global) in (0..).map(SymbolId).zip(&outline.globals) {
+        let name = &text[global.name.range()];
+        if symbol_ids.insert(lexer::canonical(&name[1..]).into(), id).is_some() {
+            return fault(global.name, format!("`{name}` is defined twice"));
+        }
+    }
+    Ok(Module {
+        file: file.to_owned(),
+        names_blocks: memchr::memmem::find(text.as_bytes(), b"blockaddress").is_some(),
+        text,
+        triple,
+        shapes: Arc::new(Shapes::new(Arc::new(layout))),
+        symbols: Vec::new(),
+        symbol_ids,
+        functions: Vec::new(),
+        use_orders: Vec::new(),
+    })
+}
+
+impl Parser<'_> {
+    fn attribute_groups(&mut self, definitions: &[Span]) -> Parsed<Groups> {
+        let mut groups = Groups::default();
+        for &definition in definitions {
+            self.seek(definition);
+            let name = self.take(Tag::Hash, "a group's number")?;
+            self.expect(b'=')?;
+            self.expect(b'{')?;
+            let mut attributes = FunctionAttributes::default();
+            while !self.eat(b'}') {
+                self.function_attribute(&groups, &mut attributes)?;
+            }
+            self.expect_end()?;
+            let Some(id) = lexer::number(&self.slice(name)[1..]) else {
+                return fault(name, "expected a group's number");
+            };
+            groups.entry(id).or_default().merge(&attributes);
+        }
+        Ok(groups)
+    }
+}
