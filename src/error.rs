@@ -18,6 +18,14 @@ pub enum Error {
     /// The worker threads could not be started.
     #[error("cannot start the worker threads: {0}")]
     Threads(String),
+    /// The SMT solver is missing, crashed, or does not speak SMT-LIB.
+    #[error("cannot use the solver `{program}`: {cause}")]
+    Solver {
+        /// The command that was run.
+        program: String,
+        /// What went wrong.
+        cause: String,
+    },
 }
 
 /// A fault at one place in a text.

@@ -9,7 +9,9 @@ mod llvm;
 mod rules;
 mod saturate;
 mod semantics;
+mod verify;
 
 pub use error::{Diagnostic, Error};
 pub use ir::Module;
 pub use rules::Rules;
+pub use verify::{Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verifier};

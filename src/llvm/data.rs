@@ -2,7 +2,7 @@
 
 use super::lexer::{self, Tag};
 use super::parser::{Parsed, Parser};
-use crate::ir::{Constant, Def, Function, Module, Shape, Shapes, SymbolId, Type, Value, mask};
+use crate::ir::{Constant, Def, Flags, Function, Lane, Module, Shape, Shapes, SymbolId, Type, Value, ValueData, mask};
 
 /// The bytes of a global, as its initialiser gives them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -186,6 +186,41 @@ impl Parser<'_> {
         }
         self.typed_constant().ok().filter(|(found, _)| *found == member)
     }
+}
+
+impl Parser<'_> {
+    /// Reads a constant, and adds its lanes to `lanes`.
+    fn flatten(&mut self, ty: Type, lanes: &mut Vec<Lane>) -> Parsed<()> {
+        let count = match self.shapes.get(ty) {
+            Some(Shape::Struct { fields, .. }) => fields.len() as u64,
+            Some(&Shape::Array(count, _)) => count,
+            _ => {
+                let data = ValueData::new(ty, self.constant(ty)?, Flags::NONE, &[]);
+                let known = (0..ty.lane_count()).map(|index| data.lane(index)).collect::<Option<Vec<_>>>();
+                return known.map_or_else(|| self.expected("numbers"), |known| Ok(lanes.extend(known)));
+            }
+        };
+        if self.at_members() {
+            let closers = self.open_members();
+            self.list(closers[0], |parser| {
+                parser.ty().and_then(|member| parser.nested(|parser| parser.flatten(member, lanes)))
+            })?;
+            return closers[1..].iter().try_for_each(|&sign| self.expect(sign));
+        }
+        // One word, such as `zeroinitializer`, stands for every member.
+        let word = self.token;
+        (0..count).try_for_each(|index| {
+            self.token = word;
+            self.flatten(self.shapes.member(ty, index).unwrap_or(Type::VOID), lanes)
+        })
+    }
+}
+
+/// The lanes of all the members of a small constant aggregate, one after another.
+pub fn constant_lanes(module: &Module, function: &Function, aggregate: Value) -> Option<Vec<Lane>> {
+    let (Def::Verbatim(text), mut lanes) = (&function[aggregate].def, Vec::new()) else { return None };
+    Parser::of_text(module, function.shapes.clone(), text).flatten(function[aggregate].ty, &mut lanes).ok()?;
+    Some(lanes)
 }
 
 /// The bits and the size of an `x86_fp80`, `fp128` or `bfloat` literal.

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use super::Rule;
 use super::compile::{self, Arrow, Macro, Macros, Written};
 use super::syntax::{self, Item, Sexp};
-use crate::error::{Error, normalized};
+use crate::error::Error;
 use crate::hash::Set;
 use crate::ir::Flags;
 
@@ -54,10 +54,18 @@ impl Rules {
         ALL.clone()
     }
 
-    /// Adds the rules in `text`. They form a family named after `file`, without its folder and extension.
-    pub fn add(&mut self, file: &str, text: &str) -> Result<(), Error> {
-        let family = std::path::Path::new(file).file_stem().map_or(file.into(), |stem| stem.to_string_lossy());
-        self.list.extend(read_file(file, &family, &normalized(text))?);
+    /// How many named rules there are.
+    pub fn count(&self) -> usize {
+        self.list.iter().map(|rule| (&rule.family, &rule.name)).collect::<Set<_>>().len()
+    }
+
+    /// Takes away all but the rules and families with these names.
+    pub fn keep_only(&mut self, names: &[impl AsRef<str>]) -> Result<(), Error> {
+        let names = || names.iter().map(AsRef::as_ref);
+        if let Some(unknown) = names().find(|name| !self.list.iter().any(|rule| rule.answers_to(name))) {
+            return Err(Error::UnknownRule(unknown.to_owned()));
+        }
+        self.list.retain(|rule| names().any(|name| rule.answers_to(name)));
         Ok(())
     }
 

@@ -264,17 +264,22 @@ pub fn poison<D: FloatDomain>(d: &mut D, op: Op, flags: Flags, args: &[D::Word],
 
 /// [`poison`], for the operators that [`integer_value`] knows.
 pub fn integer_poison<D: Domain>(d: &mut D, op: Op, flags: Flags, args: &[D::Word], value: &D::Word) -> D::Word {
-    let mut poison = if op.shifts() {
-        let last = d.constant_like((d.width(value) - 1).into(), value);
-        d.ult(&last, &args[1])
-    } else {
-        d.truth(false)
-    };
-    for flag in flags.poisoning().intersection(op.flags()).iter() {
-        let broken = breaks(d, op, flag, args, value);
-        poison = d.or(&poison, &broken);
+    let broken = breaks_flags(d, op, flags, args, value);
+    if !op.shifts() {
+        return broken;
     }
-    poison
+    let last = d.constant_like((d.width(value) - 1).into(), value);
+    let too_far = d.ult(&last, &args[1]);
+    d.or(&too_far, &broken)
+}
+
+/// Whether `op`, whose value is `value`, breaks any of `flags`.
+pub fn breaks_flags<D: Domain>(d: &mut D, op: Op, flags: Flags, args: &[D::Word], value: &D::Word) -> D::Word {
+    let none = d.truth(false);
+    flags.poisoning().intersection(op.flags()).iter().fold(none, |any, flag| {
+        let broken = breaks(d, op, flag, args, value);
+        d.or(&any, &broken)
+    })
 }
 
 fn breaks<D: Domain>(d: &mut D, op: Op, flag: Flags, args: &[D::Word], value: &D::Word) -> D::Word {

@@ -8,4 +8,4 @@ mod meaning;
 
 pub use concrete::{Concrete, Word, evaluate, fold, is_poison};
 pub use domain::{Domain, FloatDomain};
-pub use meaning::{class_test, integer_poison, integer_value, poison, traps, value};
+pub use meaning::{breaks_flags, class_test, integer_poison, integer_value, poison, traps, value};

@@ -1,0 +1,84 @@
+//! `eggcombine check`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+use eggcombine::{Comparison, Verdict};
+
+use crate::proving::{FINDING, JSON_FORMAT, SolverOptions};
+use crate::{Failure, files};
+
+const UNDECIDED: u8 = 3;
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Check that rewritten functions refine the originals
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  eggcombine check before.ll after.ll
+  eggcombine check fold.ll --no-undef-inputs     (a file with @src and @tgt)
+
+Exit codes: 0 proved, 1 refuted, 2 bad input, 3 undecided.")]
+pub struct Check {
+    /// The original functions, or one file with `@src` and `@tgt`; `-` for standard input
+    #[arg(default_value = "-")]
+    before: PathBuf,
+    /// Their replacements, under the same names
+    after: Option<PathBuf>,
+    /// How the originals' names start [default: src, with one file]
+    #[arg(long, value_name = "NAME")]
+    src: Option<String>,
+    /// What the replacements' names have in its place [default: tgt, with one file]
+    #[arg(long, value_name = "NAME")]
+    tgt: Option<String>,
+    /// Take inputs to be numbers or poison, never undef
+    #[arg(long)]
+    no_undef_inputs: bool,
+    /// Write the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    solver: SolverOptions,
+}
+
+impl Check {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let comparisons = self.compare()?;
+        files::print(&if self.json {
+            format!("{:#}\n", serde_json::json!({ "format": JSON_FORMAT, "functions": comparisons }))
+        } else {
+            comparisons.iter().map(describe).collect()
+        })?;
+        let any = |test: fn(&Verdict) -> bool| comparisons.iter().any(|comparison| test(&comparison.verdict));
+        Ok(if any(|verdict| matches!(verdict, Verdict::Refuted(_))) {
+            ExitCode::from(FINDING)
+        } else if any(|verdict| *verdict != Verdict::Proved) {
+            self.solver.suggest_installing();
+            ExitCode::from(UNDECIDED)
+        } else {
+            ExitCode::SUCCESS
+        })
+    }
+
+    fn compare(&self) -> Result<Vec<Comparison>, Failure> {
+        let verifier = self.solver.verifier(TIMEOUT).undef_inputs(!self.no_undef_inputs);
+        let before = files::read_module(&self.before)?;
+        let after = self.after.as_deref().map(files::read_module).transpose()?;
+        let [from, to] = [(&self.src, "src"), (&self.tgt, "tgt")].map(|(given, usual)| given.as_deref().unwrap_or(usual).trim_start_matches('@'));
+        Ok(match &after {
+            Some(after) if self.src.is_none() && self.tgt.is_none() => verifier.check(&before, after)?,
+            _ => verifier.check_renamed(&before, from, after.as_ref().unwrap_or(&before), to)?,
+        })
+    }
+}
+
+fn describe(Comparison { before, after, verdict, .. }: &Comparison) -> String {
+    let names = if before == after { format!("@{before}") } else { format!("@{before} => @{after}") };
+    match verdict {
+        Verdict::Refuted(found) => format!("{names}: refuted: {found}\n"),
+        Verdict::Undecided(why) => format!("{names}: undecided: {why}\n"),
+        _ => format!("{names}: proved\n"),
+    }
+}

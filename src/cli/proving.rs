@@ -1,0 +1,50 @@
+//! What the commands that prove things share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use eggcombine::{Solver, Verifier};
+
+/// The version of the JSON that these commands write.
+pub const JSON_FORMAT: u32 = 1;
+
+/// The exit code when something is shown to be wrong.
+pub const FINDING: u8 = 1;
+
+#[derive(Args)]
+#[command(next_help_heading = "Solver")]
+pub struct SolverOptions {
+    /// The SMT solver to run [default: z3, cvc5 or bitwuzla, from the PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    solver: Option<PathBuf>,
+    /// Only try values in process
+    #[arg(long, conflicts_with = "solver")]
+    no_solver: bool,
+    /// The solver's time for each query
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
+}
+
+impl SolverOptions {
+    fn solver(&self) -> Option<Solver> {
+        if self.no_solver { None } else { self.solver.as_ref().map(Solver::new).or_else(Solver::find) }
+    }
+
+    pub fn verifier(&self, default_timeout: Duration) -> Verifier {
+        let verifier = Verifier::new().timeout(self.timeout.unwrap_or(default_timeout));
+        self.solver().into_iter().fold(verifier, Verifier::solver)
+    }
+
+    /// For when something was left unproved.
+    pub fn suggest_installing(&self) {
+        if !self.no_solver && self.solver().is_none() {
+            eprintln!("note: no SMT solver is on the PATH; `pip install z3-solver` or `apt install z3` installs one");
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Checks that the functions of one module refine those of another.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::machine::{Machine, Unsupported};
+use super::refine::Refinement;
+use super::run::{Behaviour, run};
+use super::world::World;
+use super::{Verdict, Verifier};
+use crate::ir::{Def, Function, Module, Name};
+use crate::{Error, llvm};
+
+/// The outcome for one pair of functions.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The original's name, without the `@`.
+    pub before: String,
+    /// The replacement's name.
+    pub after: String,
+    /// Whether the replacement refines the original.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+/// A function with its module.
+#[derive(Clone, Copy)]
+pub(crate) struct Side<'a>(pub &'a Module, pub &'a Function);
+
+impl<'a> Side<'a> {
+    pub fn name(self) -> &'a str {
+        self.0.symbol_name(self.1.symbol)
+    }
+
+    pub fn fault(self, message: impl Into<String>) -> Error {
+        Error::at(&self.0.file, &self.0.text, self.0.symbol(self.1.symbol).name.range(), message)
+    }
+
+    fn signature(self) -> Vec<String> {
+        let types =
+            self.1.parameters.iter().map(|&parameter| self.1[parameter].ty).chain([self.0.symbol(self.1.symbol).ty]);
+        types.map(|ty| self.1.shapes.spell(ty)).collect()
+    }
+}
+
+/// Each function of `before` whose name starts with `from`, with the one of `after` that has `to` in its place.
+pub(crate) fn pairs<'a>(
+    before: &'a Module,
+    from: &str,
+    after: &'a Module,
+    to: &str,
+) -> Result<Vec<(Side<'a>, Side<'a>)>, Error> {
+    let defined: crate::hash::Map<_, _> =
+        after.functions.iter().map(|function| (Side(after, function).name(), Side(after, function))).collect();
+    let pair = |original: Side<'a>| {
+        let replacement = *defined.get(&*format!("{to}{}", original.name().strip_prefix(from)?))?;
+        let mismatch =
+            || replacement.fault(format!("its parameters and result must have the types of `@{}`", original.name()));
+        Some(if original.signature() == replacement.signature() {
+            Ok((original, replacement))
+        } else {
+            Err(mismatch())
+        })
+    };
+    let pairs =
+        before.functions.iter().filter_map(|function| pair(Side(before, function))).collect::<Result<Vec<_>, _>>()?;
+    let wanted = if from == to {
+        format!("function that `{}` also defines", before.file)
+    } else {
+        format!("`@{to}` to go with an `@{from}`")
+    };
+    if pairs.is_empty() {
+        Err(Error::at(&after.file, &after.text, 0..0, format!("this file defines no {wanted}")))
+    } else {
+        Ok(pairs)
+    }
+}
+
+impl Verifier {
+    /// Checks that each function of `after` refines the function of `before` that has its name.
+    ///
+    /// ```
+    /// use eggcombine::{Module, Verdict, Verifier};
+    ///
+    /// let before = Module::parse("define i8 @f(i8 %x) {\n  %r = mul i8 %x, 2\n  ret i8 %r\n}")?;
+    /// let after = Module::parse("define i8 @f(i8 %x) {\n  %r = shl i8 %x, 1\n  ret i8 %r\n}")?;
+    /// assert_eq!(Verifier::new().check(&before, &after)?[0].verdict, Verdict::Proved);
+    /// # Ok::<(), eggcombine::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Input`] if no name is in both, or two functions of one name have different types.
+    /// [`Error::Solver`] if the solver cannot be run.
+    pub fn check(&self, before: &Module, after: &Module) -> Result<Vec<Comparison>, Error> {
+        self.check_renamed(before, "", after, "")
+    }
+
+    /// Like [`Verifier::check`], for names that start with `from` before and with `to` after: `src` and `tgt`, say.
+    ///
+    /// # Errors
+    /// As for [`Verifier::check`].
+    pub fn check_renamed(
+        &self,
+        before: &Module,
+        from: &str,
+        after: &Module,
+        to: &str,
+    ) -> Result<Vec<Comparison>, Error> {
+        let compare = |&(before, after): &(Side, Side)| {
+            Ok(Comparison {
+                before: before.name().to_owned(),
+                after: after.name().to_owned(),
+                verdict: self.compare(before, after)?,
+            })
+        };
+        pairs(before, from, after, to)?.par_iter().with_max_len(1).map(compare).collect()
+    }
+
+    /// Inputs that are not undef are tried first: the proof is easier, and a counterexample says more.
+    pub(crate) fn compare(&self, before: Side, after: Side) -> Result<Verdict, Error> {
+        let decide = |undef_inputs: bool| match behaviours(before, after, undef_inputs) {
+            Ok((world, before, after)) => Refinement::new(self, world, before, after).decide(),
+            Err(_) if is_copy(before, after) => Ok(Verdict::Proved),
+            Err(reason) => Ok(Verdict::Undecided(reason)),
+        };
+        let without_undef = decide(false)?;
+        if !self.undef_inputs || matches!(without_undef, Verdict::Refuted(_)) {
+            return Ok(without_undef);
+        }
+        // Without a solver the search is quick, and may find what only undef shows.
+        Ok(match without_undef {
+            Verdict::Undecided(_) if self.solver.is_some() => without_undef,
+            Verdict::Proved => match decide(true)? {
+                Verdict::Undecided(_) if is_copy(before, after) => Verdict::Proved,
+                Verdict::Undecided(why) => {
+                    Verdict::Undecided(format!("it is proved unless an input is undef; for those, {why}"))
+                }
+                verdict => verdict,
+            },
+            _ => decide(true)?,
+        })
+    }
+}
+
+/// Whether the two are written alike, but for their names.
+fn is_copy(before: Side, after: Side) -> bool {
+    let text = |side: Side| llvm::function_text(side.0, side.1).replacen(&format!("@{}", side.name()), "@", 1);
+    before.1.attributes == after.1.attributes && text(before) == text(after)
+}
+
+fn behaviours(before: Side, after: Side, undef_inputs: bool) -> Result<(World, Behaviour, Behaviour), Unsupported> {
+    let Side(module, function) = before;
+    let has_freeze = function.all_instructions().any(|value| function[value].def == Def::Freeze);
+    let attempt = |result_uses: usize| {
+        let (mut world, mut arguments) = (World::new(), Vec::new());
+        for (index, &parameter) in function.parameters.iter().enumerate() {
+            let data = &function[parameter];
+            let types = Machine::new(&mut world, module, function).lane_types(data.ty)?;
+            let name = match data.name {
+                Name::Written(span) => format!("%{}", module.slice(span)),
+                Name::Implied(number) => format!("%{number}"),
+                Name::Fresh => format!("%{index}"),
+            };
+            // Anything else would make the original undefined.
+            let is_defined = data.attributes.as_ref().is_some_and(|attributes| attributes.noundef);
+            arguments.push(world.input(&name, &types, !is_defined, undef_inputs && !is_defined));
+        }
+        let replacement = run(&mut world, after.0, after.1, &arguments, result_uses)?;
+        let original = run(&mut world, module, function, &arguments, result_uses)?;
+        Ok((world, original, replacement))
+    };
+    match attempt(1)? {
+        (_, _, replacement) if has_freeze && replacement.result_may_be_undef => attempt(2),
+        once => Ok(once),
+    }
+}

@@ -1,0 +1,84 @@
+//! Proofs of rules, and checks that one function refines another.
+//!
+//! Each claim is built once, from the meanings in `semantics`, as a [`formula`](formula::Formula) that is true where
+//! the claim fails. That formula is run in process on many values, and is given to an SMT solver if there is one.
+
+mod added;
+mod check;
+mod choices;
+mod claim;
+mod formula;
+mod machine;
+mod prove;
+mod reals;
+mod refine;
+mod report;
+mod rules;
+mod run;
+mod search;
+mod smt;
+mod solver;
+mod typing;
+mod world;
+
+use std::time::Duration;
+
+pub use check::Comparison;
+pub use report::{Counterexample, RuleReport, RuleStatus, Verdict};
+pub use solver::Solver;
+
+/// Proves rules and checks results.
+///
+/// ```
+/// use eggcombine::{RuleStatus, Rules, Verifier};
+///
+/// let mut rules = Rules::default();
+/// rules.add_unchecked("mine.rules", "halve: (sdiv ?x 2) => (ashr ?x 1)")?;
+/// let reports = Verifier::new().verify_rules(&rules, |_| ())?;
+/// assert_eq!(reports[0].status, RuleStatus::Refuted);
+/// # Ok::<(), eggcombine::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Verifier {
+    solver: Option<Solver>,
+    timeout: Duration,
+    undef_inputs: bool,
+    /// Of the search for a counterexample to a refinement.
+    effort: search::Effort,
+}
+
+impl Default for Verifier {
+    fn default() -> Verifier {
+        Verifier::new()
+    }
+}
+
+impl Verifier {
+    /// Works in process only: it finds counterexamples, and proves what is small enough to try in full.
+    pub fn new() -> Verifier {
+        Verifier {
+            solver: None,
+            timeout: Duration::from_secs(10),
+            undef_inputs: true,
+            effort: search::Effort { exhaustive_bits: 20, samples: 1 << 16 },
+        }
+    }
+
+    /// Also asks this solver.
+    #[must_use]
+    pub fn solver(self, solver: Solver) -> Verifier {
+        Verifier { solver: Some(solver), ..self }
+    }
+
+    /// The time that the solver has for each query. The default is 10 seconds.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Verifier {
+        Verifier { timeout: timeout.min(Duration::from_secs(1 << 20)), ..self }
+    }
+
+    /// Whether a parameter without `noundef` may be undef, which is the default. It may always be poison.
+    #[must_use]
+    pub fn undef_inputs(self, undef_inputs: bool) -> Verifier {
+        Verifier { undef_inputs, ..self }
+    }
+}

@@ -1,0 +1,208 @@
+//! Proves rules: first in process, then with a solver at each listed type.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::claim::{Claim, is_over_reals};
+use super::formula::Term;
+use super::report::{Counterexample, RuleReport, RuleStatus};
+use super::search::{Answer, Effort, search};
+use super::solver::{Logic, Reply, Solver};
+use super::typing::{self, FLOATS, typings};
+use super::{Verifier, reals, smt};
+use crate::Error;
+use crate::hash::Map;
+use crate::ir::Type;
+use crate::rules::{Rule, Rules};
+
+/// The widths at which a rule is proved.
+const LISTED_WIDTHS: [u32; 6] = [1, 8, 16, 32, 33, 64];
+
+/// The further widths that are tried in process: those small enough to try every value, then odd and wide ones.
+const TRIED_WIDTHS: [&[u32]; 2] = [&[1, 2, 3, 4, 5, 6], &[2, 7, 24, 48, 65, 128]];
+
+const EFFORT: Effort = Effort { exhaustive_bits: 16, samples: 1024 };
+
+/// For a rule with many typings, each of which adds less.
+const LIGHT_EFFORT: Effort = Effort { exhaustive_bits: 12, samples: 512 };
+
+/// What was found about one alternative and direction of a rule.
+struct Outcome {
+    status: RuleStatus,
+    /// Each listed typing, with whether it is proved.
+    listed: Vec<(String, bool)>,
+    counterexample: Option<Counterexample>,
+}
+
+impl Outcome {
+    fn refuted(counterexample: Counterexample) -> Outcome {
+        Outcome { status: RuleStatus::Refuted, listed: Vec::new(), counterexample: Some(counterexample) }
+    }
+}
+
+impl Verifier {
+    /// Checks each rule, in parallel, and calls `progress` as each is done. The reports are in the rules' order.
+    ///
+    /// # Errors
+    /// [`Error::Solver`] if the solver cannot be run.
+    pub fn verify_rules(&self, rules: &Rules, progress: impl Fn(&RuleReport) + Sync) -> Result<Vec<RuleReport>, Error> {
+        let verify = |cases: &Vec<&Rule>| self.verify_rule(cases).inspect(&progress);
+        by_name(&rules.list).par_iter().with_max_len(1).map(verify).collect()
+    }
+
+    /// `cases` are the alternatives and directions of one rule.
+    pub(crate) fn verify_rule(&self, cases: &[&Rule]) -> Result<RuleReport, Error> {
+        let (started, first) = (Instant::now(), cases[0]);
+        let mut prover = Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX };
+        let (mut worst, mut listed): (Option<(Outcome, &Rule)>, Vec<(String, bool)>) = (None, Vec::new());
+        for &case in cases {
+            let outcome = prover.verify(case)?;
+            for (label, is_proved) in &outcome.listed {
+                match listed.iter_mut().find(|(known, _)| known == label) {
+                    Some((_, all_proved)) => *all_proved &= is_proved,
+                    None => listed.push((label.clone(), *is_proved)),
+                }
+            }
+            if worst.as_ref().is_none_or(|(worst, _)| outcome.status > worst.status) {
+                worst = Some((outcome, case));
+            }
+        }
+        let (outcome, case) = worst.expect("a rule has at least one case");
+        let labels = |wanted: bool| {
+            listed
+                .iter()
+                .filter(|entry| entry.1 == wanted && !outcome.status.is_failure())
+                .map(|entry| entry.0.clone())
+                .collect()
+        };
+        let direction = if case.is_reverse { "right to left" } else { "left to right" };
+        Ok(RuleReport {
+            name: first.name.to_string(),
+            family: first.family.to_string(),
+            line: first.line,
+            text: first.text.to_string(),
+            has_floats: typings(first, &LISTED_WIDTHS, &[]).iter().all(|types| types.iter().any(|ty| ty.is_float())),
+            status: outcome.status,
+            proved: labels(true),
+            unproved: labels(false),
+            failed_case: (outcome.status.is_failure() && cases.len() > 1)
+                .then(|| format!("alternative {}, {direction}", case.variant + 1)),
+            counterexample: outcome.counterexample,
+            seconds: started.elapsed().as_secs_f64(),
+        })
+    }
+}
+
+/// The cases of each named rule, in the order of their files.
+pub fn by_name(rules: &[Arc<Rule>]) -> Vec<Vec<&Rule>> {
+    let mut groups: BTreeMap<_, Vec<&Rule>> = BTreeMap::new();
+    rules.iter().for_each(|rule| groups.entry((&rule.family, rule.line, &rule.name)).or_default().push(rule));
+    groups.into_values().collect()
+}
+
+/// What the cases of one rule share.
+struct Prover<'v> {
+    verifier: &'v Verifier,
+    /// By query: the two directions of a rule mostly ask the same.
+    answers: Map<String, Answer>,
+    /// The width at which the solver first ran out of time. Nothing wider is asked of it.
+    gave_up_at: u32,
+}
+
+impl Prover<'_> {
+    fn verify(&mut self, rule: &Rule) -> Result<Outcome, Error> {
+        let floats = if is_over_reals(rule) && !typings(rule, &LISTED_WIDTHS, &[Type::DOUBLE]).is_empty() {
+            &[Type::DOUBLE][..]
+        } else {
+            &FLOATS
+        };
+        let listed = typings(rule, &LISTED_WIDTHS, floats);
+        let mut tried: Vec<_> = TRIED_WIDTHS.iter().flat_map(|widths| typings(rule, widths, floats)).collect();
+        tried.retain(|types| !listed.contains(types));
+        tried.sort_by_key(|types| types.iter().map(|ty| ty.bits()).max());
+        let effort = if tried.len() > 16 { LIGHT_EFFORT } else { EFFORT };
+        let mut claims: Vec<(Claim, Answer)> = Vec::new();
+        for types in tried.iter().chain(&listed) {
+            let claim = Claim::new(rule, types);
+            match search(&claim.formula, claim.fails, effort) {
+                Answer::Yes(values) => return Ok(Outcome::refuted(claim.counterexample(&values))),
+                answer => claims.push((claim, answer)),
+            }
+        }
+        let mut outcome = Outcome { status: RuleStatus::Tested, listed: Vec::new(), counterexample: None };
+        if let Some(status) = self.vacuity(rule, &claims)? {
+            return Ok(Outcome { status, ..outcome });
+        }
+        let solver = self.verifier.solver.as_ref();
+        if is_over_reals(rule) {
+            let types = listed.last().or(tried.last()).expect("the rule applies at some types");
+            outcome.status = solver.map_or(Ok(RuleStatus::Tested), |solver| self.over_reals(solver, rule, types))?;
+            return Ok(outcome);
+        }
+        for ((claim, answer), types) in claims.drain(tried.len()..).zip(&listed) {
+            let answer = if answer == Answer::No { answer } else { self.ask(&claim, claim.fails, types)? };
+            if let Answer::Yes(values) = &answer {
+                return Ok(Outcome::refuted(claim.counterexample(values)));
+            }
+            outcome.listed.push((typing::label(rule, types), answer == Answer::No));
+        }
+        outcome.status = match (outcome.listed.iter().all(|entry| entry.1) && !listed.is_empty(), solver) {
+            (true, _) => RuleStatus::Proved,
+            (false, Some(_)) if !listed.is_empty() => RuleStatus::TimedOut,
+            (false, _) => RuleStatus::Tested,
+        };
+        Ok(outcome)
+    }
+
+    fn ask(&mut self, claim: &Claim, goal: Term, types: &[Type]) -> Result<Answer, Error> {
+        let width = claim.formula.variables_in(&[goal]).iter().map(|&variable| claim.formula[variable].width).max();
+        let width = width.unwrap_or(0).max(types[claim.rule[claim.rule.lhs].slot].bits());
+        let Some(solver) = self.verifier.solver.as_ref() else { return Ok(Answer::Unknown) };
+        let query = smt::bit_vector_script(&claim.formula, goal, &[]);
+        if let Some(answer) = self.answers.get(&query) {
+            return Ok(answer.clone());
+        } else if width >= self.gave_up_at {
+            return Ok(Answer::Unknown);
+        }
+        let answer = solver.satisfy(&claim.formula, goal, self.verifier.timeout)?;
+        if answer == Answer::Unknown {
+            self.gave_up_at = width;
+        }
+        self.answers.insert(query, answer.clone());
+        Ok(answer)
+    }
+
+    /// The status of a rule for which no values are found that it applies to.
+    fn vacuity(&mut self, rule: &Rule, claims: &[(Claim, Answer)]) -> Result<Option<RuleStatus>, Error> {
+        let mut open = Vec::new();
+        for (claim, _) in claims {
+            match search(&claim.formula, claim.applies, Effort { samples: 8 * EFFORT.samples, ..EFFORT }) {
+                Answer::Yes(_) => return Ok(None),
+                Answer::Unknown => open.push(claim),
+                Answer::No => {}
+            }
+        }
+        // Over the reals only moderate values are looked at, so finding none proves nothing.
+        let mut status = if is_over_reals(rule) { RuleStatus::Unchecked } else { RuleStatus::NeverApplies };
+        for claim in open {
+            match self.ask(claim, claim.applies, claim.types)? {
+                Answer::Yes(_) => return Ok(None),
+                Answer::Unknown => status = RuleStatus::Unchecked,
+                Answer::No => {}
+            }
+        }
+        Ok(Some(status))
+    }
+
+    fn over_reals(&self, solver: &Solver, rule: &Rule, types: &[Type]) -> Result<RuleStatus, Error> {
+        Ok(match solver.ask(Logic::Reals, &reals::script(rule, types), &[], self.verifier.timeout)? {
+            Reply::Unsatisfiable => RuleStatus::ProvedOverReals,
+            // The values may rest on something that the reals cannot express.
+            Reply::Satisfiable(_) => RuleStatus::Unchecked,
+            Reply::Unknown => RuleStatus::TimedOut,
+        })
+    }
+}
