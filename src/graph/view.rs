@@ -153,6 +153,13 @@ impl<'g> View<'g> {
         &self.members
     }
 
+    /// The operand of a member that is an `xor` with all ones.
+    pub fn operand_of_not(&self, member: &Member) -> Option<Id> {
+        let (Op::Xor, &[a, b]) = (member.operation.op, member.operation.args()) else { return None };
+        let is_ones = |id: Id| self.facts(id).ones == self.facts(id).mask();
+        if is_ones(b) { Some(a) } else { is_ones(a).then_some(b) }
+    }
+
     pub fn lookup(&self, operation: Operation) -> Option<Id> {
         self.graph.lookup(Node(Form::Operation(operation)))
     }

@@ -1,10 +1,10 @@
 //! What an operator's result, or its not being poison, says about its operands.
 
 use super::{Facts, floats, integers};
-use crate::ir::{Flags, Op, Signature, classes, mask, sign_bit};
+use crate::ir::{Flags, Op, Signature, Type, classes, mask, sign_bit};
 
 /// Narrows `args` to the operands for which `op` with `flags` is neither poison nor a trap.
-pub fn require_defined(op: Op, flags: Flags, args: &mut [Facts]) {
+pub fn require_defined(op: Op, flags: Flags, result: Type, args: &mut [Facts]) {
     if (flags & op.flags()).poisoning().is_empty() && !op.shifts() && !op.divides() {
         return;
     }
@@ -15,12 +15,12 @@ pub fn require_defined(op: Op, flags: Flags, args: &mut [Facts]) {
         args[1] = args[1].unsigned(1, u128::MAX);
     }
     for flag in (flags & op.flags()).poisoning().iter() {
-        require_flag(op, flag, args);
+        require_flag(op, flag, result, args);
     }
     args.iter_mut().for_each(|facts| *facts = facts.tightened());
 }
 
-fn require_flag(op: Op, flag: Flags, args: &mut [Facts]) {
+fn require_flag(op: Op, flag: Flags, result: Type, args: &mut [Facts]) {
     let all = Facts::unknown(args[0].ty);
     match (flag, op) {
         (Flags::NNEG, _) => args[0] = args[0].signed(0, i128::MAX),
@@ -34,6 +34,11 @@ fn require_flag(op: Op, flag: Flags, args: &mut [Facts]) {
         (Flags::EXACT, _) => {
             let low = if op.shifts() { args[1].umin.min(128) as u32 } else { args[1].trailing_zeros() };
             args[0] = args[0].with_bits(mask(low), 0);
+        }
+        (Flags::NUW, Op::Trunc) => args[0] = args[0].unsigned(0, mask(result.bits())),
+        (Flags::NSW, Op::Trunc) => {
+            let narrow = Facts::unknown(result);
+            args[0] = args[0].signed(narrow.smin, narrow.smax);
         }
         (Flags::NUW, Op::Shl) => args[0] = args[0].unsigned(0, all.umax >> args[1].umin.min(127)),
         (Flags::NSW, Op::Shl) => {
@@ -122,6 +127,10 @@ pub fn refine_operands(op: Op, result: &Facts, args: &mut [Facts]) {
         _ if op.signature() == Signature::Select => {
             let excluded = [&args[1], &args[2]].map(|arm| arm.meet(result).is_empty());
             args[0] = a.unsigned(excluded[1].into(), (!excluded[0]).into());
+            if let Some(condition) = args[0].value() {
+                let arm = &mut args[2 - condition as usize];
+                *arm = arm.meet(result);
+            }
         }
         _ => {}
     }

@@ -11,7 +11,7 @@ use crate::semantics::float;
 const FINITE: u16 = NORMAL | SUBNORMAL | ZERO;
 
 /// The classes in which `nnan` and `ninf` make poison.
-pub(super) fn excluded_by(flags: Flags) -> u16 {
+pub fn excluded_by(flags: Flags) -> u16 {
     when(flags.contains(Flags::NNAN), NAN) | when(flags.contains(Flags::NINF), INF)
 }
 

@@ -7,6 +7,7 @@ mod integers;
 
 pub use backward::{refine_operands, require_defined};
 pub use flags::proven_flags;
+pub use floats::excluded_by;
 
 use smallvec::SmallVec;
 
@@ -243,7 +244,7 @@ pub fn transfer(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
 /// The facts of an instruction's result, wherever that is not poison.
 pub fn transfer_defined(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
     let mut required: SmallVec<[Facts; 3]> = args.iter().map(|&&facts| facts).collect();
-    require_defined(op, flags, &mut required);
+    require_defined(op, flags, result, &mut required);
     if required.iter().any(Facts::is_empty) {
         return Facts::unknown(result);
     }

@@ -1,0 +1,199 @@
+//! From a region to the cheapest safe plan for it.
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::choices::{Choices, INSTRUCTION, Recipe};
+use super::load::{Loaded, load};
+use super::poison::PoisonCheck;
+use super::{Application, Definedness, Plan, Region, Step, traps};
+use crate::extract::{Extractor, Solution};
+use crate::graph::{Member, View, strict_form};
+use crate::ir::{Constant, Flags, Op, Syntax};
+use crate::saturate::{Budget, Goal, Observer, Saturator, Stop};
+
+/// Smaller savings are rounding errors.
+const LEAST_SAVING: f64 = 1.0 / 256.0;
+
+#[derive(Debug)]
+pub struct Improver {
+    pub saturator: Saturator,
+    pub budget: Budget,
+    /// For the exact search of extraction.
+    pub steps: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// `None` if the root is best as it is.
+    pub plan: Option<Plan>,
+    /// Flags that the root, as it is, does not have and cannot break.
+    pub inferred_flags: Flags,
+    pub stop: Stop,
+    /// The exact search ended within its budget.
+    pub is_search_complete: bool,
+}
+
+/// An observer that also hears which classes the plan is made of.
+pub trait Listener: Observer {
+    fn chose(&mut self, _view: &View, _members: &[(Id, Option<Member>)]) {}
+}
+
+impl Listener for () {}
+
+impl Improver {
+    pub fn improve(&self, region: &Region, listener: &mut impl Listener) -> Outcome {
+        let Loaded { mut graph, mut classes, goal, is_assumed_defined } = load(region);
+        let wanted = Goal { roots: &[goal], licence: region.licence(), budget: self.budget };
+        let stop = self.saturator.run(&mut graph, &wanted, listener);
+        let mut outcome = Outcome { plan: None, inferred_flags: Flags::NONE, stop, is_search_complete: true };
+        if stop == Stop::Contradiction {
+            return outcome;
+        }
+        classes.iter_mut().for_each(|class| *class = graph.find(*class));
+        let view = View::new(&graph, u16::MAX);
+        let (choices, present_cost) = Choices::new(region, &view, &classes, graph.find(goal));
+        let mut planner = Planner { region, view: &view, classes: &classes, choices: &choices, is_assumed_defined, check: None };
+        let (mut bound, mut chosen) = (present_cost - LEAST_SAVING, None);
+        let mut consider = |solution: &Solution| {
+            if let Some((plan, cost)) = planner.plan(solution, bound) {
+                (outcome.plan, bound, chosen) = (Some(plan), cost, Some(solution.clone()));
+            }
+            bound
+        };
+        if let Some(extractor) = Extractor::new(&choices.problem) {
+            let bound = consider(&extractor.local_optimum());
+            outcome.is_search_complete = extractor.search(bound, self.steps, consider);
+        }
+        match chosen {
+            Some(solution) => listener.chose(&view, &planner.members(&solution)),
+            None => outcome.inferred_flags = planner.inferred_flags(),
+        }
+        outcome
+    }
+}
+
+struct Planner<'a> {
+    region: &'a Region,
+    view: &'a View<'a>,
+    /// By item.
+    classes: &'a [Id],
+    choices: &'a Choices,
+    is_assumed_defined: Vec<bool>,
+    /// Made when the first cheaper term is found.
+    check: Option<PoisonCheck<'a>>,
+}
+
+impl Planner<'_> {
+    /// The plan for a solution and its cost, if it can be made safe for less than `bound`.
+    fn plan(&mut self, solution: &Solution, bound: f64) -> Option<(Plan, f64)> {
+        if solution.cost >= bound {
+            return None;
+        }
+        let (mut plan, step_classes) = self.steps(solution);
+        let is_broadcast = |item: usize| self.region.items[item].leaf().is_some_and(|leaf| leaf.is_broadcast);
+        if matches!(plan.steps.last(), Some(&Step::Item(item)) if item == self.region.root || is_broadcast(item)) {
+            return None;
+        }
+        let check = self.check.get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, &self.is_assumed_defined));
+        let cost = solution.cost + check.repair(&mut plan, &step_classes)? as f64 * INSTRUCTION;
+        // Other users may need a flag, so one is given up only to save an instruction.
+        let loses_shared_flags = plan.dropped_flags.iter().any(|&(item, _)| self.region.items[item].weight == 0);
+        let cost = cost + if loses_shared_flags { INSTRUCTION / 2.0 } else { 0.0 };
+        (cost < bound && traps::make_safe(self.region, &mut plan)).then_some((plan, cost))
+    }
+
+    /// Also gives the class of each step.
+    fn steps(&self, solution: &Solution) -> (Plan, Vec<Id>) {
+        let (mut plan, mut step_classes) = (Plan::default(), Vec::new());
+        let mut step_of = vec![0; self.view.id_count()];
+        let needed = self.choices.problem.needed(&solution.picks);
+        let top = needed.iter().rfind(|&&class| !matches!(self.choices.recipes[solution.picks[class]], Recipe::Same));
+        for &class in &needed {
+            let (pick, data) = (solution.picks[class], self.view.data(class.into()));
+            let mut args: SmallVec<[usize; 3]> = self.choices.problem.choices[pick].children.iter().map(|&child| step_of[child]).collect();
+            let step = match self.choices.recipes[pick] {
+                Recipe::Same => continue,
+                Recipe::Item(item) => Step::Item(item),
+                Recipe::Constant => Step::Constant(data.constant.clone().expect("the class is a constant")),
+                Recipe::Operation(op, member) => {
+                    let flags = self.kept_flags(op, &member) | self.choice_flags(op, Some(&class) == top, data.ty.is_float());
+                    Step::Operation(Application::new(op, flags, args), data.ty)
+                }
+                Recipe::Logical { constant, operand } => {
+                    args.insert(operand, plan.steps.len());
+                    plan.steps.push(Step::Constant(Constant::splat(data.ty, constant.into())));
+                    step_classes.push(class.into());
+                    Step::Operation(Application::new(Op::Select, Flags::NONE, args), data.ty)
+                }
+            };
+            step_of[class] = plan.steps.len();
+            plan.steps.push(self.as_item(&plan, &step).map_or(step, Step::Item));
+            step_classes.push(class.into());
+        }
+        (plan, step_classes)
+    }
+
+    /// The instruction of the region that a step would only repeat.
+    fn as_item(&self, plan: &Plan, step: &Step) -> Option<usize> {
+        let Step::Operation(new, ty) = step else { return None };
+        let is_same = |step: usize, item: usize| match &plan.steps[step] {
+            Step::Constant(constant) => self.region.items[item].constant() == Some(constant),
+            other => *other == Step::Item(item),
+        };
+        let repeats = |&(index, old): &(usize, &Application)| {
+            let straight = old.op == new.op && new.args().zip(old.args()).all(|(step, item)| is_same(step, item));
+            let may_swap = old.op == new.op.swapped() && (new.op.commutes() || new.op.syntax() == Syntax::Predicate);
+            let swapped = may_swap && new.args().zip([1, 0, 2]).all(|(step, operand)| is_same(step, old.arg(operand)));
+            // The arithmetic half of a `with.overflow` call is dearer than the plain instruction.
+            let item = &self.region.items[index];
+            item.ty == *ty && (item.weight < 2 || new.op.watched().is_some()) && (straight || swapped)
+        };
+        self.region.operations().find(repeats).map(|(index, _)| index)
+    }
+
+    /// The poison flags worth writing on a member. `nnan` and `ninf` are kept, but never introduced.
+    fn kept_flags(&self, op: Op, member: &Member) -> Flags {
+        let present: Flags = self.region.operations().map(|(_, old)| old.flags).collect();
+        let mut wanted = op.flags().poisoning() - Flags::SAMESIGN - (Flags::FAST - present);
+        if op == Op::Select && !member.operation.ty.is_float() || member.operation.ty.is_bool() && op != Op::Trunc && op != Op::FCmp {
+            wanted = Flags::NONE;
+        }
+        self.view.keeps(member, wanted)
+    }
+
+    /// The root's own operator keeps its licence. Any other gets what all the replaced arithmetic had.
+    fn choice_flags(&self, op: Op, is_top: bool, is_float: bool) -> Flags {
+        let licence = self.region.licence() & op.flags();
+        if licence.is_empty() || !is_float && op != Op::FCmp {
+            return Flags::NONE;
+        }
+        let replaced = || self.region.operations().filter(|&(index, _)| self.region.items[index].weight > 0);
+        let arithmetic = replaced().filter(|(_, old)| old.op.picks_nan());
+        let common = arithmetic.fold(licence, |common, (_, old)| common & old.flags);
+        let is_roots_own = is_top && self.region.items[self.region.root].operation().is_some_and(|root| root.op == op);
+        let flags = if is_roots_own { licence } else { common };
+        // These turn the sign of a zero operand into the sign of something else.
+        let had_nsz = || replaced().any(|(_, old)| old.op == op) && replaced().all(|(_, old)| old.op != op || old.flags.contains(Flags::NSZ));
+        if matches!(op, Op::FDiv | Op::CopySign) && !had_nsz() { flags - Flags::NSZ } else { flags }
+    }
+
+    fn inferred_flags(&self) -> Flags {
+        let (root, class) = (&self.region.items[self.region.root], self.classes[self.region.root]);
+        let mut leaves = self.region.items.iter().filter_map(|item| item.leaf());
+        let is_unsure = leaves.any(|leaf| leaf.definedness == Definedness::MaybeUndef);
+        let Some(application) = root.operation().filter(|_| root.weight == 1 && !is_unsure) else { return Flags::NONE };
+        let args: SmallVec<[Id; 3]> = application.args().map(|arg| self.classes[arg]).collect();
+        let operation = strict_form(application.op, root.ty, &args).0;
+        let member = Member { class, operation, flags: self.view.assumed_flags(operation) };
+        self.kept_flags(application.op, &member) - Flags::FAST - application.flags
+    }
+
+    fn members(&self, solution: &Solution) -> Vec<(Id, Option<Member>)> {
+        let member = |class: usize| match self.choices.recipes[solution.picks[class]] {
+            Recipe::Operation(_, member) => (class.into(), Some(member)),
+            _ => (class.into(), None),
+        };
+        self.choices.problem.needed(&solution.picks).into_iter().map(member).collect()
+    }
+}
