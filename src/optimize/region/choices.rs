@@ -138,6 +138,7 @@ impl Lister<'_> {
             let (op, args) = (member.operation.op, member.operation.args());
             match op {
                 Op::Loose => self.offer(class, 0.0, Recipe::Same, args),
+                Op::FCmp | Op::IsClass if self.view.data(args[args.len() - 1]).splat().is_none() => {}
                 _ if self.region.avoids_float_arithmetic && op.uses_float_environment() => {}
                 _ => self.offer_operation(class, op, member, args),
             }

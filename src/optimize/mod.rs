@@ -1,0 +1,121 @@
+//! The optimiser: each pure value is improved as the root of a small region, and the skeleton is tidied around it.
+
+mod cleanup;
+mod commit;
+mod conditions;
+mod engine;
+mod gather;
+mod known;
+mod pass;
+mod region;
+mod stats;
+
+pub use stats::{RuleStats, Stats};
+
+use rayon::prelude::*;
+
+use crate::ir::Function;
+use crate::saturate::Budget;
+use crate::{Module, Rules};
+use engine::Engine;
+use pass::Pass;
+
+/// A module with fewer values than this is optimised on the calling thread.
+const LEAST_PARALLEL_VALUES: usize = 1000;
+
+/// How much work one region may take. Both are counted in nodes and rounds, never in time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effort {
+    /// For whole programs.
+    #[default]
+    Fast,
+    /// Larger regions and graphs, for studying a few functions.
+    Thorough,
+}
+
+impl Effort {
+    pub(crate) fn budget(self) -> Budget {
+        match self {
+            Effort::Fast => Budget { rounds: 6, nodes: 150, slack: 2 },
+            Effort::Thorough => Budget { rounds: 12, nodes: 2000, slack: 4 },
+        }
+    }
+
+    /// The most instructions that one region replaces.
+    fn region_size(self) -> usize {
+        if self == Effort::Fast { 16 } else { 40 }
+    }
+
+    /// For the exact search of extraction.
+    fn search_steps(self) -> usize {
+        if self == Effort::Fast { 2000 } else { 200_000 }
+    }
+}
+
+/// Rewrites the functions of a module to the cheapest equivalent forms that its rules reach.
+///
+/// Functions run in parallel on the current [rayon](https://docs.rs/rayon) pool. The result depends neither on the
+/// number of threads nor on the order of the rules.
+///
+/// ```
+/// let mut module = eggcombine::Module::parse(
+///     "define i8 @f(i8 %x) {\n  %y = xor i8 %x, -1\n  %r = add i8 %y, 1\n  ret i8 %r\n}\n",
+/// )?;
+/// eggcombine::Optimizer::new().optimize(&mut module);
+/// assert!(module.to_string().contains("%r = sub i8 0, %x"));
+/// # Ok::<(), eggcombine::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Optimizer {
+    rules: Rules,
+    effort: Effort,
+    strict_undef: bool,
+    counts_rules: bool,
+}
+
+impl Default for Optimizer {
+    fn default() -> Optimizer {
+        Optimizer::new()
+    }
+}
+
+impl Optimizer {
+    /// With the built-in rules, at [`Effort::Fast`].
+    pub fn new() -> Optimizer {
+        Optimizer { rules: Rules::built_in(), effort: Effort::default(), strict_undef: false, counts_rules: false }
+    }
+
+    /// Uses these rules in place of the built-in ones.
+    pub fn rules(self, rules: Rules) -> Optimizer {
+        Optimizer { rules, ..self }
+    }
+
+    pub fn effort(self, effort: Effort) -> Optimizer {
+        Optimizer { effort, ..self }
+    }
+
+    /// Takes every value without `noundef` to be possibly undef, and not only those that visibly are.
+    pub fn strict_undef(self, strict_undef: bool) -> Optimizer {
+        Optimizer { strict_undef, ..self }
+    }
+
+    /// Fills in [`Stats::rules`], which takes a little time.
+    pub fn count_rules(self, counts_rules: bool) -> Optimizer {
+        Optimizer { counts_rules, ..self }
+    }
+
+    /// Optimises every function that is not `optnone`.
+    pub fn optimize(&self, module: &mut Module) -> Stats {
+        let engine = Engine::new(self);
+        let mut functions = std::mem::take(&mut module.functions);
+        let run = |function: &mut Function| Pass::run(&engine, module, function);
+        let stats = if functions.iter().map(|function| function.values.len()).sum::<usize>() < LEAST_PARALLEL_VALUES {
+            functions.iter_mut().map(run).fold(Stats::default(), Stats::merged)
+        } else {
+            functions.par_iter_mut().with_max_len(1).map(run).reduce(Stats::default, Stats::merged)
+        };
+        module.functions = functions;
+        stats
+    }
+}
