@@ -6,6 +6,7 @@ mod graph;
 mod hash;
 mod ir;
 mod llvm;
+mod optimize;
 mod rules;
 mod saturate;
 mod semantics;
@@ -13,5 +14,7 @@ mod verify;
 
 pub use error::{Diagnostic, Error};
 pub use ir::Module;
+pub use optimize::{Effort, Optimizer, RuleStats, Stats};
 pub use rules::Rules;
 pub use verify::{Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verifier};
+pub use saturate::Stop;

@@ -1,3 +1,57 @@
 //! The `eggcombine` command.
 
-fn main() {}
+mod files;
+mod opt;
+mod options;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// LLVM's InstCombine and DAGCombiner, done by equality saturation.
+#[derive(Parser)]
+#[command(version, after_help = "Exit codes: 0 fine, 1 a finding, 2 bad input, 3 undecided.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Opt(opt::Opt),
+}
+
+/// Why a command could not do its work.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Library(#[from] eggcombine::Error),
+    #[error("cannot {action} {path}: {cause}")]
+    File { action: &'static str, path: String, cause: std::io::Error },
+    #[error("cannot start the worker threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+const BAD_INPUT: u8 = 2;
+
+fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    if let Some(jobs) = cli.jobs {
+        rayon::ThreadPoolBuilder::new().num_threads(jobs.into()).use_current_thread().build_global()?;
+    }
+    match cli.command {
+        Command::Opt(command) => command.run(),
+    }
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|failure| {
+        match failure {
+            Failure::Library(eggcombine::Error::Input(diagnostic)) => eprintln!("{}", diagnostic.render()),
+            other => eprintln!("error: {other}"),
+        }
+        ExitCode::from(BAD_INPUT)
+    })
+}

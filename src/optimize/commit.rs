@@ -13,7 +13,10 @@ impl Pass<'_> {
         if self.operation(root).is_none() {
             return false;
         }
-        let Some(better) = self.better(Request { root, place: root, taken_when: None, sees_through_choices: false }) else { return false };
+        let Some(better) = self.better(Request { root, place: root, taken_when: None, sees_through_choices: false })
+        else {
+            return false;
+        };
         self.replace(root, better);
         true
     }
@@ -29,7 +32,9 @@ impl Pass<'_> {
         for (index, root) in arms.into_iter().enumerate() {
             if self.values_under(root).iter().any(|value| constrained.contains(value)) {
                 let taken_when = Some((condition, index == 0));
-                if let Some(better) = self.better(Request { root, place: select, taken_when, sees_through_choices: false }) {
+                if let Some(better) =
+                    self.better(Request { root, place: select, taken_when, sees_through_choices: false })
+                {
                     self.set_operand(select, index + 1, better);
                     return true;
                 }

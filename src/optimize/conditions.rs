@@ -29,11 +29,15 @@ impl Pass<'_> {
 
     pub fn is_assume(&self, instruction: Value) -> bool {
         let data = &self.function[instruction];
-        data.operands.len() == 2 && self.function[data.operands[1]].ty.is_bool() && self.module.callee_name(self.function, instruction) == Some("llvm.assume")
+        data.operands.len() == 2
+            && self.function[data.operands[1]].ty.is_bool()
+            && self.module.callee_name(self.function, instruction) == Some("llvm.assume")
     }
 
     pub fn note_condition(&mut self, instruction: Value) {
-        let Some(tested) = self.tested(instruction).filter(|&tested| self.function[tested].ty.is_modelled()) else { return };
+        let Some(tested) = self.tested(instruction).filter(|&tested| self.function[tested].ty.is_modelled()) else {
+            return;
+        };
         for value in self.values_under(tested) {
             self.conditions.0.entry(value).or_default().push(instruction);
         }
@@ -59,7 +63,8 @@ impl Pass<'_> {
     /// The values that are known at `place` to equal a number, and that say something about `value`. Latest first.
     pub fn conditions_on(&self, value: Value, place: Value) -> impl Iterator<Item = (Value, u128)> {
         let instructions = self.conditions.0.get(&value).map_or(&[][..], |list| list).iter().rev().take(LOOK_BACK);
-        instructions.filter_map(move |&instruction| Some((self.tested(instruction)?, self.outcome_at(instruction, place)?)))
+        instructions
+            .filter_map(move |&instruction| Some((self.tested(instruction)?, self.outcome_at(instruction, place)?)))
     }
 
     /// What the value tested by `instruction` must be, if `place` is reached.

@@ -54,15 +54,21 @@ impl Pass<'_> {
             Def::ExtractValue(path) => {
                 let call = &self.function[data.operands[0]];
                 let Def::Overflow(test) = call.def else { return None };
-                Some((if path[0] == 0 { test.watched()?.0 } else { test }, Flags::NONE, call.operands.as_slice().into()))
+                Some((
+                    if path[0] == 0 { test.watched()?.0 } else { test },
+                    Flags::NONE,
+                    call.operands.as_slice().into(),
+                ))
             }
             _ => None,
         }
     }
 
     pub fn gather(&mut self, request: Request) -> Gathered {
-        let (root_op, root_flags) = self.operation(request.root).map_or((None, Flags::NONE), |(op, flags, _)| (Some(op), flags));
-        let region = Region { avoids_float_arithmetic: !self.function.attributes.has_default_floats(), ..Region::default() };
+        let (root_op, root_flags) =
+            self.operation(request.root).map_or((None, Flags::NONE), |(op, flags, _)| (Some(op), flags));
+        let region =
+            Region { avoids_float_arithmetic: !self.function.attributes.has_default_floats(), ..Region::default() };
         let mut gatherer = Gatherer {
             shows_nan_bits: self.function[request.root].ty.is_float() && !root_op.is_some_and(Op::picks_nan),
             licence: root_flags & Flags::CHOICES,
@@ -110,7 +116,12 @@ impl Gatherer<'_, '_> {
                 let is_field = function[value].op().is_none();
                 if !is_field || dies(function[value].operands[0]) {
                     self.owned[next].1 += u8::from(is_field);
-                    self.owned.extend(canonical(self.pass, op, operands).into_iter().filter(|&operand| dies(operand)).map(|operand| (operand, 1)));
+                    self.owned.extend(
+                        canonical(self.pass, op, operands)
+                            .into_iter()
+                            .filter(|&operand| dies(operand))
+                            .map(|operand| (operand, 1)),
+                    );
                 }
             }
             next += 1;
@@ -119,7 +130,11 @@ impl Gatherer<'_, '_> {
 
     fn position(&self, value: Value) -> Option<usize> {
         let items = &self.gathered.region.items;
-        self.gathered.values.iter().zip(items).position(|(&known, item)| known == value && item.leaf().is_none_or(|leaf| !leaf.is_broadcast))
+        self.gathered
+            .values
+            .iter()
+            .zip(items)
+            .position(|(&known, item)| known == value && item.leaf().is_none_or(|leaf| !leaf.is_broadcast))
     }
 
     fn push(&mut self, value: Value, item: Item) -> usize {
@@ -191,9 +206,16 @@ impl Gatherer<'_, '_> {
 
     fn add_conditions(&mut self) {
         let Request { root, place, taken_when, .. } = self.request;
-        let mut found: SmallVec<[(Value, u128, bool); 4]> = taken_when.map(|(value, truth)| (value, truth.into(), false)).into_iter().collect();
+        let mut found: SmallVec<[(Value, u128, bool); 4]> =
+            taken_when.map(|(value, truth)| (value, truth.into(), false)).into_iter().collect();
         let is_scalar = !self.pass.function[root].ty.is_vector();
-        for &value in self.gathered.values.iter().rev().filter(|&&value| is_scalar && !self.pass.function[value].def.is_constant()) {
+        for &value in self
+            .gathered
+            .values
+            .iter()
+            .rev()
+            .filter(|&&value| is_scalar && !self.pass.function[value].def.is_constant())
+        {
             for (tested, outcome) in self.pass.conditions_on(value, place) {
                 if found.len() < MAX_CONDITIONS && !found.contains(&(tested, outcome, true)) {
                     found.push((tested, outcome, true));
@@ -220,7 +242,8 @@ impl Gatherer<'_, '_> {
             if item.weight > 0 || !(2..=MAX_SEARCHED_USERS).contains(&function[value].uses()) {
                 continue;
             }
-            let mut users: SmallVec<[Value; 8]> = function.users(value).filter(|&user| function[user].op().is_some()).collect();
+            let mut users: SmallVec<[Value; 8]> =
+                function.users(value).filter(|&user| function[user].op().is_some()).collect();
             users.sort_unstable();
             for user in users {
                 if added < MAX_SIBLINGS && self.is_sibling(user) {

@@ -63,7 +63,10 @@ impl Pass<'_> {
     /// What can be said without looking at operands.
     fn opaque(&self, value: Value) -> Known {
         let data = &self.function[value];
-        let mut facts = data.attributes.as_ref().map_or_else(|| Facts::unknown(data.ty), |given| Facts::of_attributes(data.ty, given));
+        let mut facts = data
+            .attributes
+            .as_ref()
+            .map_or_else(|| Facts::unknown(data.ty), |given| Facts::of_attributes(data.ty, given));
         let is_undef_lane = |lane: &Lane| *lane == Lane::Undef;
         let definedness = match &data.def {
             Def::Freeze | Def::Alloca { .. } | Def::Symbol(_, 0) => Definedness::Defined,
@@ -76,9 +79,13 @@ impl Pass<'_> {
         };
         match &data.def {
             Def::Alloca { .. } => facts.umin = self.is_null_invalid(value).into(),
-            &Def::Symbol(id, 0) => facts.umin = (self.is_null_invalid(value) && !self.module.symbol(id).may_be_null).into(),
+            &Def::Symbol(id, 0) => {
+                facts.umin = (self.is_null_invalid(value) && !self.module.symbol(id).may_be_null).into()
+            }
             Def::Partial(lanes) if definedness == Definedness::Unknown => {
-                let bits = lanes.iter().filter_map(|lane| if let Lane::Bits(bits) = lane { Some(Facts::exactly(data.ty, *bits)) } else { None });
+                let bits = lanes.iter().filter_map(|lane| {
+                    if let Lane::Bits(bits) = lane { Some(Facts::exactly(data.ty, *bits)) } else { None }
+                });
                 facts = bits.reduce(|all, lane| all.join(&lane)).unwrap_or(facts);
             }
             _ => {}
@@ -100,16 +107,24 @@ impl Pass<'_> {
         let unknown = Facts::unknown(ty);
         match data.def {
             Def::Phi(_) => self.of_phi(value),
-            Def::Freeze => Some(self.known_within(first, depth)).filter(|known| known.definedness == Definedness::Defined),
-            Def::ExtractLane if self.function[first].ty.is_modelled() => Some(self.known_within(first, depth).or_poison()),
+            Def::Freeze => {
+                Some(self.known_within(first, depth)).filter(|known| known.definedness == Definedness::Defined)
+            }
+            Def::ExtractLane if self.function[first].ty.is_modelled() => {
+                Some(self.known_within(first, depth).or_poison())
+            }
             Def::InsertLane | Def::Shuffle if self.function[first].ty.is_modelled() => {
                 let sources = [first, data.operands[1]];
                 let sources = sources.into_iter().filter(|&source| self.function[source].def != Def::Poison);
-                let known = sources.collect::<SmallVec<[Value; 2]>>().into_iter().map(|source| self.known_within(source, depth));
+                let known = sources
+                    .collect::<SmallVec<[Value; 2]>>()
+                    .into_iter()
+                    .map(|source| self.known_within(source, depth));
                 known.reduce(Known::join).map(Known::or_poison)
             }
             Def::Address(_) => {
-                let stays_nonnull = data.flags.contains(Flags::NUW) || data.flags.contains(Flags::INBOUNDS) && self.is_null_invalid(value);
+                let stays_nonnull = data.flags.contains(Flags::NUW)
+                    || data.flags.contains(Flags::INBOUNDS) && self.is_null_invalid(value);
                 let least = if stays_nonnull { self.known_within(first, depth).facts.umin.min(1) } else { 0 };
                 Some(Known { facts: unknown.unsigned(least, u128::MAX), ..self.opaque(value) })
             }
@@ -123,7 +138,8 @@ impl Pass<'_> {
 
     fn of_operation(&mut self, value: Value, op: Op, flags: Flags, operands: &[Value], depth: usize) -> Known {
         let ty = self.function[value].ty;
-        let mut args: SmallVec<[Known; 3]> = operands.iter().map(|&operand| self.known_within(operand, depth)).collect();
+        let mut args: SmallVec<[Known; 3]> =
+            operands.iter().map(|&operand| self.known_within(operand, depth)).collect();
         let is_total = !op.is_partial() || op.shifts() && args[1].facts.umax < ty.bits().into();
         let own = if is_total && flags.poisoning().is_empty() { Definedness::Defined } else { Definedness::Unknown };
         let definedness = args.iter().map(|arg| arg.definedness).fold(own, Definedness::max);
@@ -133,7 +149,8 @@ impl Pass<'_> {
         if flags.intersects(Flags::CHOICES - Flags::NSZ) && op.picks_nan() {
             return Known { facts: Facts::unknown(ty).with_classes(!facts::excluded_by(flags)), definedness };
         }
-        let facts = facts::transfer_defined(op, flags, ty, &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>());
+        let facts =
+            facts::transfer_defined(op, flags, ty, &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>());
         let may_be_nan = op.picks_nan() && facts.classes & classes::NAN != 0;
         let facts = if may_be_nan { Facts::unknown(ty).with_classes(facts.classes | classes::NAN) } else { facts };
         Known { facts: if flags.contains(Flags::NSZ) { with_either_zero(facts) } else { facts }, definedness }
@@ -145,7 +162,8 @@ impl Pass<'_> {
         if operands.len() > MAX_PHI_OPERANDS {
             return None;
         }
-        let (steps, starts): (SmallVec<[Value; 4]>, SmallVec<[Value; 4]>) = operands.into_iter().partition(|&operand| self.only_counts_up(phi, operand));
+        let (steps, starts): (SmallVec<[Value; 4]>, SmallVec<[Value; 4]>) =
+            operands.into_iter().partition(|&operand| self.only_counts_up(phi, operand));
         let block = self.function[phi].block?;
         let of_start = |&start: &Value| {
             let comes_round = self.function[start].block.is_some_and(|home| self.dominators.dominates(block, home));
@@ -163,7 +181,10 @@ impl Pass<'_> {
     fn only_counts_up(&self, phi: Value, step: Value) -> bool {
         let data = &self.function[step];
         let is_positive = |value: Value| self.function[value].splat().is_some_and(|by| by <= mask(data.ty.bits() - 1));
-        data.op() == Some(Op::Add) && data.flags.contains(Flags::NSW) && data.operands[0] == phi && is_positive(data.operands[1])
+        data.op() == Some(Op::Add)
+            && data.flags.contains(Flags::NSW)
+            && data.operands[0] == phi
+            && is_positive(data.operands[1])
     }
 
     /// A power of two that divides the pointer's address.

@@ -42,14 +42,28 @@ enum State {
 
 impl<'a> Pass<'a> {
     pub fn run(engine: &'a Engine<'a>, module: &'a Module, function: &'a mut Function) -> Stats {
-        let size = |function: &Function| function.all_instructions().filter(|&value| function[value].def != Def::Debug).count();
+        let size = |function: &Function| {
+            function.all_instructions().filter(|&value| function[value].def != Def::Debug).count()
+        };
         let mut stats = Stats { functions: 1, instructions_before: size(function), ..Stats::default() };
         for _ in 0..if function.attributes.opt_none { 0 } else { MAX_SWEEPS } {
             let dominators = Dominators::new(function);
             cleanup::remove_unreachable_blocks(module, function, &dominators);
             let (known, conditions, numbering, memory, pending) = Default::default();
             let states = vec![State::Ahead; function.values.len()];
-            let mut pass = Pass { engine, module, function, dominators, stats, known, conditions, numbering, memory, states, pending };
+            let mut pass = Pass {
+                engine,
+                module,
+                function,
+                dominators,
+                stats,
+                known,
+                conditions,
+                numbering,
+                memory,
+                states,
+                pending,
+            };
             pass.sweep();
             let has_changed = pass.merge_stores() | pass.fold_branches();
             stats = pass.stats;

@@ -92,7 +92,8 @@ impl Observer for RuleCounter {
 impl Listener for RuleCounter {
     fn chose(&mut self, view: &View, members: &[(Id, Option<Member>)]) {
         for (step, result) in &self.results {
-            let is_chosen = |&(class, member): &(Id, Option<Member>)| match (&view.graph.id_to_node(*result).0, member) {
+            let is_chosen = |&(class, member): &(Id, Option<Member>)| match (&view.graph.id_to_node(*result).0, member)
+            {
                 _ if class != view.graph.find(*result) => false,
                 (Form::Operation(made), Some(member)) => made.map(|arg| view.graph.find(arg)) == member.operation,
                 (_, member) => member.is_none(),

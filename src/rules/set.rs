@@ -19,7 +19,26 @@ macro_rules! embedded {
     };
 }
 
-const BUILT_IN: &[(&str, &str)] = embedded!["int/arithmetic",];
+const BUILT_IN: &[(&str, &str)] = embedded![
+    "int/abs",
+    "int/arithmetic",
+    "int/bit-count",
+    "int/bool",
+    "int/cast",
+    "int/compare",
+    "int/division",
+    "int/funnel",
+    "int/logic",
+    "int/minmax",
+    "int/overflow",
+    "int/select",
+    "int/shift",
+    "float/arithmetic",
+    "float/cast",
+    "float/compare",
+    "float/fast-math",
+    "float/sign",
+];
 
 /// The abbreviations that every rule file can use.
 static PRELUDE: LazyLock<Macros> = LazyLock::new(|| {

@@ -6,6 +6,7 @@ mod pattern;
 
 pub use matcher::{Match, Matcher};
 
+use std::fmt;
 use std::sync::Arc;
 
 use egg::Id;
@@ -42,6 +43,18 @@ pub enum Stop {
     Nodes,
     /// The facts contradict each other, so the code is never run or its result is poison.
     Contradiction,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Stop::Saturated => "saturated",
+            Stop::Solved => "solved",
+            Stop::Rounds => "round limit",
+            Stop::Nodes => "node limit",
+            Stop::Contradiction => "contradictory facts",
+        })
+    }
 }
 
 /// Hears what saturation does, for statistics and explanations.

@@ -43,7 +43,8 @@ impl Pass<'_> {
         let address = Address { offset: sum.offset, scales: sum.terms.iter().map(|term| term.1).collect() };
         if has_changed && address.is_writable() {
             let is_exact = address.is_one_step() && !sum.flags.contains(Flags::ANNOTATED);
-            let operands: SmallVec<[Value; 4]> = [sum.base].into_iter().chain(sum.terms.iter().map(|term| term.0)).collect();
+            let operands: SmallVec<[Value; 4]> =
+                [sum.base].into_iter().chain(sum.terms.iter().map(|term| term.0)).collect();
             self.redefine(value, Def::Address(address), if is_exact { sum.flags } else { Flags::NONE }, &operands);
         }
         None
@@ -83,9 +84,11 @@ impl Pass<'_> {
             return false;
         }
         let both = inner.flags & sum.flags;
-        let keeps_direction = inner.offset.signum() * sum.offset.signum() >= 0 && inner.offset.checked_add(sum.offset).is_some();
+        let keeps_direction =
+            inner.offset.signum() * sum.offset.signum() >= 0 && inner.offset.checked_add(sum.offset).is_some();
         let mut flags = both & Flags::INBOUNDS | (inner.flags | sum.flags) & Flags::ANNOTATED;
-        if both.contains(Flags::NUW) || flags == Flags::INBOUNDS && keeps_direction && inner.offset.min(sum.offset) >= 0 {
+        if both.contains(Flags::NUW) || flags == Flags::INBOUNDS && keeps_direction && inner.offset.min(sum.offset) >= 0
+        {
             flags |= Flags::NUW;
         }
         *sum = Sum { base: inner.base, offset: inner.offset.wrapping_add(sum.offset), terms: SmallVec::new(), flags };
@@ -95,7 +98,9 @@ impl Pass<'_> {
     pub(super) fn simplify_pointer_arithmetic(&mut self, value: Value, op: Op) -> Option<Value> {
         let &[a, b] = &self.function[value].operands[..] else { return None };
         if op.syntax() == Syntax::Predicate && self.function[a].ty.is_ptr() {
-            return self.compare_offsets(value, op, a, b).or_else(|| self.compare_uncast(value, op, Conversion::IntToPtr));
+            return self
+                .compare_offsets(value, op, a, b)
+                .or_else(|| self.compare_uncast(value, op, Conversion::IntToPtr));
         } else if op.syntax() == Syntax::Predicate {
             return self.compare_uncast(value, op, Conversion::PtrToInt);
         }
@@ -115,13 +120,18 @@ impl Pass<'_> {
         let operand = *data.operands.first().filter(|_| data.def == Def::Convert(conversion))?;
         let (from, to) = (self.function[operand].ty, data.ty);
         let (pointer, integer) = if from.is_ptr() { (from, to) } else { (to, from) };
-        (self.function.shapes.layout.offset_type(pointer) == Some(integer) && pointer.address_space() == 0).then_some(operand)
+        (self.function.shapes.layout.offset_type(pointer) == Some(integer) && pointer.address_space() == 0)
+            .then_some(operand)
     }
 
     fn compare_uncast(&mut self, value: Value, op: Op, conversion: Conversion) -> Option<Value> {
         let (a, b) = (self.function[value].operands[0], self.function[value].operands[1]);
         let left = self.uncast(a, conversion)?;
-        let right = if self.function[b].splat() == Some(0) { self.function.splat(self.function[left].ty, 0) } else { self.uncast(b, conversion)? };
+        let right = if self.function[b].splat() == Some(0) {
+            self.function.splat(self.function[left].ty, 0)
+        } else {
+            self.uncast(b, conversion)?
+        };
         self.redefine(value, Def::Op(op), Flags::NONE, &[left, right]);
         None
     }
@@ -136,20 +146,32 @@ impl Pass<'_> {
 
     /// How many instructions it takes to compute the offset as an integer.
     fn offset_cost(&self, sum: &Sum, ty: Type) -> usize {
-        let per_term = sum.terms.iter().map(|&(index, scale)| usize::from(self.function[index].ty != ty) + usize::from(scale != 1) + 1);
+        let per_term = sum
+            .terms
+            .iter()
+            .map(|&(index, scale)| usize::from(self.function[index].ty != ty) + usize::from(scale != 1) + 1);
         per_term.sum::<usize>().saturating_sub(usize::from(sum.offset == 0))
     }
 
     fn emit_offset(&mut self, anchor: Value, sum: &Sum, ty: Type) -> Value {
-        let is_exact = sum.terms.len() == 1 && sum.flags.intersects(Flags::INBOUNDS | Flags::NUSW) && !sum.flags.contains(Flags::ANNOTATED);
+        let is_exact = sum.terms.len() == 1
+            && sum.flags.intersects(Flags::INBOUNDS | Flags::NUSW)
+            && !sum.flags.contains(Flags::ANNOTATED);
         let mut total = self.function.splat(ty, sum.offset as u128);
         for &(mut index, scale) in &sum.terms {
             let from = self.function[index].ty;
             if from != ty {
-                index = self.insert_op(anchor, if from.bits() < ty.bits() { Op::SExt } else { Op::Trunc }, ty, &[index]);
+                index =
+                    self.insert_op(anchor, if from.bits() < ty.bits() { Op::SExt } else { Op::Trunc }, ty, &[index]);
             }
             let scale = self.function.splat(ty, scale as u128);
-            let scaled = self.insert(anchor, ty, Def::Op(Op::Mul), if is_exact { Flags::NSW } else { Flags::NONE }, &[index, scale]);
+            let scaled = self.insert(
+                anchor,
+                ty,
+                Def::Op(Op::Mul),
+                if is_exact { Flags::NSW } else { Flags::NONE },
+                &[index, scale],
+            );
             total = self.insert_op(anchor, Op::Add, ty, &[scaled, total]);
         }
         total
@@ -169,9 +191,13 @@ impl Pass<'_> {
             _ => return None,
         };
         let is_free = |sum: &Sum, pointer: Value| {
-            let cancels = is_in_bounds && sum.offset == 0 && matches!(sum.terms[..], [(index, _)] if self.function[index].ty == ty);
+            let cancels = is_in_bounds
+                && sum.offset == 0
+                && matches!(sum.terms[..], [(index, _)] if self.function[index].ty == ty);
             let cost = self.offset_cost(sum, ty);
-            cost == 0 || cost == 1 && self.function[pointer].uses() == 1 || cancels && (left.terms.is_empty() || right.terms.is_empty())
+            cost == 0
+                || cost == 1 && self.function[pointer].uses() == 1
+                || cancels && (left.terms.is_empty() || right.terms.is_empty())
         };
         if !is_free(&left, a) || !is_free(&right, b) {
             return None;
@@ -191,7 +217,8 @@ impl Pass<'_> {
             _ if data.splat() == Some(0) && is_default_space && ty.is_modelled() => Some(self.function.splat(ty, 0)),
             Conversion::PtrToInt => {
                 let integer = self.uncast(operand, Conversion::IntToPtr)?;
-                let resize = crate::rules::resized(Op::ZExt, self.function[integer].ty, Some(ty).filter(|ty| ty.is_int())?);
+                let resize =
+                    crate::rules::resized(Op::ZExt, self.function[integer].ty, Some(ty).filter(|ty| ty.is_int())?);
                 Some(resize.map_or(integer, |op| self.insert_op(value, op, ty, &[integer])))
             }
             // An integer has no provenance, so the pointer made from it is not the one that it was made from.

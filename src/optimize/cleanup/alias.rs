@@ -53,7 +53,9 @@ impl Pass<'_> {
         });
         let offset = if base.is_none() { offset.wrapping_add(start) } else { offset };
         // Offsets wrap at the width of the pointer, which may be as little as 16 bits.
-        let size = size.filter(|&size| offset.unsigned_abs().saturating_add(size) < 1 << (self.function[pointer].ty.bits().clamp(2, 64) - 2));
+        let size = size.filter(|&size| {
+            offset.unsigned_abs().saturating_add(size) < 1 << (self.function[pointer].ty.bits().clamp(2, 64) - 2)
+        });
         Location { base: base.unwrap_or(origin), offset, size, origin }
     }
 
@@ -71,7 +73,10 @@ impl Pass<'_> {
             Base::Symbol(id) => self.module.symbol(id).is_distinct,
             Base::Value(_) => matches!(def(base), Some(Def::Alloca { .. })),
         };
-        let is_newer = matches!((def(a.origin), def(b.origin)), (Some(Def::Alloca { .. }), Some(Def::Parameter(_) | Def::Symbol(..)) | None));
+        let is_newer = matches!(
+            (def(a.origin), def(b.origin)),
+            (Some(Def::Alloca { .. }), Some(Def::Parameter(_) | Def::Symbol(..)) | None)
+        );
         let is_too_small = self.object_size(a.origin).zip(b.size).is_some_and(|(whole, part)| whole < part);
         is_object(a.origin) && is_object(b.origin) || is_newer || is_too_small
     }
@@ -79,7 +84,8 @@ impl Pass<'_> {
     /// A declaration may stand for something larger than its type, so only a final definition has a size.
     fn object_size(&self, origin: Base) -> Option<u64> {
         let Base::Symbol(id) = origin else { return None };
-        let symbol = Some(self.module.symbol(id)).filter(|symbol| symbol.is_distinct && symbol.is_defined && !symbol.is_function)?;
+        let symbol = Some(self.module.symbol(id))
+            .filter(|symbol| symbol.is_distinct && symbol.is_defined && !symbol.is_function)?;
         let (size, align) = self.function.shapes.size_and_align(symbol.ty)?;
         size.checked_next_multiple_of(align.max(symbol.align))
     }

@@ -25,7 +25,8 @@ fn keep_edges(function: &mut Function, block: Block, is_kept: impl FnMut(Block) 
     for phi in function.phis(block).collect::<Vec<_>>() {
         let (data, mut is_kept) = (&function[phi], is_kept.clone());
         let Def::Phi(blocks) = &data.def else { continue };
-        let (kept, operands): (Vec<Block>, Vec<Value>) = blocks.iter().zip(&data.operands).filter(|(from, _)| is_kept(**from)).unzip();
+        let (kept, operands): (Vec<Block>, Vec<Value>) =
+            blocks.iter().zip(&data.operands).filter(|(from, _)| is_kept(**from)).unzip();
         if kept.len() != blocks.len() {
             function.redefine(phi, Def::Phi(kept), data.flags, &operands);
         }
@@ -35,9 +36,11 @@ fn keep_edges(function: &mut Function, block: Block, is_kept: impl FnMut(Block) 
 impl Pass<'_> {
     /// Turns each branch on a constant into a jump. Returns whether there was one.
     pub fn fold_branches(&mut self) -> bool {
-        let decided: Vec<(Block, Block)> = self.dominators.order.iter().filter_map(|&block| Some((block, self.decided_successor(block)?))).collect();
+        let decided: Vec<(Block, Block)> =
+            self.dominators.order.iter().filter_map(|&block| Some((block, self.decided_successor(block)?))).collect();
         for &(block, taken) in &decided {
-            let mut successors = std::mem::replace(&mut self.function.blocks[block.index()].successors, [taken].as_slice().into());
+            let mut successors =
+                std::mem::replace(&mut self.function.blocks[block.index()].successors, [taken].as_slice().into());
             successors.sort_unstable();
             successors.dedup();
             for successor in successors {
@@ -79,7 +82,10 @@ impl Pass<'_> {
     /// A branch on `not c` is a branch on `c` with its successors swapped.
     pub(super) fn simplify_branch(&mut self, branch: Value) -> Option<Value> {
         let condition = &self.function[*self.function[branch].operands.first()?];
-        if condition.op() == Some(Op::Xor) && self.function[condition.operands[1]].splat() == Some(1) && !self.has_weights(branch) {
+        if condition.op() == Some(Op::Xor)
+            && self.function[condition.operands[1]].splat() == Some(1)
+            && !self.has_weights(branch)
+        {
             let (block, inner) = (self.function[branch].block?, condition.operands[0]);
             self.function.blocks[block.index()].successors.swap(0, 1);
             self.redefine(branch, Def::Branch, Flags::NONE, &[inner]);
@@ -100,26 +106,34 @@ impl Pass<'_> {
             match op {
                 Op::Add => Some(case.wrapping_sub(addend?)),
                 Op::ZExt => (low == case).then_some(low),
-                Op::SExt => (crate::ir::signed(low, narrow.bits()) == crate::ir::signed(case, wide.bits())).then_some(low),
+                Op::SExt => {
+                    (crate::ir::signed(low, narrow.bits()) == crate::ir::signed(case, wide.bits())).then_some(low)
+                }
                 _ => None,
             }
         };
-        let cases: Vec<u128> = operands[1..].iter().map(original).collect::<Option<_>>().filter(|_| operands.len() > 1)?;
-        let operands: Vec<Value> = [inner].into_iter().chain(cases.into_iter().map(|case| self.function.splat(narrow, case))).collect();
+        let cases: Vec<u128> =
+            operands[1..].iter().map(original).collect::<Option<_>>().filter(|_| operands.len() > 1)?;
+        let operands: Vec<Value> =
+            [inner].into_iter().chain(cases.into_iter().map(|case| self.function.splat(narrow, case))).collect();
         self.redefine(switch, Def::Switch, Flags::NONE, &operands);
         None
     }
 
     /// Where a new instruction can go at the top of a block. A block that starts with a pad has no such place.
     pub(super) fn after_phis(&self, block: Block) -> Option<Value> {
-        let first = self.function.instructions(block).find(|&value| !matches!(self.function[value].def, Def::Phi(_)))?;
-        let is_pad = matches!(self.function[first].def, Def::Other("landingpad" | "catchpad" | "cleanuppad" | "catchswitch", _));
+        let first =
+            self.function.instructions(block).find(|&value| !matches!(self.function[value].def, Def::Phi(_)))?;
+        let is_pad =
+            matches!(self.function[first].def, Def::Other("landingpad" | "catchpad" | "cleanuppad" | "catchswitch", _));
         (!is_pad).then_some(first)
     }
 
     /// Whether a new phi in `block` needs operands only for the predecessors that the dominators know.
     pub(super) fn has_only_reachable_edges(&self, block: Block) -> bool {
-        let is_dead_edge = |&from: &Block| !self.dominators.is_reachable(from) && self.function[from].successors.contains(&block);
-        self.dominators.order.len() == self.function.block_order.len() || !self.function.block_order.iter().any(is_dead_edge)
+        let is_dead_edge =
+            |&from: &Block| !self.dominators.is_reachable(from) && self.function[from].successors.contains(&block);
+        self.dominators.order.len() == self.function.block_order.len()
+            || !self.function.block_order.iter().any(is_dead_edge)
     }
 }

@@ -17,13 +17,17 @@ impl Pass<'_> {
             _ => return None,
         };
         let name = self.module.callee_name(self.function, compare)?;
-        if !name.starts_with("llvm.experimental.constrained.fcmp") || self.function[compare].uses() != 1 || self.function[inner].uses() != 1 {
+        if !name.starts_with("llvm.experimental.constrained.fcmp")
+            || self.function[compare].uses() != 1
+            || self.function[inner].uses() != 1
+        {
             return None;
         }
         let predicate = &self.function[*self.function[compare].operands.get(3)?];
         let Def::Verbatim(spelling) = &predicate.def else { return None };
         let set = relation::PREDICATES.iter().position(|name| spelling.trim_matches(['!', '"']) == *name)?;
-        let opposite = Def::Verbatim(format!("!\"{}\"", relation::PREDICATES[relation::PREDICATES.len() - 1 - set]).into());
+        let opposite =
+            Def::Verbatim(format!("!\"{}\"", relation::PREDICATES[relation::PREDICATES.len() - 1 - set]).into());
         let opposite = self.function.intern(predicate.ty, opposite);
         self.set_operand(compare, 3, opposite);
         Some(extension.map_or(compare, |op| self.insert_op(value, op, ty, &[compare])))

@@ -12,8 +12,10 @@ impl Pass<'_> {
         for &value in instructions.iter().filter(|&&value| matches!(self.function[value].def, Def::Alloca { .. })) {
             self.unread_writes(value).into_iter().flatten().for_each(|write| is_pointless[write.index()] = true);
         }
-        let is_effect = |&value: &Value| !self.function[value].def.is_removable() && self.function[value].def != Def::Debug;
-        let mut pending: Vec<Value> = instructions.iter().copied().filter(|value| is_effect(value) && !is_pointless[value.index()]).collect();
+        let is_effect =
+            |&value: &Value| !self.function[value].def.is_removable() && self.function[value].def != Def::Debug;
+        let mut pending: Vec<Value> =
+            instructions.iter().copied().filter(|value| is_effect(value) && !is_pointless[value.index()]).collect();
         while let Some(value) = pending.pop() {
             if !std::mem::replace(&mut is_live[value.index()], true) {
                 pending.extend(self.function[value].operands.iter().filter(|operand| !is_live[operand.index()]));
@@ -35,7 +37,11 @@ impl Pass<'_> {
                 match &data.def {
                     Def::Address(_) => pointers.push(user),
                     Def::Store(access) if access.is_plain() && data.operands[0] != pointer => writes.push(user),
-                    Def::Call(_) if self.written_by_call(user) == Some(pointer) && data.operands.get(2) != Some(&pointer) => writes.push(user),
+                    Def::Call(_)
+                        if self.written_by_call(user) == Some(pointer) && data.operands.get(2) != Some(&pointer) =>
+                    {
+                        writes.push(user)
+                    }
                     _ => return None,
                 }
             }

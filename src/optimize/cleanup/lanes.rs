@@ -20,9 +20,11 @@ impl Pass<'_> {
     /// The lane of the two operands together that each lane of a shuffle takes. `None` stands for poison.
     fn shuffle_mask(&self, shuffle: Value) -> Option<Vec<Option<usize>>> {
         let data = &self.function[shuffle];
-        let is_modelled = data.def == Def::Shuffle && data.ty.is_modelled() && self.function[data.operands[0]].ty.is_modelled();
+        let is_modelled =
+            data.def == Def::Shuffle && data.ty.is_modelled() && self.function[data.operands[0]].ty.is_modelled();
         let picks = &self.function[*data.operands.get(2).filter(|_| is_modelled)?];
-        let pick = |index| picks.lane(index).map(|lane| if let Lane::Bits(bits) = lane { Some(bits as usize) } else { None });
+        let pick =
+            |index| picks.lane(index).map(|lane| if let Lane::Bits(bits) = lane { Some(bits as usize) } else { None });
         (0..data.ty.lane_count()).map(pick).collect()
     }
 
@@ -35,11 +37,20 @@ impl Pass<'_> {
         for _ in 0..steps {
             let data = &self.function[vector];
             if let Some(picks) = self.shuffle_mask(vector) {
-                let (Some(pick), count) = (picks[lane], self.function[data.operands[0]].ty.lane_count()) else { return Origin::Constant(Lane::Poison) };
+                let (Some(pick), count) = (picks[lane], self.function[data.operands[0]].ty.lane_count()) else {
+                    return Origin::Constant(Lane::Poison);
+                };
                 (vector, lane) = (data.operands[usize::from(pick >= count)], pick % count);
-            } else if let Some(written) = data.operands.get(2).filter(|_| data.def == Def::InsertLane).and_then(|&at| self.constant_index(at, data.ty)) {
+            } else if let Some(written) = data
+                .operands
+                .get(2)
+                .filter(|_| data.def == Def::InsertLane)
+                .and_then(|&at| self.constant_index(at, data.ty))
+            {
                 if written == lane {
-                    return self.function[data.operands[1]].lane(0).map_or(Origin::Scalar(data.operands[1]), Origin::Constant);
+                    return self.function[data.operands[1]]
+                        .lane(0)
+                        .map_or(Origin::Scalar(data.operands[1]), Origin::Constant);
                 }
                 vector = data.operands[0];
             }
@@ -48,12 +59,15 @@ impl Pass<'_> {
     }
 
     pub(super) fn simplify_extract_lane(&mut self, extract: Value) -> Option<Value> {
-        let (ty, &[vector, index]) = (self.function[extract].ty, &self.function[extract].operands[..]) else { return None };
+        let (ty, &[vector, index]) = (self.function[extract].ty, &self.function[extract].operands[..]) else {
+            return None;
+        };
         let source = &self.function[vector];
         if source.def == Def::InsertLane && source.operands[2] == index {
             return Some(source.operands[1]);
         }
-        let lane = self.constant_index(index, Some(source.ty).filter(|ty| ty.is_modelled())?).or(source.splat().map(|_| 0))?;
+        let lane =
+            self.constant_index(index, Some(source.ty).filter(|ty| ty.is_modelled())?).or(source.splat().map(|_| 0))?;
         match self.origin(vector, lane, MAX_STEPS) {
             Origin::Constant(lane) => Some(self.function.constant_of_lanes(ty, &[lane])),
             Origin::Scalar(scalar) => Some(scalar),
@@ -68,9 +82,13 @@ impl Pass<'_> {
 
     /// One lane of a vector operator is that operator on lanes, which pays if at most one must be extracted.
     fn scalarize(&mut self, extract: Value, vector: Value, lane: usize) -> Option<Value> {
-        let (op, flags, operands) = self.operation(vector).filter(|_| self.function[vector].uses() == 1 && self.function[vector].op().is_some())?;
+        let (op, flags, operands) = self
+            .operation(vector)
+            .filter(|_| self.function[vector].uses() == 1 && self.function[vector].op().is_some())?;
         let is_vector = |operand: Value| self.function[operand].ty.is_vector();
-        let is_opaque = |&&operand: &&Value| is_vector(operand) && matches!(self.origin(operand, lane, MAX_STEPS), Origin::Vector(..));
+        let is_opaque = |&&operand: &&Value| {
+            is_vector(operand) && matches!(self.origin(operand, lane, MAX_STEPS), Origin::Vector(..))
+        };
         if operands.iter().filter(is_opaque).count() > 1 {
             return None;
         }
@@ -85,7 +103,9 @@ impl Pass<'_> {
     }
 
     pub(super) fn simplify_insert_lane(&mut self, insert: Value) -> Option<Value> {
-        let (ty, &[vector, scalar, index]) = (self.function[insert].ty, &self.function[insert].operands[..]) else { return None };
+        let (ty, &[vector, scalar, index]) = (self.function[insert].ty, &self.function[insert].operands[..]) else {
+            return None;
+        };
         let (base, lane) = (&self.function[vector], &self.function[scalar]);
         if lane.def == Def::Poison || lane.def == Def::ExtractLane && lane.operands[..] == [vector, index] {
             return Some(vector);
@@ -106,12 +126,15 @@ impl Pass<'_> {
         let extracted = |origin: Origin| match origin {
             Origin::Scalar(scalar) if self.function[scalar].def == Def::ExtractLane => {
                 let (source, index) = (self.function[scalar].operands[0], self.function[scalar].operands[1]);
-                let lane = self.constant_index(index, self.function[source].ty).filter(|_| self.function[source].ty.is_modelled());
+                let lane = self
+                    .constant_index(index, self.function[source].ty)
+                    .filter(|_| self.function[source].ty.is_modelled());
                 lane.map_or(origin, |lane| Origin::Vector(source, lane))
             }
             _ => origin,
         };
-        let origins: Vec<Origin> = (0..ty.lane_count()).map(|lane| extracted(self.origin(vector, lane, MAX_STEPS))).collect();
+        let origins: Vec<Origin> =
+            (0..ty.lane_count()).map(|lane| extracted(self.origin(vector, lane, MAX_STEPS))).collect();
         let constant = |origin: &Origin| if let Origin::Constant(lane) = origin { Some(*lane) } else { None };
         if let Some(lanes) = origins.iter().map(constant).collect::<Option<Vec<_>>>() {
             return Some(self.function.constant_of_lanes(ty, &lanes));
@@ -142,15 +165,24 @@ impl Pass<'_> {
         let model = self.function[*shuffles.first()?].operands.clone();
         let is_alike = |&shuffle: &Value| {
             let data = &self.function[shuffle];
-            let has_one_source = self.shuffle_mask(shuffle).is_some() && self.function[data.operands[1]].def == Def::Poison;
+            let has_one_source =
+                self.shuffle_mask(shuffle).is_some() && self.function[data.operands[1]].def == Def::Poison;
             has_one_source && data.operands[1..] == model[1..] && self.function[data.operands[0]].ty == data.ty
         };
         let uses_here = |shuffle: Value| operands.iter().filter(|&&operand| operand == shuffle).count() as u32;
-        if !shuffles.iter().all(is_alike) || !shuffles.iter().any(|&shuffle| self.function[shuffle].uses() == uses_here(shuffle)) {
+        if !shuffles.iter().all(is_alike)
+            || !shuffles.iter().any(|&shuffle| self.function[shuffle].uses() == uses_here(shuffle))
+        {
             return None;
         }
-        let sources: SmallVec<[Value; 3]> = operands.iter().map(|&operand| if is_plain(operand) { operand } else { self.function[operand].operands[0] }).collect();
-        let (inner, poison) = (self.insert(value, ty, Def::Op(op), flags - Flags::ANNOTATED, &sources), self.function.intern(ty, Def::Poison));
+        let sources: SmallVec<[Value; 3]> = operands
+            .iter()
+            .map(|&operand| if is_plain(operand) { operand } else { self.function[operand].operands[0] })
+            .collect();
+        let (inner, poison) = (
+            self.insert(value, ty, Def::Op(op), flags - Flags::ANNOTATED, &sources),
+            self.function.intern(ty, Def::Poison),
+        );
         let shuffle = self.insert(value, ty, Def::Shuffle, Flags::NONE, &[inner, poison, model[2]]);
         Some(self.named_after(value, shuffle))
     }
@@ -163,15 +195,23 @@ impl Pass<'_> {
         if data.def == Def::Convert(Conversion::Reshape) || data.op() == Some(Op::Bitcast) {
             let inner = data.operands[0];
             let is_lanewise = Op::Bitcast.accepts(&[self.function[inner].ty], ty);
-            self.redefine(value, if is_lanewise { Def::Op(Op::Bitcast) } else { Def::Convert(Conversion::Reshape) }, Flags::NONE, &[inner]);
+            self.redefine(
+                value,
+                if is_lanewise { Def::Op(Op::Bitcast) } else { Def::Convert(Conversion::Reshape) },
+                Flags::NONE,
+                &[inner],
+            );
             return None;
         }
-        let constant = data.constant().filter(|_| ty.is_modelled() && !ty.is_ptr() && self.function.shapes.layout.is_known)?;
+        let constant =
+            data.constant().filter(|_| ty.is_modelled() && !ty.is_ptr() && self.function.shapes.layout.is_known)?;
         let (from, big_endian) = (data.ty, self.function.shapes.layout.big_endian);
         // On a big-endian target the first lane holds the highest bits.
         let place = |lane: usize, of: Type| if big_endian { of.lane_count() - 1 - lane } else { lane };
         let bit = |at: usize| constant.lane(place(at / from.bits() as usize, from)) >> (at % from.bits() as usize) & 1;
-        let lane = |lane: usize| (0..ty.bits() as usize).fold(0, |bits, at| bits | bit(place(lane, ty) * ty.bits() as usize + at) << at);
+        let lane = |lane: usize| {
+            (0..ty.bits() as usize).fold(0, |bits, at| bits | bit(place(lane, ty) * ty.bits() as usize + at) << at)
+        };
         let lanes: Vec<Lane> = (0..ty.lane_count()).map(|index| Lane::Bits(lane(index) & mask(ty.bits()))).collect();
         Some(self.function.constant_of_lanes(ty, &lanes))
     }

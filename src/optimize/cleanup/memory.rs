@@ -41,7 +41,11 @@ impl Pass<'_> {
     }
 
     pub fn leave_memory(&mut self, block: Block) {
-        let heirs = self.function[block].successors.iter().filter(|&&next| self.dominators.predecessors(next).len() == 1).count();
+        let heirs = self.function[block]
+            .successors
+            .iter()
+            .filter(|&&next| self.dominators.predecessors(next).len() == 1)
+            .count();
         if heirs > 0 && !self.memory.cells.is_empty() {
             self.memory.at_exit.insert(block, (std::mem::take(&mut self.memory.cells), heirs));
         }
@@ -88,8 +92,16 @@ impl Pass<'_> {
     fn load(&mut self, load: Value) {
         let (ty, pointer) = (self.function[load].ty, self.function[load].operands[0]);
         let location = self.location(pointer, Some(ty));
-        let contents = self.memory.cells.iter().rev().filter(|cell| cell.location.is_same(&location)).filter_map(|cell| Some((cell.access, self.content(cell)?)));
-        let mut fitting = contents.filter(|&(_, content)| self.function[content].ty == ty || Op::Bitcast.accepts(&[self.function[content].ty], ty));
+        let contents = self
+            .memory
+            .cells
+            .iter()
+            .rev()
+            .filter(|cell| cell.location.is_same(&location))
+            .filter_map(|cell| Some((cell.access, self.content(cell)?)));
+        let mut fitting = contents.filter(|&(_, content)| {
+            self.function[content].ty == ty || Op::Bitcast.accepts(&[self.function[content].ty], ty)
+        });
         if let Some((_, content)) = fitting.find(|&(access, _)| self.is_no_more_poisonous(access, load)) {
             let is_alike = self.function[content].ty == ty;
             let value = if is_alike { content } else { self.insert_op(load, Op::Bitcast, ty, &[content]) };
@@ -116,7 +128,9 @@ impl Pass<'_> {
         if self.function[value].def == Def::Poison || same().any(|cell| self.content(cell) == Some(value)) {
             return self.erase(store);
         }
-        if let Some(overwritten) = same().find(|cell| cell.is_unread && self.content(cell).is_some()).map(|cell| cell.access) {
+        if let Some(overwritten) =
+            same().find(|cell| cell.is_unread && self.content(cell).is_some()).map(|cell| cell.access)
+        {
             self.erase(overwritten);
         }
         self.overwrite(&location);
@@ -126,7 +140,9 @@ impl Pass<'_> {
     /// What a load from a constant global gives.
     pub(super) fn load_constant(&mut self, load: Value) -> Option<Value> {
         let data = &self.function[load];
-        let (Def::Load(access), &Def::Symbol(id, offset)) = (&data.def, &self.function[data.operands[0]].def) else { return None };
+        let (Def::Load(access), &Def::Symbol(id, offset)) = (&data.def, &self.function[data.operands[0]].def) else {
+            return None;
+        };
         let ty = Some(data.ty).filter(|_| access.is_plain())?;
         let constant = self.engine.content(self.module, id)?.load(offset.try_into().ok()?, ty)?;
         Some(self.function.intern(ty, constant))

@@ -26,7 +26,8 @@ impl Pass<'_> {
         match self.function[value].def {
             Def::Op(op) => {
                 self.put_constant_right(value, op);
-                let simpler = self.simplify_undefined(value, op).or_else(|| self.simplify_pointer_arithmetic(value, op));
+                let simpler =
+                    self.simplify_undefined(value, op).or_else(|| self.simplify_pointer_arithmetic(value, op));
                 simpler.or_else(|| self.invert_constrained_compare(value, op))
             }
             Def::Freeze => self.simplify_freeze(value),
@@ -40,7 +41,9 @@ impl Pass<'_> {
             Def::Load(_) => self.load_constant(value),
             Def::Branch => self.simplify_branch(value),
             Def::Switch => self.simplify_switch(value),
-            Def::Call(_) if self.is_assume(value) && self.function[self.function[value].operands[1]].splat() == Some(1) => {
+            Def::Call(_)
+                if self.is_assume(value) && self.function[self.function[value].operands[1]].splat() == Some(1) =>
+            {
                 self.erase(value);
                 None
             }

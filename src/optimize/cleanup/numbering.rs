@@ -29,8 +29,12 @@ impl Pass<'_> {
                 operands[..2].sort_unstable();
                 Def::Overflow(op)
             }
-            Def::Op(_) | Def::Overflow(_) | Def::Freeze | Def::Address(_) | Def::Convert(_) | Def::Phi(_) => data.def.clone(),
-            Def::ExtractValue(_) | Def::InsertValue(_) | Def::ExtractLane | Def::InsertLane | Def::Shuffle => data.def.clone(),
+            Def::Op(_) | Def::Overflow(_) | Def::Freeze | Def::Address(_) | Def::Convert(_) | Def::Phi(_) => {
+                data.def.clone()
+            }
+            Def::ExtractValue(_) | Def::InsertValue(_) | Def::ExtractLane | Def::InsertLane | Def::Shuffle => {
+                data.def.clone()
+            }
             _ => return None,
         };
         data.block.map(|_| (data.ty, def, operands))
@@ -42,9 +46,13 @@ impl Pass<'_> {
         let hash = fxhash::hash64(&key);
         let is_usable = |&other: &Value| {
             let is_in_place = !matches!(key.1, Def::Phi(_)) || self.function[other].block == self.function[value].block;
-            other != value && is_in_place && self.dominators.is_available(self.function, other, value) && self.key(other).as_ref() == Some(&key)
+            other != value
+                && is_in_place
+                && self.dominators.is_available(self.function, other, value)
+                && self.key(other).as_ref() == Some(&key)
         };
-        let earlier = self.numbering.0.get(&hash).and_then(|seen| seen.iter().rev().take(LOOK_BACK).copied().find(is_usable));
+        let earlier =
+            self.numbering.0.get(&hash).and_then(|seen| seen.iter().rev().take(LOOK_BACK).copied().find(is_usable));
         let Some(earlier) = earlier else {
             let seen = self.numbering.0.entry(hash).or_default();
             if seen.last() != Some(&value) {

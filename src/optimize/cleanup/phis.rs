@@ -25,7 +25,10 @@ impl Pass<'_> {
     fn only_incoming(&mut self, phi: Value) -> Option<Value> {
         let (mut web, mut next): (SmallVec<[Value; MAX_WEB]>, usize) = (smallvec::smallvec![phi], 0);
         let (mut only, mut meets_undef) = (None, false);
-        let is_available = |value: Value| self.function[value].block != self.function[phi].block && self.dominators.is_available(self.function, value, phi);
+        let is_available = |value: Value| {
+            self.function[value].block != self.function[phi].block
+                && self.dominators.is_available(self.function, value, phi)
+        };
         while let Some(&member) = web.get(next) {
             for &operand in &self.function[member].operands {
                 match self.function[operand].def {
@@ -40,7 +43,9 @@ impl Pass<'_> {
             next += 1;
         }
         let ty = self.function[phi].ty;
-        let Some(only) = only else { return Some(self.function.intern(ty, if meets_undef { Def::Undef } else { Def::Poison })) };
+        let Some(only) = only else {
+            return Some(self.function.intern(ty, if meets_undef { Def::Undef } else { Def::Poison }));
+        };
         // Undef may become any value, but not poison.
         (!meets_undef || ty.is_modelled() && self.known(only).definedness == Definedness::Defined).then_some(only)
     }
@@ -50,9 +55,16 @@ impl Pass<'_> {
         let block = self.function[phi].block.filter(|_| self.function[phi].ty == Type::BOOL)?;
         let above = self.dominators.parent(block)?;
         let branch = &self.function[self.function[above].last?];
-        let (Def::Branch, &[condition], &[yes, no]) = (&branch.def, &branch.operands[..], &self.function[above].successors[..]) else { return None };
+        let (Def::Branch, &[condition], &[yes, no]) =
+            (&branch.def, &branch.operands[..], &self.function[above].successors[..])
+        else {
+            return None;
+        };
         let agrees = |(from, value): (Block, Value)| {
-            let comes_by = |to: Block| from == above && to == block || self.dominators.is_reachable(from) && self.dominators.edge_dominates(above, to, from);
+            let comes_by = |to: Block| {
+                from == above && to == block
+                    || self.dominators.is_reachable(from) && self.dominators.edge_dominates(above, to, from)
+            };
             let truth = self.function[value].splat()? == 1;
             (comes_by(yes) != comes_by(no)).then(|| truth == comes_by(yes))
         };
@@ -69,20 +81,25 @@ impl Pass<'_> {
     fn pull_out_of_phi(&mut self, phi: Value) -> Option<Value> {
         let (block, incoming) = (self.function[phi].block?, self.function[phi].operands.clone());
         let model = self.function[*incoming.first()?].clone();
-        let is_movable = matches!(model.def, Def::Op(_) | Def::Address(_) | Def::Convert(_) | Def::Load(_)) && !model.flags.contains(Flags::ANNOTATED);
+        let is_movable = matches!(model.def, Def::Op(_) | Def::Address(_) | Def::Convert(_) | Def::Load(_))
+            && !model.flags.contains(Flags::ANNOTATED);
         let is_alike = |(from, value): (Block, Value)| {
             let data = &self.function[value];
-            let same_types = data.operands.iter().zip(&model.operands).all(|(&a, &b)| self.function[a].ty == self.function[b].ty);
+            let same_types =
+                data.operands.iter().zip(&model.operands).all(|(&a, &b)| self.function[a].ty == self.function[b].ty);
             data.def == model.def && data.uses() == 1 && same_types && self.can_sink(value, from)
         };
         if !is_movable || incoming.len() < 2 || !self.edges(phi).all(is_alike) {
             return None;
         }
-        let column = |index: usize| incoming.iter().map(|&value| self.function[value].operands[index]).collect::<SmallVec<[Value; 4]>>();
+        let column = |index: usize| {
+            incoming.iter().map(|&value| self.function[value].operands[index]).collect::<SmallVec<[Value; 4]>>()
+        };
         let is_shared = |index: usize| column(index).iter().all(|&operand| operand == model.operands[index]);
         let mut differing = (0..model.operands.len()).filter(|&index| !is_shared(index));
         let (varying, None) = (differing.next(), differing.next()) else { return None };
-        let comes_round = |&operand: &Value| self.function[operand].block.is_some_and(|home| self.dominators.dominates(block, home));
+        let comes_round =
+            |&operand: &Value| self.function[operand].block.is_some_and(|home| self.dominators.dominates(block, home));
         if (0..model.operands.len()).any(|index| Some(index) != varying && comes_round(&model.operands[index])) {
             return None;
         }
@@ -90,7 +107,10 @@ impl Pass<'_> {
         if let Some(index) = varying {
             let (sources, ty) = (column(index), self.function[operands[index]].ty);
             // A constant operand makes for cheaper code, and a phi of stack slots keeps them out of registers.
-            let is_pinned = |&source: &Value| matches!(self.function[source].def, Def::Alloca { .. }) || self.function[source].def.is_constant() && index > 0;
+            let is_pinned = |&source: &Value| {
+                matches!(self.function[source].def, Def::Alloca { .. })
+                    || self.function[source].def.is_constant() && index > 0
+            };
             if sources.iter().any(is_pinned) || !self.suits_a_phi(model.ty, ty) {
                 return None;
             }
@@ -104,15 +124,22 @@ impl Pass<'_> {
 
     /// Whether an instruction may move to just after the edge from `from`.
     fn can_sink(&self, value: Value, from: Block) -> bool {
-        let Def::Load(access) = self.function[value].def else { return self.function[value].op().is_none() || self.operation(value).is_some() };
+        let Def::Load(access) = self.function[value].def else {
+            return self.function[value].op().is_none() || self.operation(value).is_some();
+        };
         let mut later = std::iter::successors(self.function[value].next(), |&next| self.function[next].next());
-        Access::is_plain(&access) && self.function[value].block == Some(from) && later.all(|next| !self.function[next].def.effects().contains(Effects::WRITES))
+        Access::is_plain(&access)
+            && self.function[value].block == Some(from)
+            && later.all(|next| !self.function[next].def.effects().contains(Effects::WRITES))
     }
 
     /// A phi should not go from a width that the target has registers for to one that it has not.
     fn suits_a_phi(&self, old: Type, new: Type) -> bool {
-        let is_native = |ty: Type| matches!(ty.bits(), 1 | 8 | 16 | 32) || self.function.shapes.layout.native_widths.contains(&ty.bits());
-        new.is_modelled() && (!new.is_int() || new == old || is_native(new) || !is_native(old) && new.bits() < old.bits())
+        let is_native = |ty: Type| {
+            matches!(ty.bits(), 1 | 8 | 16 | 32) || self.function.shapes.layout.native_widths.contains(&ty.bits())
+        };
+        new.is_modelled()
+            && (!new.is_int() || new == old || is_native(new) || !is_native(old) && new.bits() < old.bits())
     }
 
     /// `f(phi(1, 2), c)` is `phi(f(1, c), f(2, c))`. One operand of the phi may be no constant, if `f` undoes it.
@@ -121,7 +148,8 @@ impl Pass<'_> {
         let mut variables = operands.iter().copied().filter(|&operand| self.function[operand].constant().is_none());
         let (Some(phi), None) = (variables.next(), variables.next()) else { return None };
         let ty = self.function[value].ty;
-        let is_pushable = matches!(self.function[phi].def, Def::Phi(_)) && self.function[phi].uses() == 1 && !op.divides();
+        let is_pushable =
+            matches!(self.function[phi].def, Def::Phi(_)) && self.function[phi].uses() == 1 && !op.divides();
         if !is_pushable || ty.is_vector() || !self.suits_a_phi(self.function[phi].ty, ty) {
             return None;
         }
@@ -129,16 +157,20 @@ impl Pass<'_> {
         let mut others = edges.iter().filter(|&&(_, incoming)| self.function[incoming].constant().is_none());
         let (other, None) = (others.next(), others.next()) else { return None };
         if let Some(&(from, incoming)) = other {
-            let is_jump = self.function[from].successors.len() == 1 && self.function[self.function[from].last?].def == Def::Branch;
+            let is_jump = self.function[from].successors.len() == 1
+                && self.function[self.function[from].last?].def == Def::Branch;
             let may_combine = self.function[incoming].op().is_some() && self.function[incoming].uses() == 1;
             let block = self.function[phi].block?;
-            if !is_jump || !may_combine || !self.dominators.is_reachable(from) || self.dominators.dominates(block, from) {
+            if !is_jump || !may_combine || !self.dominators.is_reachable(from) || self.dominators.dominates(block, from)
+            {
                 return None;
             }
         }
         let pushed = |&(from, incoming): &(Block, Value)| {
-            let args: SmallVec<[Value; 3]> = operands.iter().map(|&operand| if operand == phi { incoming } else { operand }).collect();
-            let constants: Option<SmallVec<[Constant; 3]>> = args.iter().map(|&arg| self.function[arg].constant().cloned()).collect();
+            let args: SmallVec<[Value; 3]> =
+                operands.iter().map(|&operand| if operand == phi { incoming } else { operand }).collect();
+            let constants: Option<SmallVec<[Constant; 3]>> =
+                args.iter().map(|&arg| self.function[arg].constant().cloned()).collect();
             match constants {
                 Some(constants) => Some(self.function.constant(fold(op, ty, &constants.iter().collect::<Vec<_>>()))),
                 None => Some(self.insert(self.function[from].last?, ty, Def::Op(op), flags - Flags::ANNOTATED, &args)),

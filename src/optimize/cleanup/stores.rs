@@ -18,7 +18,11 @@ impl Pass<'_> {
     fn merge_stores_into(&mut self, block: Block) -> Option<()> {
         let &[left, right] = self.dominators.predecessors(block) else { return None };
         let ((first, a), (second, b)) = (self.final_store(left, block)?, self.final_store(right, block)?);
-        let (&[x, pointer], &[y, other_pointer]) = (&self.function[first].operands[..], &self.function[second].operands[..]) else { return None };
+        let (&[x, pointer], &[y, other_pointer]) =
+            (&self.function[first].operands[..], &self.function[second].operands[..])
+        else {
+            return None;
+        };
         let (ty, anchor) = (self.function[x].ty, self.after_phis(block)?);
         if pointer != other_pointer || ty != self.function[y].ty || !self.has_only_reachable_edges(block) {
             return None;
@@ -30,7 +34,8 @@ impl Pass<'_> {
         let phi = ValueData::new(ty, Def::Phi(vec![left, right]), Flags::NONE, &[x, y]);
         let phi = self.function.insert_before(self.function[block].first?, phi);
         let align = Some(a.align.min(b.align)).filter(|&align| align != 0 || a.align == b.align).unwrap_or(1);
-        let store = ValueData::new(self.function[first].ty, Def::Store(Access { align, ..a }), Flags::NONE, &[phi, pointer]);
+        let store =
+            ValueData::new(self.function[first].ty, Def::Store(Access { align, ..a }), Flags::NONE, &[phi, pointer]);
         let store = self.function.insert_before(anchor, store);
         self.share_attachments(store, &[first, second]);
         self.function.remove(first);
@@ -41,10 +46,14 @@ impl Pass<'_> {
     /// The plain store after which `block` does nothing to memory and goes straight to `successor`.
     fn final_store(&self, block: Block, successor: Block) -> Option<(Value, Access)> {
         let terminator = self.function[block].last?;
-        if self.function[terminator].def != Def::Branch || self.function[block].successors[..] != [successor] || block == successor {
+        if self.function[terminator].def != Def::Branch
+            || self.function[block].successors[..] != [successor]
+            || block == successor
+        {
             return None;
         }
-        let mut earlier = std::iter::successors(self.function[terminator].previous(), |&value| self.function[value].previous());
+        let mut earlier =
+            std::iter::successors(self.function[terminator].previous(), |&value| self.function[value].previous());
         let store = earlier.find(|&value| !self.function[value].def.effects().is_empty())?;
         let Def::Store(access) = self.function[store].def else { return None };
         access.is_plain().then_some((store, access))
@@ -53,7 +62,9 @@ impl Pass<'_> {
     /// Gives a merged instruction the metadata of those that it stands for, if theirs is the same.
     pub(super) fn share_attachments(&mut self, merged: Value, parts: &[Value]) {
         let source = self.function[parts[0]].source;
-        let is_same = |&part: &Value| self.module.slice(self.function[part].source.attachments) == self.module.slice(source.attachments);
+        let is_same = |&part: &Value| {
+            self.module.slice(self.function[part].source.attachments) == self.module.slice(source.attachments)
+        };
         if parts.iter().all(is_same) && !source.attachments.is_empty() {
             let merged = &mut self.function.values[merged.index()].source;
             (merged.attachments, merged.location) = (source.attachments, source.location);

@@ -33,12 +33,18 @@ impl Pass<'_> {
     fn absorbing(&mut self, op: Op, operands: &[Value], undef: usize) -> Value {
         let ty = self.function[operands[undef]].ty;
         let bits = match op {
-            _ if op.syntax() == Syntax::Predicate && self.function[operands[1 - undef]].def != Def::Undef => return operands[1 - undef],
+            _ if op.syntax() == Syntax::Predicate && self.function[operands[1 - undef]].def != Def::Undef => {
+                return operands[1 - undef];
+            }
             Op::Or | Op::UMax | Op::UAddSat => u128::MAX,
             Op::SMax => mask(ty.bits() - 1),
             Op::SMin => sign_bit(ty.bits()),
-            Op::USubSat | Op::SSubSat if self.function[operands[1 - undef]].def != Def::Undef => return operands[1 - undef],
-            _ if ty.is_float() && !matches!(op.signature(), Signature::Convert(..)) && op != Op::CopySign => float::quiet_nan(ty),
+            Op::USubSat | Op::SSubSat if self.function[operands[1 - undef]].def != Def::Undef => {
+                return operands[1 - undef];
+            }
+            _ if ty.is_float() && !matches!(op.signature(), Signature::Convert(..)) && op != Op::CopySign => {
+                float::quiet_nan(ty)
+            }
             _ => 0,
         };
         self.function.splat(ty, bits)
@@ -48,9 +54,13 @@ impl Pass<'_> {
         let data = &self.function[value];
         let (ty, flags, operands) = (data.ty, data.flags, data.operands.clone());
         let second = &self.function[*operands.get(1).unwrap_or(&operands[0])];
-        let has_lane = |test: &dyn Fn(Lane) -> bool| second.def.is_constant() && (0..ty.lane_count()).filter_map(|index| second.lane(index)).any(test);
+        let has_lane = |test: &dyn Fn(Lane) -> bool| {
+            second.def.is_constant() && (0..ty.lane_count()).filter_map(|index| second.lane(index)).any(test)
+        };
         let forbids_undef = flags.intersects(Flags::NNAN | Flags::NINF);
-        let is_bad = |&operand: &Value| self.function[operand].def == Def::Poison || forbids_undef && self.function[operand].def == Def::Undef;
+        let is_bad = |&operand: &Value| {
+            self.function[operand].def == Def::Poison || forbids_undef && self.function[operand].def == Def::Undef
+        };
         if operands.iter().any(is_bad) || op.divides() && has_lane(&|lane| !matches!(lane, Lane::Bits(1..))) {
             return true;
         }
@@ -83,11 +93,13 @@ impl Pass<'_> {
         if matches!(self.function[operands[0]].def, Def::Undef | Def::Poison) {
             return Some(operands[2]);
         }
-        [(operands[1], operands[2]), (operands[2], operands[1])].into_iter().find_map(|(arm, other)| match self.function[arm].def {
-            Def::Poison => Some(other),
-            // Undef may become any value, but not poison.
-            Def::Undef => (self.known(other).definedness == Definedness::Defined).then_some(other),
-            _ => None,
+        [(operands[1], operands[2]), (operands[2], operands[1])].into_iter().find_map(|(arm, other)| {
+            match self.function[arm].def {
+                Def::Poison => Some(other),
+                // Undef may become any value, but not poison.
+                Def::Undef => (self.known(other).definedness == Definedness::Defined).then_some(other),
+                _ => None,
+            }
         })
     }
 

@@ -21,7 +21,10 @@ pub enum Recipe {
     /// A member of the graph, as this operator: a compare may be inverted.
     Operation(Op, Member),
     /// A `select` on bools, with this constant as the arm at this operand. It stops poison where `and` and `or` do not.
-    Logical { constant: bool, operand: usize },
+    Logical {
+        constant: bool,
+        operand: usize,
+    },
     /// The operand of `loose`.
     Same,
 }
@@ -43,7 +46,9 @@ pub fn cost(op: Op, ty: Type, operand: Type) -> f64 {
     let lean = match op {
         Op::And | Op::Or | Op::Shl | Op::LShr | Op::ZExt | Op::Trunc | Op::Eq | Op::Ne | Op::FNeg | Op::FAbs => 0,
         Op::Xor | Op::Ult | Op::UDiv | Op::URem | Op::UIToFP | Op::Bitcast | Op::FCmp => 2,
-        Op::Add | Op::AShr | Op::SExt | Op::Slt | Op::SDiv | Op::SRem | Op::SIToFP | Op::UMin | Op::UMax | Op::FAdd => 4,
+        Op::Add | Op::AShr | Op::SExt | Op::Slt | Op::SDiv | Op::SRem | Op::SIToFP | Op::UMin | Op::UMax | Op::FAdd => {
+            4
+        }
         Op::Sub | Op::SMin | Op::SMax | Op::Abs | Op::FSub => 6,
         Op::Select => 14,
         Op::Mul | Op::FMul => 24,
@@ -81,7 +86,8 @@ impl Choices {
     /// Also gives the cost of the region as it stands.
     pub fn new(region: &Region, view: &View, classes: &[Id], goal: Id) -> (Choices, f64) {
         let problem = Problem { class_count: view.id_count(), choices: Vec::new(), roots: vec![goal.into()] };
-        let mut lister = Lister { region, view, choices: Choices { problem, recipes: Vec::new() }, broadcasts: SmallVec::new() };
+        let mut lister =
+            Lister { region, view, choices: Choices { problem, recipes: Vec::new() }, broadcasts: SmallVec::new() };
         let costs = item_costs(region);
         for (index, item) in region.items.iter().enumerate() {
             if item.leaf().is_some() || item.operation().is_some() && item.weight == 0 {
@@ -96,7 +102,12 @@ impl Choices {
             if !std::mem::replace(&mut is_listed[usize::from(class)], true) {
                 let first = lister.choices.recipes.len();
                 lister.list(class);
-                pending.extend(lister.choices.problem.choices[first..].iter().flat_map(|choice| &choice.children).map(|&id| Id::from(id)));
+                pending.extend(
+                    lister.choices.problem.choices[first..]
+                        .iter()
+                        .flat_map(|choice| &choice.children)
+                        .map(|&id| Id::from(id)),
+                );
             }
         }
         (lister.choices, present_cost(region, &costs))
@@ -171,10 +182,20 @@ impl Lister<'_> {
     /// `first or second`, or `first and second`, as a `select` on `first` or on its opposite.
     fn offer_logical(&mut self, class: Id, is_or: bool, first: Id, second: Id) {
         let cost = cost(Op::Select, Type::BOOL, Type::BOOL);
-        self.offer(class, cost, Recipe::Logical { constant: is_or, operand: if is_or { 1 } else { 2 } }, &[first, second]);
+        self.offer(
+            class,
+            cost,
+            Recipe::Logical { constant: is_or, operand: if is_or { 1 } else { 2 } },
+            &[first, second],
+        );
         let opposite = self.view.members(first).iter().find_map(|member| self.negated(member));
         if let Some(opposite) = opposite.or_else(|| self.existing_not(first)) {
-            self.offer(class, cost, Recipe::Logical { constant: is_or, operand: if is_or { 2 } else { 1 } }, &[opposite, second]);
+            self.offer(
+                class,
+                cost,
+                Recipe::Logical { constant: is_or, operand: if is_or { 2 } else { 1 } },
+                &[opposite, second],
+            );
         }
     }
 

@@ -53,7 +53,8 @@ impl Improver {
         classes.iter_mut().for_each(|class| *class = graph.find(*class));
         let view = View::new(&graph, u16::MAX);
         let (choices, present_cost) = Choices::new(region, &view, &classes, graph.find(goal));
-        let mut planner = Planner { region, view: &view, classes: &classes, choices: &choices, is_assumed_defined, check: None };
+        let mut planner =
+            Planner { region, view: &view, classes: &classes, choices: &choices, is_assumed_defined, check: None };
         let (mut bound, mut chosen) = (present_cost - LEAST_SAVING, None);
         let mut consider = |solution: &Solution| {
             if let Some((plan, cost)) = planner.plan(solution, bound) {
@@ -95,7 +96,9 @@ impl Planner<'_> {
         if matches!(plan.steps.last(), Some(&Step::Item(item)) if item == self.region.root || is_broadcast(item)) {
             return None;
         }
-        let check = self.check.get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, &self.is_assumed_defined));
+        let check = self
+            .check
+            .get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, &self.is_assumed_defined));
         let cost = solution.cost + check.repair(&mut plan, &step_classes)? as f64 * INSTRUCTION;
         // Other users may need a flag, so one is given up only to save an instruction.
         let loses_shared_flags = plan.dropped_flags.iter().any(|&(item, _)| self.region.items[item].weight == 0);
@@ -111,13 +114,15 @@ impl Planner<'_> {
         let top = needed.iter().rfind(|&&class| !matches!(self.choices.recipes[solution.picks[class]], Recipe::Same));
         for &class in &needed {
             let (pick, data) = (solution.picks[class], self.view.data(class.into()));
-            let mut args: SmallVec<[usize; 3]> = self.choices.problem.choices[pick].children.iter().map(|&child| step_of[child]).collect();
+            let mut args: SmallVec<[usize; 3]> =
+                self.choices.problem.choices[pick].children.iter().map(|&child| step_of[child]).collect();
             let step = match self.choices.recipes[pick] {
                 Recipe::Same => continue,
                 Recipe::Item(item) => Step::Item(item),
                 Recipe::Constant => Step::Constant(data.constant.clone().expect("the class is a constant")),
                 Recipe::Operation(op, member) => {
-                    let flags = self.kept_flags(op, &member) | self.choice_flags(op, Some(&class) == top, data.ty.is_float());
+                    let flags =
+                        self.kept_flags(op, &member) | self.choice_flags(op, Some(&class) == top, data.ty.is_float());
                     Step::Operation(Application::new(op, flags, args), data.ty)
                 }
                 Recipe::Logical { constant, operand } => {
@@ -156,7 +161,9 @@ impl Planner<'_> {
     fn kept_flags(&self, op: Op, member: &Member) -> Flags {
         let present: Flags = self.region.operations().map(|(_, old)| old.flags).collect();
         let mut wanted = op.flags().poisoning() - Flags::SAMESIGN - (Flags::FAST - present);
-        if op == Op::Select && !member.operation.ty.is_float() || member.operation.ty.is_bool() && op != Op::Trunc && op != Op::FCmp {
+        if op == Op::Select && !member.operation.ty.is_float()
+            || member.operation.ty.is_bool() && op != Op::Trunc && op != Op::FCmp
+        {
             wanted = Flags::NONE;
         }
         self.view.keeps(member, wanted)
@@ -174,7 +181,10 @@ impl Planner<'_> {
         let is_roots_own = is_top && self.region.items[self.region.root].operation().is_some_and(|root| root.op == op);
         let flags = if is_roots_own { licence } else { common };
         // These turn the sign of a zero operand into the sign of something else.
-        let had_nsz = || replaced().any(|(_, old)| old.op == op) && replaced().all(|(_, old)| old.op != op || old.flags.contains(Flags::NSZ));
+        let had_nsz = || {
+            replaced().any(|(_, old)| old.op == op)
+                && replaced().all(|(_, old)| old.op != op || old.flags.contains(Flags::NSZ))
+        };
         if matches!(op, Op::FDiv | Op::CopySign) && !had_nsz() { flags - Flags::NSZ } else { flags }
     }
 

@@ -18,14 +18,17 @@ pub struct Loaded {
 }
 
 pub fn load(region: &Region) -> Loaded {
-    let is_assumed_defined = region.poisoning(region.conditions.iter().map(|condition| condition.item).chain([region.root]));
+    let is_assumed_defined =
+        region.poisoning(region.conditions.iter().map(|condition| condition.item).chain([region.root]));
     let mut graph = Graph::default();
     let mut classes: Vec<Id> = Vec::with_capacity(region.items.len());
     let mut operations = Vec::new();
     for item in &region.items {
         let class = match &item.source {
             Source::Constant(constant) => graph.constant(constant.clone()),
-            Source::Leaf(leaf) => graph.leaf(item.ty, leaf.facts.as_deref().copied().unwrap_or_else(|| Facts::unknown(item.ty))),
+            Source::Leaf(leaf) => {
+                graph.leaf(item.ty, leaf.facts.as_deref().copied().unwrap_or_else(|| Facts::unknown(item.ty)))
+            }
             Source::Operation(application) => {
                 let args: SmallVec<[Id; 3]> = application.args().map(|arg| classes[arg]).collect();
                 add(&mut graph, application.op, item.ty, &args, &mut operations)

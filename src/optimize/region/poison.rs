@@ -47,8 +47,14 @@ pub struct PoisonCheck<'a> {
 }
 
 impl<'a> PoisonCheck<'a> {
-    pub fn new(region: &'a Region, view: &'a View<'a>, classes: &'a [Id], is_assumed_defined: &[bool]) -> PoisonCheck<'a> {
-        let mut check = PoisonCheck { region, view, classes, present: Vec::new(), tables: SmallVec::new(), atom_count: 0 };
+    pub fn new(
+        region: &'a Region,
+        view: &'a View<'a>,
+        classes: &'a [Id],
+        is_assumed_defined: &[bool],
+    ) -> PoisonCheck<'a> {
+        let mut check =
+            PoisonCheck { region, view, classes, present: Vec::new(), tables: SmallVec::new(), atom_count: 0 };
         let reach = |&assumed: &bool| Exposure { reach: if assumed { ALWAYS } else { 0 }, occurrences: 0 };
         let mut present: Vec<Exposure> = is_assumed_defined.iter().map(reach).collect();
         present[region.root].occurrences = 1;
@@ -86,7 +92,8 @@ impl<'a> PoisonCheck<'a> {
                     if spreads || new.occurrences > old.occurrences.min(most) {
                         // Frozen poison need not satisfy the leaf's facts, and every use must see the same value.
                         let may_freeze = (!spreads || leaf.facts.is_none()) && direct_uses[index] == new.occurrences;
-                        *plan.steps.iter_mut().find(|step| may_freeze && **step == Step::Item(index))? = Step::Frozen(index);
+                        *plan.steps.iter_mut().find(|step| may_freeze && **step == Step::Item(index))? =
+                            Step::Frozen(index);
                         freezes += 1;
                     }
                 }
@@ -96,7 +103,14 @@ impl<'a> PoisonCheck<'a> {
         Some(freezes)
     }
 
-    fn repair_item(&self, plan: &mut Plan, index: usize, application: &Application, reach: Table, spreads: bool) -> Option<()> {
+    fn repair_item(
+        &self,
+        plan: &mut Plan,
+        index: usize,
+        application: &Application,
+        reach: Table,
+        spreads: bool,
+    ) -> Option<()> {
         let args: SmallVec<[Id; 3]> = application.args().map(|arg| self.classes[arg]).collect();
         let (op, class) = (application.op, self.classes[index]);
         let mut dropped = application.flags & (Flags::CHOICES - self.region.licence());
@@ -120,9 +134,13 @@ impl<'a> PoisonCheck<'a> {
         }
         let fails_alike = |(index, old): &(usize, &Application)| match op.shifts() {
             true => old.op.shifts() && self.classes[old.arg(1)] == args[1],
-            false => Operation::new(old.op, self.region.items[*index].ty, &[self.classes[old.arg(0)]]) == Operation::new(op, ty, args),
+            false => {
+                Operation::new(old.op, self.region.items[*index].ty, &[self.classes[old.arg(0)]])
+                    == Operation::new(op, ty, args)
+            }
         };
-        let allowed = self.region.operations().filter(fails_alike).fold(0, |all, (index, _)| all | self.present[index].reach);
+        let allowed =
+            self.region.operations().filter(fails_alike).fold(0, |all, (index, _)| all | self.present[index].reach);
         (reach & !allowed == 0).then_some(())
     }
 
@@ -133,12 +151,19 @@ impl<'a> PoisonCheck<'a> {
     }
 
     /// Passes the exposure of `user` on to its operands, the first of which is in class `first`.
-    fn spread(&mut self, application: &Application, first: Id, user: usize, exposures: &mut [Exposure], when_unsure: Table) {
+    fn spread(
+        &mut self,
+        application: &Application,
+        first: Id,
+        user: usize,
+        exposures: &mut [Exposure],
+        when_unsure: Table,
+    ) {
         let exposure = exposures[user];
         let gates = match application.op {
-            Op::Select if exposure.reach != 0 => {
-                self.table(first, CONDITION_DEPTH).map_or([ALWAYS, when_unsure, when_unsure], |table| [ALWAYS, table, !table])
-            }
+            Op::Select if exposure.reach != 0 => self
+                .table(first, CONDITION_DEPTH)
+                .map_or([ALWAYS, when_unsure, when_unsure], |table| [ALWAYS, table, !table]),
             _ => [ALWAYS; 3],
         };
         application.args().zip(gates).for_each(|(arg, gate)| exposures[arg].absorb(exposure, gate));
@@ -155,10 +180,12 @@ impl<'a> PoisonCheck<'a> {
         let written = self.region.operations().find(|&(index, _)| self.classes[index] == class);
         let table = match self.opposite(class) {
             Some(opposite) => !opposite,
-            None => written.and_then(|(_, application)| self.composed(application, depth.checked_sub(1)?)).or_else(|| {
-                self.atom_count += 1;
-                ATOMS.get(self.atom_count - 1).copied()
-            })?,
+            None => written.and_then(|(_, application)| self.composed(application, depth.checked_sub(1)?)).or_else(
+                || {
+                    self.atom_count += 1;
+                    ATOMS.get(self.atom_count - 1).copied()
+                },
+            )?,
         };
         self.tables.push((class, table));
         Some(table)
@@ -166,7 +193,9 @@ impl<'a> PoisonCheck<'a> {
 
     /// The table of a known condition that is the `not` of `class`.
     fn opposite(&self, class: Id) -> Option<Table> {
-        let negates = |outer: Id, inner: Id| self.view.members(outer).iter().any(|member| self.view.operand_of_not(member) == Some(inner));
+        let negates = |outer: Id, inner: Id| {
+            self.view.members(outer).iter().any(|member| self.view.operand_of_not(member) == Some(inner))
+        };
         self.tables.iter().find(|&&(known, _)| negates(known, class) || negates(class, known)).map(|&(_, table)| table)
     }
 
@@ -175,7 +204,8 @@ impl<'a> PoisonCheck<'a> {
         if !matches!(op, Op::And | Op::Or | Op::Xor | Op::Select) {
             return None;
         }
-        let tables: SmallVec<[Table; 3]> = application.args().map(|arg| self.table(self.classes[arg], depth)).collect::<Option<_>>()?;
+        let tables: SmallVec<[Table; 3]> =
+            application.args().map(|arg| self.table(self.classes[arg], depth)).collect::<Option<_>>()?;
         Some(match op {
             Op::And => tables[0] & tables[1],
             Op::Or => tables[0] | tables[1],

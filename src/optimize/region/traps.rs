@@ -52,7 +52,9 @@ fn was_executed(region: &Region, plan: &Plan, division: &Application) -> bool {
         Step::Constant(constant) => region.items[item].constant() == Some(constant),
         other => *other == Step::Item(item),
     };
-    region.operations().any(|(_, old)| is_signed(old.op) && division.args().zip(old.args()).all(|(step, item)| is_same(step, item)))
+    region
+        .operations()
+        .any(|(_, old)| is_signed(old.op) && division.args().zip(old.args()).all(|(step, item)| is_same(step, item)))
 }
 
 fn strip_flags(plan: &mut Plan, top: usize) {
@@ -70,7 +72,8 @@ fn apply(application: &Application, flags: Flags, ty: crate::ir::Type, known: &[
     let args: SmallVec<[&Facts; 3]> = application.args().map(|arg| &known[arg].facts).collect();
     let op = application.op;
     let is_total = !op.is_partial() || op.shifts() && args[1].umax < ty.bits().into();
-    let is_never_poison = is_total && flags.poisoning().is_empty() && application.args().all(|arg| known[arg].is_never_poison);
+    let is_never_poison =
+        is_total && flags.poisoning().is_empty() && application.args().all(|arg| known[arg].is_never_poison);
     Certain { facts: facts::transfer(op, Flags::NONE, ty, &args), is_never_poison }
 }
 
@@ -90,7 +93,8 @@ fn certain_items(region: &Region) -> Vec<Certain> {
         certain.is_never_poison |= is_defined;
         known.push(certain);
     }
-    let mut nonzero: Vec<usize> = region.operations().filter(|(_, old)| old.op.divides()).map(|(_, old)| old.arg(1)).collect();
+    let mut nonzero: Vec<usize> =
+        region.operations().filter(|(_, old)| old.op.divides()).map(|(_, old)| old.arg(1)).collect();
     while let Some(index) = nonzero.pop() {
         known[index] = Certain { facts: known[index].facts.unsigned(1, u128::MAX).tightened(), is_never_poison: true };
         if let Some(application) = region.items[index].operation() {
@@ -102,7 +106,9 @@ fn certain_items(region: &Region) -> Vec<Certain> {
 
 /// The operands that are neither zero nor poison when the result is neither.
 fn nonzero_operands(region: &Region, application: &Application) -> &'static [usize] {
-    let is_zero = |operand: usize| region.items[application.arg(operand)].constant().is_some_and(|constant| constant.as_splat() == Some(0));
+    let is_zero = |operand: usize| {
+        region.items[application.arg(operand)].constant().is_some_and(|constant| constant.as_splat() == Some(0))
+    };
     match application.op {
         Op::Mul | Op::And | Op::UMin => &[0, 1],
         Op::ZExt | Op::SExt | Op::Trunc | Op::Abs | Op::Shl | Op::LShr | Op::AShr | Op::UDiv | Op::SDiv => &[0],

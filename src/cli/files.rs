@@ -1,0 +1,60 @@
+//! Reading inputs, and writing outputs whole or not at all. `-` names standard input or output.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use eggcombine::Module;
+
+use crate::Failure;
+
+fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn failure(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Failure {
+    move |cause| Failure::File { action, path: path.display().to_string(), cause }
+}
+
+pub fn read_text(path: &Path) -> Result<String, Failure> {
+    fs::read_to_string(path).map_err(failure("read", path))
+}
+
+pub fn read_module(path: &Path) -> Result<Module, Failure> {
+    if !is_standard(path) {
+        return Ok(Module::parse_bytes(&path.display().to_string(), fs::read(path).map_err(failure("read", path))?)?);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map_err(failure("read", path))?;
+    Ok(Module::parse_bytes("<stdin>", bytes)?)
+}
+
+/// A reader that has gone away is no error.
+pub fn print(text: &str) -> Result<(), Failure> {
+    match io::stdout().lock().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(failure("write", Path::new("the output"))(cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
+    if is_standard(path) { print(text) } else { replace(path, text).map_err(failure("write", path)) }
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe, such as /dev/null, must be written to and not replaced.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, text);
+    }
+    let target = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let create = |path: &Path| fs::File::create_new(path);
+    let mut draft = tempfile::Builder::new().make_in(target.parent().unwrap_or(&target), create)?;
+    draft.write_all(text.as_bytes())?;
+    if let Some(metadata) = existing {
+        draft.as_file().set_permissions(metadata.permissions())?;
+    }
+    draft.persist(target).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,66 @@
+//! `eggcombine opt`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use eggcombine::Stats;
+
+use crate::options::EngineOptions;
+use crate::{Failure, files};
+
+/// Optimise LLVM IR
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  eggcombine opt in.ll -o out.ll
+  clang -O2 -S -emit-llvm -o - a.c | eggcombine opt --stats
+  eggcombine opt in.ll --rules mine.rules --disable float")]
+pub struct Opt {
+    /// LLVM IR as text, or `-` for standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Where to write the result, or `-` for standard output
+    #[arg(short, long, default_value = "-", value_name = "OUT")]
+    output: PathBuf,
+    /// Accepted as `opt` accepts it: the output is always text
+    #[arg(short = 'S')]
+    text: bool,
+    /// Report on standard error why saturation stopped, and what each rule did
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    engine: EngineOptions,
+}
+
+impl Opt {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let optimizer = self.engine.optimizer()?.count_rules(self.stats);
+        let mut module = files::read_module(&self.file)?;
+        let stats = optimizer.optimize(&mut module);
+        files::write(&self.output, &module.to_string())?;
+        if self.stats {
+            report(&stats);
+        }
+        // The process is about to end, and freeing a large module piece by piece takes a while.
+        std::mem::forget(module);
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn report(stats: &Stats) {
+    let row = |count: usize, label: &str| eprintln!("{count:>9}  {label}");
+    row(stats.functions, "functions");
+    row(stats.instructions_before, "instructions before");
+    row(stats.instructions_after, "instructions after");
+    row(stats.regions, "regions");
+    row(stats.improved_regions, "  improved");
+    stats.stops.iter().for_each(|(stop, &count)| row(count, &format!("  stopped: {stop}")));
+    row(stats.unfinished_searches, "  extraction ran out of steps");
+    eprintln!("\n{:>9} {:>9} {:>9}  rule", "matches", "nodes", "wins");
+    let mut rules: Vec<_> = stats.rules.iter().collect();
+    rules.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.nodes_added));
+    for (name, counts) in rules {
+        eprintln!("{:>9} {:>9} {:>9}  {name}", counts.matches, counts.nodes_added, counts.wins);
+    }
+}
