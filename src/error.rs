@@ -15,10 +15,6 @@ pub enum Error {
     /// A name matches no rule and no family of rules.
     #[error("no rule or family is named `{0}`")]
     UnknownRule(String),
-<<<<<<< HEAD
-    /// The worker threads could not be started.
-    #[error("cannot start the worker threads: {0}")]
-    Threads(String),
     /// The SMT solver is missing, crashed, or does not speak SMT-LIB.
     #[error("cannot use the solver `{program}`: {cause}")]
     Solver {
@@ -27,8 +23,6 @@ pub enum Error {
         /// What went wrong.
         cause: String,
     },
-=======
->>>>>>> ead34ea (Add the opt command and the integer and float rules)
 }
 
 /// A fault at one place in a text.

@@ -16,5 +16,5 @@ pub use error::{Diagnostic, Error};
 pub use ir::Module;
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};
 pub use rules::Rules;
-pub use verify::{Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verifier};
 pub use saturate::Stop;
+pub use verify::{Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verifier};
