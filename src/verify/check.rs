@@ -153,7 +153,7 @@ fn behaviours(before: Side, after: Side, undef_inputs: bool) -> Result<(World, B
     let Side(module, function) = before;
     let has_freeze = function.all_instructions().any(|value| function[value].def == Def::Freeze);
     let attempt = |result_uses: usize| {
-        let (mut world, mut arguments) = (World::new(), Vec::new());
+        let (mut world, mut arguments) = (World::default(), Vec::new());
         for (index, &parameter) in function.parameters.iter().enumerate() {
             let data = &function[parameter];
             let types = Machine::new(&mut world, module, function).lane_types(data.ty)?;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::hash::Map;
-use crate::ir::{Op, Type, classes, mask};
+use crate::ir::{Op, Type, classes, mask, sign_bit};
 use crate::semantics::{Concrete, Domain, FloatDomain, Word, class_test, float};
 
 /// A node of a formula. Operands have smaller numbers than their users.
@@ -27,6 +27,8 @@ pub enum Primitive {
     Mul,
     UDiv,
     URem,
+    SDiv,
+    SRem,
     And,
     Or,
     Xor,
@@ -79,6 +81,8 @@ impl Primitive {
             Primitive::Mul => d.mul(&args[0], &args[1]),
             Primitive::UDiv => d.udiv(&args[0], &args[1]),
             Primitive::URem => d.urem(&args[0], &args[1]),
+            Primitive::SDiv => d.sdiv(&args[0], &args[1]),
+            Primitive::SRem => d.srem(&args[0], &args[1]),
             Primitive::And => d.and(&args[0], &args[1]),
             Primitive::Or => d.or(&args[0], &args[1]),
             Primitive::Xor => d.xor(&args[0], &args[1]),
@@ -200,7 +204,7 @@ impl Formula {
             let Node { primitive, width, ref args } = self[term];
             if !images.contains_key(&term) && args.iter().any(|arg| images.contains_key(arg)) {
                 let args: SmallVec<[Term; 3]> = args.iter().map(|arg| *images.get(arg).unwrap_or(arg)).collect();
-                images.insert(term, primitive.apply(self, width, &args));
+                images.insert(term, self.make(primitive, width, &args));
             }
         }
         roots.iter().map(|root| *images.get(root).unwrap_or(root)).collect()
@@ -296,8 +300,41 @@ impl Formula {
             (Primitive::Select, &[is_nan, nan, computed]) if self.nans.contains(&nan) => {
                 if class_test(self, &computed, classes::NAN) == is_nan { computed } else { a }
             }
+            (primitive @ (Primitive::Xor | Primitive::And), &[inner, bits]) if self.only_touches_sign(a) => {
+                let inner = self.unpicked(inner);
+                self.make(primitive, self[a].width, &[inner, bits])
+            }
             _ => a,
         }
+    }
+
+    /// Whether `a` is the `fneg` or `fabs` of its first operand.
+    fn only_touches_sign(&self, a: Term) -> bool {
+        let Node { primitive, width, ref args } = self[a];
+        let bits = args.get(1).and_then(|&bits| self.known(bits));
+        primitive == Primitive::Xor && bits == Some(sign_bit(width))
+            || primitive == Primitive::And && bits == Some(mask(width - 1))
+    }
+
+    /// All but the sign of a float.
+    fn magnitude(&mut self, mut a: Term) -> Term {
+        while self.only_touches_sign(a) {
+            a = self[a].args[0];
+        }
+        match (self[a].primitive, &self[a].args[..]) {
+            (Primitive::Concat, &[sign, rest]) if self[sign].width == 1 => rest,
+            _ => self.extract(&a, 0, self[a].width - 1),
+        }
+    }
+
+    /// A product or quotient as one of magnitudes. Rewrites that only move signs then share their one hard part.
+    fn signed_apart(&mut self, op: Op, a: Term, b: Term) -> Term {
+        let (width, plus) = (self[a].width, self.truth(false));
+        let sizes = [a, b].map(|operand| self.magnitude(operand)).map(|size| self.concat(&plus, &size));
+        let rounded = self.make(Primitive::Round(op), width, &sizes);
+        let (signs, size) = (self.xor(&a, &b), self.magnitude(rounded));
+        let sign = self.is_negative(&signs);
+        self.concat(&sign, &size)
     }
 }
 
@@ -314,7 +351,7 @@ impl Domain for Formula {
 
     binary!(add Add false, sub Sub false, mul Mul false, udiv UDiv false, urem URem false);
     binary!(and And false, or Or false, xor Xor false, shl Shl false, lshr LShr false, ashr AShr false);
-    binary!(eq Eq true, ult Ult true, slt Slt true);
+    binary!(sdiv SDiv false, srem SRem false, eq Eq true, ult Ult true, slt Slt true);
 
     fn constant(&mut self, bits: u128, width: u32) -> Term {
         self.intern(Primitive::Constant(bits & mask(width)), width, &[])
@@ -366,7 +403,15 @@ impl FloatDomain for Formula {
         let takes_floats = !matches!(op, Op::SIToFP | Op::UIToFP);
         let operands: SmallVec<[Term; 3]> =
             operands.iter().map(|&a| if takes_floats { self.unpicked(a) } else { a }).collect();
-        self.make(Primitive::Round(op), result.bits(), &operands)
+        match op {
+            Op::FMul | Op::FDiv => self.signed_apart(op, operands[0], operands[1]),
+            Op::FSub => {
+                let sign = self.constant(sign_bit(result.bits()), result.bits());
+                let negated = self.xor(&operands[1], &sign);
+                self.make(Primitive::Round(Op::FAdd), result.bits(), &[operands[0], negated])
+            }
+            _ => self.make(Primitive::Round(op), result.bits(), &operands),
+        }
     }
 
     fn to_integer(&mut self, a: &Term, width: u32, signed: bool) -> (Term, Term) {

@@ -8,6 +8,7 @@ mod check;
 mod choices;
 mod claim;
 mod formula;
+mod integers;
 mod machine;
 mod prove;
 mod reals;
@@ -74,6 +75,12 @@ impl Verifier {
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Verifier {
         Verifier { timeout: timeout.min(Duration::from_secs(1 << 20)), ..self }
+    }
+
+    /// How many inputs of a function are tried in process. If it has no more than this, that is a proof.
+    #[must_use]
+    pub fn trials(self, count: u32) -> Verifier {
+        Verifier { effort: search::Effort { exhaustive_bits: count.max(1).ilog2(), samples: count as usize }, ..self }
     }
 
     /// Whether a parameter without `noundef` may be undef, which is the default. It may always be poison.

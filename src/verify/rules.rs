@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::claim::{Claim, is_over_reals};
 use super::formula::Term;
+use super::prove::{Method, Query};
 use super::report::{Counterexample, RuleReport, RuleStatus};
 use super::search::{Answer, Effort, search};
 use super::solver::{Logic, Reply, Solver};
@@ -56,7 +57,7 @@ impl Verifier {
     /// `cases` are the alternatives and directions of one rule.
     pub(crate) fn verify_rule(&self, cases: &[&Rule]) -> Result<RuleReport, Error> {
         let (started, first) = (Instant::now(), cases[0]);
-        let mut prover = Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX };
+        let mut prover = Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX, favourite: None };
         let (mut worst, mut listed): (Option<(Outcome, &Rule)>, Vec<(String, bool)>) = (None, Vec::new());
         for &case in cases {
             let outcome = prover.verify(case)?;
@@ -110,6 +111,7 @@ struct Prover<'v> {
     answers: Map<String, Answer>,
     /// The width at which the solver first ran out of time. Nothing wider is asked of it.
     gave_up_at: u32,
+    favourite: Option<Method>,
 }
 
 impl Prover<'_> {
@@ -167,7 +169,12 @@ impl Prover<'_> {
         } else if width >= self.gave_up_at {
             return Ok(Answer::Unknown);
         }
-        let answer = solver.satisfy(&claim.formula, goal, self.verifier.timeout)?;
+        let answer = solver.satisfy(Query {
+            formula: &claim.formula,
+            goal,
+            limit: self.verifier.timeout,
+            favourite: &mut self.favourite,
+        })?;
         if answer == Answer::Unknown {
             self.gave_up_at = width;
         }

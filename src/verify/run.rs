@@ -222,7 +222,7 @@ impl Run<'_> {
         }
         let result = world.result_of_call(event.number, earlier, result_types);
         if effects.contains(Effects::MAY_STOP) {
-            let stops = world.formula.eq(&event.number, &world.last_call);
+            let stops = world.call_stops(event.number, earlier);
             self.machine.reached = world.formula.and_not(self.machine.reached, stops);
         }
         let one = world.formula.constant_like(1, &self.calls);

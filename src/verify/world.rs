@@ -35,24 +35,17 @@ struct Application {
     result: Vec<Lane>,
 }
 
+#[derive(Default)]
 pub struct World {
     pub formula: Formula,
     /// Everything that a counterexample lists.
     pub inputs: Vec<Input>,
-    /// The number of the call that never returns, if it is one that need not.
-    pub last_call: Term,
     /// For each use of an input that may be undef, the choice that it makes, and the input's bits.
     pub origins: Map<Term, Term>,
     applications: Vec<Application>,
 }
 
 impl World {
-    pub fn new() -> World {
-        let mut formula = Formula::default();
-        let last_call = formula.variable(COUNT);
-        World { formula, inputs: Vec::new(), last_call, origins: Map::default(), applications: Vec::new() }
-    }
-
     /// The input with this name and these lanes, which is made if it is new.
     pub fn input(&mut self, name: &str, types: &[Type], may_be_poison: bool, may_be_undef: bool) -> Vec<InputLane> {
         let is_it = |input: &&Input| input.name == name && input.lanes.iter().map(|lane| &lane.ty).eq(types);
@@ -80,25 +73,38 @@ impl World {
         a.iter().zip(b).map(lane).collect()
     }
 
-    fn result(&mut self, name: &str, types: &[Type]) -> Vec<Lane> {
-        self.input(name, types, true, false).iter().map(|input| input.lane).collect()
+    fn outcome(&mut self, name: &str, types: &[Type], may_be_poison: bool) -> Vec<Lane> {
+        self.input(name, types, may_be_poison, false).iter().map(|input| input.lane).collect()
+    }
+
+    /// The input that belongs to the call with this number, which is at most `most`.
+    fn of_call(&mut self, number: Term, most: usize, input: impl Fn(&mut World, u128) -> Vec<Lane>) -> Vec<Lane> {
+        if let Some(known) = self.formula.known(number) {
+            return input(self, known + 1);
+        }
+        (1..=most as u128).fold(input(self, 1), |otherwise, candidate| {
+            let (is_it, lanes) = (self.formula.is(&number, candidate), input(self, candidate + 1));
+            self.select(is_it, &lanes, &otherwise)
+        })
     }
 
     /// What the outside returns from the call with this number, which is at most `most`.
     pub fn result_of_call(&mut self, number: Term, most: usize, types: &[Type]) -> Vec<Lane> {
-        let name = |number: u128| format!("the result of call {}", number + 1);
-        if let Some(known) = self.formula.known(number) {
-            return self.result(&name(known), types);
-        }
-        (1..=most as u128).fold(self.result(&name(0), types), |otherwise, candidate| {
-            let (is_it, result) = (self.formula.is(&number, candidate), self.result(&name(candidate), types));
-            self.select(is_it, &result, &otherwise)
-        })
+        self.of_call(number, most, |world, nth| world.outcome(&format!("the result of call {nth}"), types, true))
+    }
+
+    /// Whether that call never returns.
+    pub fn call_stops(&mut self, number: Term, most: usize) -> Term {
+        self.of_call(number, most, |world, nth| {
+            world.outcome(&format!("call {nth} never returns"), &[Type::BOOL], false)
+        })[0]
+            .bits
     }
 
     /// The result of an unknown function: anything, but the same for the same arguments.
     pub fn apply(&mut self, callee: &str, arguments: Vec<Lane>, types: &[Type]) -> Vec<Lane> {
-        let fresh = self.result(&format!("result {} of a pure call, of @{callee}", self.applications.len() + 1), types);
+        let fresh =
+            self.outcome(&format!("result {} of a pure call, of @{callee}", self.applications.len() + 1), types, true);
         let mut result = fresh.clone();
         for index in (0..self.applications.len()).rev() {
             let earlier = &self.applications[index];
