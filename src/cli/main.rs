@@ -1,8 +1,11 @@
 //! The `eggcombine` command.
 
+mod check;
 mod files;
 mod opt;
 mod options;
+mod proving;
+mod rules_verify;
 
 use std::process::ExitCode;
 
@@ -22,6 +25,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Opt),
+    Check(check::Check),
+    /// Work with rules
+    #[command(subcommand)]
+    Rules(RulesCommand),
+}
+
+#[derive(Subcommand)]
+enum RulesCommand {
+    Verify(rules_verify::RulesVerify),
 }
 
 /// Why a command could not do its work.
@@ -43,6 +55,8 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
     }
     match cli.command {
         Command::Opt(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Rules(RulesCommand::Verify(command)) => command.run(),
     }
 }
 
