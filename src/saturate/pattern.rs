@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::binding::Binding;
 use crate::graph::{Member, View};
-use crate::ir::{Flags, Op, Type};
+use crate::ir::{Flags, Op, Signature, Type};
 use crate::rules::{Kinds, Literal, Rule, Slot, TermId, TermKind};
 
 /// The classes that a match went through. The first is its root.
@@ -67,9 +67,13 @@ impl Pattern {
         while let Some(term) = registers.get(next).map(|&term| rule[term]) {
             if let (TermKind::Apply(op, flags, _), false) = (term.kind, term.is_constant) {
                 pattern.steps.push(Step::Descend { register: next, op, flags });
-                for &arg in term.args() {
+                for (index, &arg) in term.args().iter().enumerate() {
                     pattern.check_leaf(&rule, registers.len(), arg);
-                    if rule[arg].slot != term.slot {
+                    let has_result_type = matches!(
+                        (op.signature(), index),
+                        (Signature::Int(_) | Signature::Float(_), _) | (Signature::Select, 1..)
+                    );
+                    if !has_result_type {
                         pattern.check_type(&rule, registers.len(), arg, &mut type_checks);
                     }
                     registers.push(arg);
