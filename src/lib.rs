@@ -17,4 +17,6 @@ pub use ir::Module;
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};
 pub use rules::Rules;
 pub use saturate::Stop;
-pub use verify::{Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verifier};
+pub use verify::{
+    Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verification, Verifier, WrongRewrite,
+};

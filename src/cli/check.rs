@@ -66,7 +66,8 @@ impl Check {
         let verifier = self.solver.verifier(TIMEOUT).undef_inputs(!self.no_undef_inputs);
         let before = files::read_module(&self.before)?;
         let after = self.after.as_deref().map(files::read_module).transpose()?;
-        let [from, to] = [(&self.src, "src"), (&self.tgt, "tgt")].map(|(given, usual)| given.as_deref().unwrap_or(usual).trim_start_matches('@'));
+        let [from, to] = [(&self.src, "src"), (&self.tgt, "tgt")]
+            .map(|(given, usual)| given.as_deref().unwrap_or(usual).trim_start_matches('@'));
         Ok(match &after {
             Some(after) if self.src.is_none() && self.tgt.is_none() => verifier.check(&before, after)?,
             _ => verifier.check_renamed(&before, from, after.as_ref().unwrap_or(&before), to)?,

@@ -7,6 +7,7 @@ use clap::Args;
 use eggcombine::Stats;
 
 use crate::options::EngineOptions;
+use crate::proving::SolverOptions;
 use crate::{Failure, files};
 
 /// Optimise LLVM IR
@@ -29,22 +30,31 @@ pub struct Opt {
     /// Report on standard error why saturation stopped, and what each rule did
     #[arg(long)]
     stats: bool,
+    /// Check each rewrite, and leave out any that is wrong (exit code 1)
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     engine: EngineOptions,
+    #[command(flatten)]
+    solver: SolverOptions,
 }
 
 impl Opt {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let optimizer = self.engine.optimizer()?.count_rules(self.stats);
         let mut module = files::read_module(&self.file)?;
-        let stats = optimizer.optimize(&mut module);
+        let (stats, code) = if self.verify {
+            self.solver.optimize(&optimizer, &mut module)?
+        } else {
+            (optimizer.optimize(&mut module), ExitCode::SUCCESS)
+        };
         files::write(&self.output, &module.to_string())?;
         if self.stats {
             report(&stats);
         }
         // The process is about to end, and freeing a large module piece by piece takes a while.
         std::mem::forget(module);
-        Ok(ExitCode::SUCCESS)
+        Ok(code)
     }
 }
 

@@ -1,16 +1,23 @@
 //! What the commands that prove things share.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use eggcombine::{Solver, Verifier};
+use eggcombine::{Module, Optimizer, Solver, Stats, Verifier};
+
+use crate::Failure;
 
 /// The version of the JSON that these commands write.
 pub const JSON_FORMAT: u32 = 1;
 
 /// The exit code when something is shown to be wrong.
 pub const FINDING: u8 = 1;
+
+/// A program has thousands of regions, so each gets little time.
+const REGION_TIMEOUT: Duration = Duration::from_secs(1);
+const REGION_TRIALS: u32 = 1 << 12;
 
 #[derive(Args)]
 #[command(next_help_heading = "Solver")]
@@ -39,6 +46,28 @@ impl SolverOptions {
     pub fn verifier(&self, default_timeout: Duration) -> Verifier {
         let verifier = Verifier::new().timeout(self.timeout.unwrap_or(default_timeout));
         self.solver().into_iter().fold(verifier, Verifier::solver)
+    }
+
+    /// Optimises with each rewrite checked, and reports on standard error.
+    pub fn optimize(&self, optimizer: &Optimizer, module: &mut Module) -> Result<(Stats, ExitCode), Failure> {
+        let (stats, found) = self.verifier(REGION_TIMEOUT).trials(REGION_TRIALS).optimize(optimizer, module)?;
+        for wrong in &found.refuted {
+            let part = wrong.instruction.as_ref().map_or("the function".to_owned(), |text| format!("`{text}`"));
+            eprintln!(
+                "error: a wrong rewrite in @{} (line {}); {part} is kept as it was: {}",
+                wrong.function, wrong.line, wrong.counterexample
+            );
+        }
+        eprintln!(
+            "rewrites: {} proved, {} tested but not proved, {} refuted",
+            found.proved,
+            found.undecided,
+            found.refuted.len()
+        );
+        if found.undecided > 0 {
+            self.suggest_installing();
+        }
+        Ok((stats, if found.refuted.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(FINDING) }))
     }
 
     /// For when something was left unproved.

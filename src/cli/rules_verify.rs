@@ -58,7 +58,11 @@ impl RulesVerify {
         if reports.iter().any(|report| report.status > RuleStatus::ProvedOverReals) {
             self.solver.suggest_installing();
         }
-        Ok(if reports.iter().any(|report| report.status.is_failure()) { ExitCode::from(FINDING) } else { ExitCode::SUCCESS })
+        Ok(if reports.iter().any(|report| report.status.is_failure()) {
+            ExitCode::from(FINDING)
+        } else {
+            ExitCode::SUCCESS
+        })
     }
 }
 
@@ -79,6 +83,7 @@ fn describe(report: &RuleReport) -> Option<String> {
 fn summary(reports: &[RuleReport]) -> String {
     let mut counts: BTreeMap<RuleStatus, [usize; 2]> = BTreeMap::new();
     reports.iter().for_each(|report| counts.entry(report.status).or_default()[usize::from(report.has_floats)] += 1);
-    let rows: String = counts.iter().map(|(status, [integer, float])| format!("{integer:>7} {float:>7}  {status}\n")).collect();
+    let rows: String =
+        counts.iter().map(|(status, [integer, float])| format!("{integer:>7} {float:>7}  {status}\n")).collect();
     format!("{:>7} {:>7}\n{rows}", "integer", "float")
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Attributes, Def, Effects, Flags, Function, Shapes, Span, Type, Value};
+use super::{Attributes, Def, Effects, Flags, Function, Name, Shapes, Span, Type, Value, ValueData};
 use crate::hash::Map;
 
 /// A module of LLVM IR. Printing it gives back, as written, everything that was not rewritten.
@@ -178,6 +178,15 @@ impl Module {
     /// As written, without the `@`.
     pub(crate) fn symbol_name(&self, id: SymbolId) -> &str {
         self.slice(self.symbol(id).name)
+    }
+
+    /// With its `%`. `None` for a value that has no name yet.
+    pub(crate) fn local_name(&self, value: &ValueData) -> Option<String> {
+        match value.name {
+            Name::Written(span) => Some(format!("%{}", self.slice(span))),
+            Name::Implied(number) => Some(format!("%{number}")),
+            Name::Fresh => None,
+        }
     }
 
     /// The name of the function that `call` calls directly, without the `@`.

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
+use super::Rewrite;
 use super::gather::{Gathered, Request};
 use super::pass::Pass;
-use super::region::{Application, Plan, Step};
+use super::region::{Application, Outcome, Plan, Step};
 use crate::ir::{Def, Flags, Op, Shape, Syntax, Type, Value};
 
 impl Pass<'_> {
@@ -46,6 +47,9 @@ impl Pass<'_> {
     fn better(&mut self, request: Request) -> Option<Value> {
         let gathered = self.gather(request);
         let outcome = self.engine.improve(&gathered.region, &mut self.stats);
+        if !self.is_allowed(&gathered, &outcome) {
+            return None;
+        }
         if let Some(plan) = &outcome.plan {
             return Some(self.commit(&gathered, plan, request));
         }
@@ -56,6 +60,12 @@ impl Pass<'_> {
         }
         let may_retry = gathered.met_choices && !request.sees_through_choices;
         may_retry.then(|| self.better(Request { sees_through_choices: true, ..request }))?
+    }
+
+    fn is_allowed(&self, Gathered { region, values, .. }: &Gathered, outcome: &Outcome) -> bool {
+        let rewrite = Rewrite { module: self.module, function: self.function, region, values, outcome };
+        let is_change = outcome.plan.is_some() || !outcome.inferred_flags.is_empty();
+        self.engine.censor.is_none_or(|censor| !is_change || censor.allows(&rewrite))
     }
 
     /// Builds the plan before the request's place, and gives its result.

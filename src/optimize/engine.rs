@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::region::{Improver, Outcome, Region};
 use super::stats::{RuleCounter, Stats};
-use super::{Effort, Optimizer};
+use super::{Censor, Effort, Optimizer};
 use crate::hash::Map;
 use crate::ir::{Module, SymbolId};
 use crate::llvm::Data;
@@ -23,6 +23,7 @@ struct Remembered {
 
 pub struct Engine<'a> {
     options: &'a Optimizer,
+    pub censor: Option<&'a dyn Censor>,
     /// Made on first use: a module may have nothing to optimise.
     improver: OnceLock<Improver>,
     regions: [Mutex<Map<Region, Remembered>>; SHARDS],
@@ -34,8 +35,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(options: &'a Optimizer) -> Engine<'a> {
-        Engine { options, improver: OnceLock::new(), regions: Default::default(), contents: Mutex::default() }
+    pub fn new(options: &'a Optimizer, censor: Option<&'a dyn Censor>) -> Engine<'a> {
+        Engine { options, censor, improver: OnceLock::new(), regions: Default::default(), contents: Mutex::default() }
     }
 
     pub fn effort(&self) -> Effort {

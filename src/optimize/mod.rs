@@ -1,5 +1,6 @@
 //! The optimiser: each pure value is improved as the root of a small region, and the skeleton is tidied around it.
 
+mod censor;
 mod cleanup;
 mod commit;
 mod conditions;
@@ -7,9 +8,10 @@ mod engine;
 mod gather;
 mod known;
 mod pass;
-mod region;
+pub(crate) mod region;
 mod stats;
 
+pub(crate) use censor::{Censor, Rewrite};
 pub use stats::{RuleStats, Stats};
 
 use rayon::prelude::*;
@@ -70,7 +72,7 @@ impl Effort {
 pub struct Optimizer {
     rules: Rules,
     effort: Effort,
-    strict_undef: bool,
+    pub(crate) strict_undef: bool,
     counts_rules: bool,
 }
 
@@ -107,7 +109,11 @@ impl Optimizer {
 
     /// Optimises every function that is not `optnone`.
     pub fn optimize(&self, module: &mut Module) -> Stats {
-        let engine = Engine::new(self);
+        self.optimize_under(module, None)
+    }
+
+    pub(crate) fn optimize_under(&self, module: &mut Module, censor: Option<&dyn Censor>) -> Stats {
+        let engine = Engine::new(self, censor);
         let mut functions = std::mem::take(&mut module.functions);
         let run = |function: &mut Function| Pass::run(&engine, module, function);
         let stats = if functions.iter().map(|function| function.values.len()).sum::<usize>() < LEAST_PARALLEL_VALUES {

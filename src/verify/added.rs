@@ -103,7 +103,7 @@ fn rule_of(family: &str, before: Side, after: Side) -> Result<Vec<Arc<Rule>>, Er
     let holds = |reading: &&Vec<Arc<Rule>>| {
         Verifier::new().verify_rule(&by_name(reading)[0]).is_ok_and(|report| !report.status.is_failure())
     };
-    let line = module.text[..symbol.name.start as usize].matches('\n').count() + 1;
+    let line = before.line();
     let name: Arc<str> = format!("{family}{}", &before.name()["src".len()..]).into();
     let chosen = readings.iter().find(holds).unwrap_or(&readings[readings.len() - 1]);
     Ok(chosen.iter().map(|rule| Arc::new(Rule { name: name.clone(), line, ..Rule::clone(rule) })).collect())

@@ -8,7 +8,7 @@ use super::refine::Refinement;
 use super::run::{Behaviour, run};
 use super::world::World;
 use super::{Verdict, Verifier};
-use crate::ir::{Def, Function, Module, Name};
+use crate::ir::{Def, Function, Module};
 use crate::{Error, llvm};
 
 /// The outcome for one pair of functions.
@@ -31,6 +31,10 @@ pub(crate) struct Side<'a>(pub &'a Module, pub &'a Function);
 impl<'a> Side<'a> {
     pub fn name(self) -> &'a str {
         self.0.symbol_name(self.1.symbol)
+    }
+
+    pub fn line(self) -> usize {
+        self.0.text[..self.0.symbol(self.1.symbol).name.start as usize].matches('\n').count() + 1
     }
 
     pub fn fault(self, message: impl Into<String>) -> Error {
@@ -154,14 +158,10 @@ fn behaviours(before: Side, after: Side, undef_inputs: bool) -> Result<(World, B
     let has_freeze = function.all_instructions().any(|value| function[value].def == Def::Freeze);
     let attempt = |result_uses: usize| {
         let (mut world, mut arguments) = (World::default(), Vec::new());
-        for (index, &parameter) in function.parameters.iter().enumerate() {
+        for &parameter in &function.parameters {
             let data = &function[parameter];
             let types = Machine::new(&mut world, module, function).lane_types(data.ty)?;
-            let name = match data.name {
-                Name::Written(span) => format!("%{}", module.slice(span)),
-                Name::Implied(number) => format!("%{number}"),
-                Name::Fresh => format!("%{index}"),
-            };
+            let name = module.local_name(data).unwrap_or_default();
             // Anything else would make the original undefined.
             let is_defined = data.attributes.as_ref().is_some_and(|attributes| attributes.noundef);
             arguments.push(world.input(&name, &types, !is_defined, undef_inputs && !is_defined));

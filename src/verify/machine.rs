@@ -73,10 +73,6 @@ impl<'a> Machine<'a> {
         Err(format!("`{}` is not modelled", text.lines().next().unwrap_or_default()))
     }
 
-    pub fn is_defined(&self, value: Value) -> bool {
-        self.values.contains_key(&value)
-    }
-
     /// Whether two uses of `value` may differ.
     pub fn may_be_undef(&self, value: Value) -> bool {
         let is_written = |lanes: &[ir::Lane]| lanes.contains(&ir::Lane::Undef);

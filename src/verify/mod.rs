@@ -13,6 +13,7 @@ mod machine;
 mod prove;
 mod reals;
 mod refine;
+mod regions;
 mod report;
 mod rules;
 mod run;
@@ -25,6 +26,7 @@ mod world;
 use std::time::Duration;
 
 pub use check::Comparison;
+pub use regions::{Verification, WrongRewrite};
 pub use report::{Counterexample, RuleReport, RuleStatus, Verdict};
 pub use solver::Solver;
 

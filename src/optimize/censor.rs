@@ -1,0 +1,19 @@
+//! A way for another stage to see each rewrite before it is made.
+
+use super::region::{Outcome, Region};
+use crate::ir::{Function, Module, Value};
+
+/// An outcome that changes something, about to be applied.
+pub struct Rewrite<'a> {
+    pub module: &'a Module,
+    pub function: &'a Function,
+    pub region: &'a Region,
+    /// By item.
+    pub values: &'a [Value],
+    pub outcome: &'a Outcome,
+}
+
+pub trait Censor: Sync {
+    /// A rewrite that is not allowed is not made.
+    fn allows(&self, rewrite: &Rewrite) -> bool;
+}
