@@ -15,6 +15,30 @@ pub enum Error {
     /// A name matches no rule and no family of rules.
     #[error("no rule or family is named `{0}`")]
     UnknownRule(String),
+    /// No built-in target answers to a triple.
+    #[error("cannot compile for `{name}`: the targets are {known}, each for Linux")]
+    UnknownTarget {
+        /// The triple.
+        name: String,
+        /// The architectures that there are.
+        known: String,
+    },
+    /// A target's description lists no such processor.
+    #[error("{target} has no processor named `{name}`; name its features instead")]
+    UnknownProcessor {
+        /// The processor.
+        name: String,
+        /// The target.
+        target: String,
+    },
+    /// A function or a variable uses something that the back end or the target lacks.
+    #[error("cannot compile `{symbol}`: {construct}")]
+    Unsupported {
+        /// Its name as written, without the `@`.
+        symbol: String,
+        /// What stands in the way.
+        construct: String,
+    },
     /// The SMT solver is missing, crashed, or does not speak SMT-LIB.
     #[error("cannot use the solver `{program}`: {cause}")]
     Solver {

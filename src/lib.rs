@@ -1,5 +1,6 @@
 //! LLVM's InstCombine and DAGCombiner, done by equality saturation.
 
+mod codegen;
 mod error;
 mod extract;
 mod graph;
@@ -12,6 +13,7 @@ mod saturate;
 mod semantics;
 mod verify;
 
+pub use codegen::{Code, CompiledFunction, Compiler, Cost, CostModel, Costs, Optimality};
 pub use error::{Diagnostic, Error};
 pub use ir::Module;
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};

@@ -1,6 +1,7 @@
 //! The `eggcombine` command.
 
 mod check;
+mod compile;
 mod files;
 mod opt;
 mod options;
@@ -25,6 +26,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Opt),
+    Compile(compile::Compile),
     Check(check::Check),
     /// Work with rules
     #[command(subcommand)]
@@ -55,13 +57,14 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
     }
     match cli.command {
         Command::Opt(command) => command.run(),
+        Command::Compile(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Rules(RulesCommand::Verify(command)) => command.run(),
     }
 }
 
 fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|failure| {
+    run(Cli::parse_from(std::env::args_os().map(compile::with_two_dashes))).unwrap_or_else(|failure| {
         match failure {
             Failure::Library(eggcombine::Error::Input(diagnostic)) => eprintln!("{}", diagnostic.render()),
             other => eprintln!("error: {other}"),

@@ -22,6 +22,17 @@ pub enum Piece {
         offset: i64,
         size: u64,
     },
+    /// The address of a block, whose name is as written, without the `%`.
+    Label {
+        function: SymbolId,
+        block: Box<str>,
+        size: u64,
+    },
+    /// The distance from the second address to the first.
+    Difference {
+        terms: Box<[Piece; 2]>,
+        size: u64,
+    },
     /// A constant that is not modelled.
     Unknown {
         size: u64,
@@ -32,7 +43,10 @@ impl Piece {
     pub fn size(&self) -> u64 {
         match self {
             Piece::Bytes(bytes) => bytes.len() as u64,
-            Piece::Address { size, .. } | Piece::Unknown { size } => *size,
+            Piece::Address { size, .. }
+            | Piece::Label { size, .. }
+            | Piece::Difference { size, .. }
+            | Piece::Unknown { size } => *size,
         }
     }
 }
@@ -43,8 +57,17 @@ impl Data {
         let symbol = module.symbol(id);
         let mut parser = Parser::new(module, Shapes::extending(module.shapes.clone()), symbol.initializer?);
         let ty = if symbol.is_alias { parser.pointer(0) } else { symbol.ty };
+        Data::read(parser, ty)
+    }
+
+    /// The bytes of a constant that a function keeps as text.
+    pub fn of_text(module: &Module, shapes: &Shapes, ty: Type, text: &str) -> Option<Data> {
+        Data::read(Parser::of_text(module, shapes.clone(), text), ty)
+    }
+
+    fn read(mut parser: Parser, ty: Type) -> Option<Data> {
         let (size, _) = parser.shapes.size_and_align(ty)?;
-        let mut data = Data { size, pieces: Vec::new(), big_endian: module.shapes.layout.big_endian };
+        let mut data = Data { size, pieces: Vec::new(), big_endian: parser.shapes.layout.big_endian };
         parser.lay_out(&mut data, 0, ty).ok()?;
         Some(data)
     }
@@ -108,6 +131,12 @@ impl Parser<'_> {
             };
         } else if self.eat_word("zeroinitializer") {
             return Ok(());
+        } else if matches!(self.word(), "blockaddress" | "inttoptr" | "ptrtoint" | "trunc" | "sub") && !ty.is_vector() {
+            match self.nested(|parser| parser.address_expression(ty, size))? {
+                Err(number) => data.add_number(offset, number, size.min(16) as usize),
+                Ok(piece) => data.pieces.push((offset, piece)),
+            }
+            return Ok(());
         }
         let (spelling, lane_size) = (self.spelling(), ty.bits().div_ceil(8) as usize);
         match self.modelled_constant(ty)? {
@@ -126,6 +155,39 @@ impl Parser<'_> {
             },
         }
         Ok(())
+    }
+
+    /// Reads a scalar that the linker can work out, as a piece of `size` bytes or else as a number.
+    fn address_expression(&mut self, ty: Type, size: u64) -> Parsed<Result<Piece, u128>> {
+        let operand =
+            |parser: &mut Self| parser.ty().and_then(|ty| parser.nested(|parser| parser.address_expression(ty, size)));
+        let word = self.word();
+        if !matches!(word, "blockaddress" | "inttoptr" | "ptrtoint" | "trunc" | "sub") {
+            return Ok(match self.modelled_constant(ty)? {
+                Some(Def::Constant(constant)) => Err(constant.lane(0)),
+                Some(Def::Symbol(symbol, offset)) => Ok(Piece::Address { symbol, offset, size }),
+                _ => Ok(Piece::Unknown { size }),
+            });
+        }
+        self.advance();
+        self.flags(crate::ir::Flags::WRAP);
+        self.expect(b'(')?;
+        let value = if word == "blockaddress" {
+            let function = self.take(Tag::Global, "a function's name").and_then(|name| self.symbol(name))?;
+            self.expect(b',')?;
+            let block = self.take(Tag::Local, "a block's name").map(|name| self.slice(name)[1..].into())?;
+            Ok(function.map_or(Piece::Unknown { size }, |function| Piece::Label { function, block, size }))
+        } else if word == "sub" {
+            match (operand(self)?, self.expect(b',').and_then(|()| operand(self))?) {
+                (Ok(to), Ok(from)) => Ok(Piece::Difference { terms: Box::new([to, from]), size }),
+                _ => Ok(Piece::Unknown { size }),
+            }
+        } else {
+            let value = operand(self)?;
+            self.expect_word("to").and_then(|()| self.ty())?;
+            value.map_err(|number| number & mask(ty.bits()))
+        };
+        self.expect(b')').map(|()| value)
     }
 
     fn string(&mut self) -> Parsed<Vec<u8>> {
@@ -221,6 +283,18 @@ pub fn constant_lanes(module: &Module, function: &Function, aggregate: Value) ->
     let (Def::Verbatim(text), mut lanes) = (&function[aggregate].def, Vec::new()) else { return None };
     Parser::of_text(module, function.shapes.clone(), text).flatten(function[aggregate].ty, &mut lanes).ok()?;
     Some(lanes)
+}
+
+/// Every block whose address is written anywhere, as its function and its name.
+pub fn block_addresses(module: &Module) -> impl Iterator<Item = (SymbolId, Box<str>)> + '_ {
+    let text = if module.names_blocks { module.text.as_str() } else { "" };
+    memchr::memmem::find_iter(text.as_bytes(), "blockaddress").filter_map(|start| {
+        let mut parser = Parser::of_text(module, Shapes::extending(module.shapes.clone()), &text[start..]);
+        match parser.address_expression(Type::VOID, 0) {
+            Ok(Ok(Piece::Label { function, block, .. })) => Some((function, block)),
+            _ => None,
+        }
+    })
 }
 
 /// The bits and the size of an `x86_fp80`, `fp128` or `bfloat` literal.

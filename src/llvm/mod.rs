@@ -25,7 +25,7 @@ mod read;
 mod types;
 mod validate;
 
-pub use data::{Data, Piece, constant_lanes, member};
+pub use data::{Data, Piece, block_addresses, constant_lanes, member};
 pub use lexer::unquoted;
 pub use print::{function_text, instruction_text};
 

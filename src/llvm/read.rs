@@ -51,9 +51,16 @@ impl Module {
         Module::read(file, if is_normal { text } else { normalized(&text) })
     }
 
+    /// The module read again, with sizes and alignments that are not those that it names.
+    pub(crate) fn with_layout(&self, layout: Layout) -> Result<Module, Error> {
+        let text = Arc::new(self.to_string());
+        read(&self.file, text.clone(), Some(layout))
+            .map_err(|fault| Error::at(&self.file, &text, fault.span.range(), fault.message))
+    }
+
     fn read(file: &str, text: String) -> Result<Module, Error> {
         let text = Arc::new(text);
-        read(file, text.clone()).map_err(|fault| Error::at(file, &text, fault.span.range(), fault.message))
+        read(file, text.clone(), None).map_err(|fault| Error::at(file, &text, fault.span.range(), fault.message))
     }
 }
 
@@ -71,9 +78,12 @@ fn escaped(bytes: &[u8]) -> String {
     text
 }
 
-fn read(file: &str, text: Arc<String>) -> Parsed<Module> {
+fn read(file: &str, text: Arc<String>, layout: Option<Layout>) -> Parsed<Module> {
     let outline = outline(&text)?;
     let mut module = named_symbols(file, text, &outline)?;
+    if let Some(layout) = layout {
+        module.shapes = Arc::new(Shapes::new(Arc::new(layout)));
+    }
     let mut parser = Parser::new(&module, Shapes::clone(&module.shapes), Span::default());
     parser.define_types(&outline.types)?;
     let groups = parser.attribute_groups(&outline.groups)?;

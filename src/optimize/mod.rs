@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::ir::Function;
 use crate::saturate::Budget;
 use crate::{Module, Rules};
-use engine::Engine;
+pub(crate) use engine::Engine;
 use pass::Pass;
 
 /// A module with fewer values than this is optimised on the calling thread.
@@ -107,6 +107,10 @@ impl Optimizer {
         Optimizer { counts_rules, ..self }
     }
 
+    pub(crate) fn folds(&self) -> &Rules {
+        &self.rules
+    }
+
     /// Optimises every function that is not `optnone`.
     pub fn optimize(&self, module: &mut Module) -> Stats {
         self.optimize_under(module, None)
@@ -115,7 +119,7 @@ impl Optimizer {
     pub(crate) fn optimize_under(&self, module: &mut Module, censor: Option<&dyn Censor>) -> Stats {
         let engine = Engine::new(self, censor);
         let mut functions = std::mem::take(&mut module.functions);
-        let run = |function: &mut Function| Pass::run(&engine, module, function);
+        let run = |function: &mut Function| engine.optimize(module, function);
         let stats = if functions.iter().map(|function| function.values.len()).sum::<usize>() < LEAST_PARALLEL_VALUES {
             functions.iter_mut().map(run).fold(Stats::default(), Stats::merged)
         } else {
@@ -123,5 +127,11 @@ impl Optimizer {
         };
         module.functions = functions;
         stats
+    }
+}
+
+impl Engine<'_> {
+    pub fn optimize(&self, module: &Module, function: &mut Function) -> Stats {
+        Pass::run(self, module, function)
     }
 }

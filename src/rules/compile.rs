@@ -12,7 +12,7 @@ use crate::hash::Map;
 use crate::ir::{Flags, Op, Type};
 
 /// A rule may have this many terms, with abbreviations written out.
-const MAX_TERMS: usize = 250;
+const MAX_TERMS: usize = 300;
 /// The two independent kinds of alternative. Those of one kind are chosen in step.
 const SEPARATORS: [char; 2] = ['|', '/'];
 

@@ -1,0 +1,101 @@
+//! `eggcombine compile`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, ValueEnum};
+use eggcombine::{Compiler, Cost, Module};
+
+use crate::options::EngineOptions;
+use crate::{Failure, files};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CostName {
+    /// The fewest instructions, with products and quotients counted several times
+    Balanced,
+    /// The fewest bytes
+    Size,
+    /// The least sum of latencies
+    Latency,
+    /// The least use of the processor's units
+    Throughput,
+}
+
+/// Compile LLVM IR to assembly
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  eggcombine compile in.ll -o out.s
+  eggcombine compile in.ll --target aarch64-linux-gnu --cost latency --stats
+  eggcombine compile in.ll -mtriple=x86_64-linux-gnu -mattr=+bmi -O2")]
+pub struct Compile {
+    /// LLVM IR as text, or `-` for standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Where to write the assembly, or `-` for standard output
+    #[arg(short, long, default_value = "-", value_name = "OUT")]
+    output: PathBuf,
+    /// The triple to compile for [default: the module's]
+    #[arg(long, alias = "mtriple", value_name = "TRIPLE")]
+    target: Option<String>,
+    /// The processor whose features may be used [default: each function's `target-cpu`]
+    #[arg(long, alias = "mcpu", value_name = "NAME")]
+    cpu: Option<String>,
+    /// Features to turn on or off, as in `+bmi,-fma`
+    #[arg(long, alias = "mattr", value_name = "LIST", allow_hyphen_values = true)]
+    features: Vec<String>,
+    /// What to minimise
+    #[arg(long, value_enum, default_value = "balanced")]
+    cost: CostName,
+    /// Name what cannot be compiled on standard error, and leave it out
+    #[arg(long)]
+    keep_going: bool,
+    /// Report each function's cost on standard error, and whether it is proved optimal
+    #[arg(long)]
+    stats: bool,
+    /// Accepted as `llc` accepts it: the code is always optimised
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
+    level: Option<u8>,
+    #[command(flatten)]
+    engine: EngineOptions,
+}
+
+/// `llc` writes its long options with one dash.
+pub fn with_two_dashes(argument: OsString) -> OsString {
+    let is_llc_option = |text: &&str| matches!(text.split('=').next(), Some("-mtriple" | "-mcpu" | "-mattr"));
+    argument.to_str().filter(is_llc_option).map_or_else(|| argument.clone(), |text| format!("-{text}").into())
+}
+
+impl Compile {
+    fn compiler(&self, module: &Module) -> Result<Compiler, Failure> {
+        let mut compiler = self.target.as_deref().map_or_else(|| Compiler::for_module(module), Compiler::for_target)?;
+        if let Some(cpu) = self.cpu.as_deref().filter(|cpu| !cpu.is_empty()) {
+            compiler = compiler.cpu(cpu)?;
+        }
+        let cost = match self.cost {
+            CostName::Balanced => Cost::Balanced,
+            CostName::Size => Cost::Size,
+            CostName::Latency => Cost::Latency,
+            CostName::Throughput => Cost::Throughput,
+        };
+        Ok(compiler
+            .features(&self.features.join(","))
+            .cost(cost)
+            .optimizer(self.engine.optimizer()?)
+            .keep_going(self.keep_going))
+    }
+
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let module = files::read_module(&self.file)?;
+        let code = self.compiler(&module)?.compile(&module)?;
+        files::write(&self.output, code.assembly())?;
+        code.skipped().iter().for_each(|error| eprintln!("skipped: {error}"));
+        for function in code.functions().iter().filter(|_| self.stats) {
+            eprintln!("{:>9.2}  @{}: {}", function.cost, function.name, function.optimality);
+        }
+        // The process is about to end, and freeing a large module piece by piece takes a while.
+        std::mem::forget(module);
+        Ok(ExitCode::SUCCESS)
+    }
+}

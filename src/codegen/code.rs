@@ -1,0 +1,68 @@
+//! The result of compiling a module.
+
+use std::fmt;
+
+use crate::Error;
+use crate::saturate::Stop;
+
+/// A compiled module.
+#[derive(Debug)]
+pub struct Code {
+    pub(super) assembly: String,
+    pub(super) functions: Vec<CompiledFunction>,
+    pub(super) skipped: Vec<Error>,
+}
+
+impl Code {
+    /// Position-independent assembly for an ELF assembler. For a target file, a listing over virtual registers.
+    pub fn assembly(&self) -> &str {
+        &self.assembly
+    }
+
+    /// In the order of the module.
+    pub fn functions(&self) -> &[CompiledFunction] {
+        &self.functions
+    }
+
+    /// Why each function or variable was left out, under [`Compiler::keep_going`](crate::Compiler::keep_going).
+    pub fn skipped(&self) -> &[Error] {
+        &self.skipped
+    }
+}
+
+/// What is known about one compiled function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompiledFunction {
+    /// As written in the module, without the `@`.
+    pub name: String,
+    /// The sum of the prices of the selected instructions. Copies, spills and the frame are not counted.
+    pub cost: f64,
+    /// Whether anything cheaper could have been selected.
+    pub optimality: Optimality,
+}
+
+/// Whether each region of a function got its cheapest instructions, under the rules and the cost model in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Optimality {
+    /// Every e-graph was saturated, and every search finished.
+    Proved,
+    /// The exact search ran out of steps.
+    SearchLimit,
+    /// Saturation stopped at this limit.
+    Unsaturated(Stop),
+    /// The function is too large for this effort, so the folds ran before selection only.
+    NotAttempted,
+}
+
+impl fmt::Display for Optimality {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Optimality::Proved => f.write_str("proved optimal"),
+            Optimality::SearchLimit => f.write_str("not proved: the search ran out of steps"),
+            Optimality::Unsaturated(stop) => write!(f, "not proved: saturation stopped ({stop})"),
+            Optimality::NotAttempted => f.write_str("not proved: too large for this effort"),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The back end's public face.
+
+use std::sync::Arc;
+
+use super::code::Code;
+use super::cost::{Cost, CostModel};
+use super::description::Description;
+use super::session::Session;
+use super::targets::{self, BuiltIn};
+use crate::{Error, Module, Optimizer, Rules};
+
+/// Compiles modules for one target.
+///
+/// Functions run in parallel on the current [rayon](https://docs.rs/rayon) pool, and the result does not depend on
+/// the number of threads.
+///
+/// ```
+/// use eggcombine::{Compiler, Cost, Module};
+///
+/// let module = Module::parse("define i32 @f(i32 %x) {\n  %r = mul i32 %x, 9\n  ret i32 %r\n}\n")?;
+/// let code = Compiler::for_target("x86_64-linux-gnu")?.cost(Cost::Latency).compile(&module)?;
+/// assert!(code.assembly().contains("leal (%rdi,%rdi,8), %eax"));
+/// # Ok::<(), eggcombine::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Compiler {
+    pub(super) description: Arc<Description>,
+    /// `None` for a target file.
+    pub(super) built_in: Option<&'static BuiltIn>,
+    pub(super) optimizer: Optimizer,
+    pub(super) cost: Arc<dyn CostModel>,
+    pub(super) processor: Option<String>,
+    pub(super) features: String,
+    pub(super) keeps_going: bool,
+}
+
+impl Compiler {
+    /// For a triple such as `x86_64-linux-gnu`.
+    ///
+    /// # Errors
+    /// [`Error::UnknownTarget`] if no built-in target answers to it.
+    pub fn for_target(triple: &str) -> Result<Compiler, Error> {
+        let known = || targets::ALL.iter().map(|target| target.architectures[0]).collect::<Vec<_>>().join(", ");
+        let target =
+            targets::find(triple).ok_or_else(|| Error::UnknownTarget { name: triple.to_owned(), known: known() })?;
+        Ok(Compiler::new(Description::parse(target.files)?, Some(target)))
+    }
+
+    /// For the module's own triple, or for x86-64 if it names none.
+    ///
+    /// # Errors
+    /// As for [`Compiler::for_target`].
+    pub fn for_module(module: &Module) -> Result<Compiler, Error> {
+        Compiler::for_target(module.triple.as_deref().filter(|triple| !triple.is_empty()).unwrap_or("x86_64"))
+    }
+
+    /// The expansions and other rules that the built-in targets add to the folds, to be proved.
+    ///
+    /// # Errors
+    /// None, unless this crate is broken.
+    pub fn target_rules() -> Result<Rules, Error> {
+        Ok(Rules { list: targets::rule_files().collect::<Result<Vec<_>, _>>()?.concat() })
+    }
+
+    fn new(description: Description, built_in: Option<&'static BuiltIn>) -> Compiler {
+        Compiler {
+            description: Arc::new(description),
+            built_in,
+            optimizer: Optimizer::new(),
+            cost: Arc::new(Cost::default()),
+            processor: None,
+            features: String::new(),
+            keeps_going: false,
+        }
+    }
+
+    /// Uses the features of this processor, in place of each function's `target-cpu`.
+    ///
+    /// # Errors
+    /// [`Error::UnknownProcessor`] if the target's description does not list it.
+    pub fn cpu(self, name: &str) -> Result<Compiler, Error> {
+        if !self.description.knows_processor(name) {
+            return Err(Error::UnknownProcessor { name: name.to_owned(), target: self.description.name.clone() });
+        }
+        Ok(Compiler { processor: Some(name.to_owned()), ..self })
+    }
+
+    /// Turns features on and off, as in `+bmi,-fma`, after each function's `target-features`. Those that no
+    /// instruction of the target needs are passed over.
+    pub fn features(self, changes: &str) -> Compiler {
+        Compiler { features: format!("{},{changes}", self.features), ..self }
+    }
+
+    /// Minimises a [`Cost`], or a [`CostModel`] of the caller's own.
+    pub fn cost(self, model: impl CostModel + 'static) -> Compiler {
+        Compiler { cost: Arc::new(model), ..self }
+    }
+
+    /// Takes the rules and the effort from this optimiser, which runs on each function first.
+    pub fn optimizer(self, optimizer: Optimizer) -> Compiler {
+        Compiler { optimizer, ..self }
+    }
+
+    /// Leaves out what cannot be compiled, and lists it in [`Code::skipped`], where there would be an error.
+    pub fn keep_going(self, keeps_going: bool) -> Compiler {
+        Compiler { keeps_going, ..self }
+    }
+
+    /// Optimises and compiles every function and variable.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] names the first that cannot be compiled, and the construct that is the cause.
+    pub fn compile(&self, module: &Module) -> Result<Code, Error> {
+        let module = self.laid_out(module)?;
+        Session::new(self, &module)?.compile()
+    }
+
+    /// The module with the target's sizes and alignments, which it has already if it names the target.
+    fn laid_out<'m>(&self, module: &'m Module) -> Result<std::borrow::Cow<'m, Module>, Error> {
+        let own = module.triple.as_deref().and_then(targets::find).filter(|_| module.shapes.layout.is_known);
+        if own.zip(self.built_in).is_some_and(|(own, target)| own.architectures == target.architectures) {
+            return Ok(std::borrow::Cow::Borrowed(module));
+        }
+        module.with_layout(self.description.layout()).map(std::borrow::Cow::Owned)
+    }
+}

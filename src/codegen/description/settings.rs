@@ -1,0 +1,267 @@
+//! Reads a description, and those of its entries that are not instructions.
+
+use regalloc2::{PReg, PRegSet, RegClass};
+
+use super::formula::Definitions;
+use super::syntax::{Content, Cursor, Fault, Item, Parsed, entries, expand, rows};
+use super::{Description, Holder, Kind, KindId, Table, TypeSet, Upper, View, reader};
+use crate::error::{Error, normalized};
+use crate::hash::Map;
+use crate::ir::Type;
+
+const FORMAT: u32 = 1;
+const MAX_KINDS: usize = 64;
+
+/// A description, with the names that only its text uses.
+#[derive(Default)]
+pub struct Draft {
+    pub description: Description,
+    pub definitions: Definitions,
+    type_sets: Map<String, TypeSet>,
+    lists: Map<String, Vec<Item>>,
+}
+
+impl Description {
+    /// Reads the files of one description, each as its name and its text.
+    pub fn parse(files: &[(&str, &str)]) -> Result<Description, Error> {
+        let mut draft = Draft::default();
+        for (index, name) in KindId::BUILT_IN.into_iter().enumerate() {
+            let holder = if index == KindId::EFFECT.index() { Holder::Nothing } else { Holder::Anchor };
+            draft.description.kinds.push(Kind {
+                name: name.into(),
+                holder,
+                types: None,
+                promise_types: None,
+                opposites: None,
+            });
+        }
+        for (file, text) in files {
+            let text = normalized(text);
+            draft.read(&text).map_err(|fault| Error::at(file, &text, fault.place, fault.message))?;
+        }
+        Ok(draft.description)
+    }
+}
+
+impl Draft {
+    fn read(&mut self, text: &str) -> Parsed<()> {
+        let at_start = |message: String| Err(Fault { place: 0..0, message });
+        let entries = entries(text)?;
+        match entries.first().map(Vec::as_slice) {
+            Some([word, version]) if word.is("format") && version.number::<u32>()? == FORMAT => {}
+            Some([word, version]) if word.is("format") => {
+                return version.fault(format!("only format {FORMAT} is known"));
+            }
+            _ => return at_start(format!("a target description starts with `format {FORMAT}`")),
+        }
+        for entry in &entries[1..] {
+            if !entry[0].word()?.ends_with(':') {
+                self.setting(&mut Cursor::new(entry))?;
+                continue;
+            }
+            for copy in expand(entry, &self.lists)? {
+                let instruction = reader::instruction(self, &copy)?;
+                self.description.instructions.push(instruction);
+            }
+        }
+        let bits = self.description.word_bits;
+        if bits == 0 || (1..=bits).any(|bits| self.description.home(Type::int(bits)).is_none()) {
+            return at_start(
+                "a description needs a `word` entry, and a `home` for each integer up to that width".into(),
+            );
+        }
+        Ok(())
+    }
+
+    fn setting(&mut self, entry: &mut Cursor) -> Parsed<()> {
+        let keyword = entry.take()?;
+        match keyword.word()? {
+            "target" => self.description.name = entry.take()?.word()?.into(),
+            "word" => self.description.word_bits = power_of_two(entry.take()?)?,
+            "layout" => {
+                let item = entry.take()?;
+                let layout = crate::ir::Layout::parse(item.spelling()?);
+                self.description.layout = Some(layout.map_or_else(|| item.fault("this data layout is malformed"), Ok)?);
+            }
+            "indexed-addresses" => self.description.has_indexed_addresses = true,
+            "aligned-accesses" => self.description.needs_alignment = true,
+            "view" => self.view(entry)?,
+            "volatile" => self.description.volatile = self.registers(entry.take_rest())?,
+            "saved" => self.description.saved = self.registers(entry.take_rest())?,
+            "stack-pointer" => self.description.stack_pointer = Some(self.register(entry.take()?)?),
+            "frame-pointer" => self.description.frame_pointer = Some(self.register(entry.take()?)?),
+            "kind" => self.new_kind(entry)?,
+            "home" => {
+                let item = entry.take()?;
+                let (kind, types) = (self.register_kind(item, item.word()?)?, self.types(entry.take()?)?);
+                self.description.homes.push((types, kind));
+            }
+            "shift-mask" => {
+                let row = (self.types(entry.take()?)?, entry.take()?.number()?);
+                self.description.shift_masks.push(row);
+            }
+            "def" => self.definition(entry)?,
+            "types" | "list" | "table" | "words" | "feature" | "cpu" => self.named(keyword, entry)?,
+            other => return keyword.fault(format!("`{other}` is no setting; an instruction's name ends in `:`")),
+        }
+        entry.peek(0).map_or(Ok(()), |extra| extra.fault("expected the end of the entry"))
+    }
+
+    /// The entries of the form `KEYWORD NAME = ...`.
+    fn named(&mut self, keyword: &Item, entry: &mut Cursor) -> Parsed<()> {
+        let name = entry.take()?.word()?.to_owned();
+        entry.expect("=")?;
+        match keyword.word()? {
+            "types" => drop(self.type_sets.insert(name, self.types(entry.take()?)?)),
+            "list" => drop(self.lists.insert(name, entry.take_rest().to_vec())),
+            "table" => {
+                let rows = pairs(entry.take_rest(), |key| self.types(key))?;
+                self.description.tables.push((name, Table::Types(rows)));
+            }
+            "words" => {
+                let rows = pairs(entry.take_rest(), |key| Ok(key.spelling()?.to_owned()))?;
+                self.description.tables.push((name, Table::Words(rows.into_iter().collect())));
+            }
+            _ => {
+                let brought = entry.take_rest().iter().map(|item| Ok(item.word()?.to_owned()));
+                self.description.implied.insert(name, brought.collect::<Parsed<_>>()?);
+            }
+        }
+        Ok(())
+    }
+
+    fn definition(&mut self, entry: &mut Cursor) -> Parsed<()> {
+        let head = entry.take()?;
+        let Content::List(words) = &head.content else { return head.fault("expected `(NAME PARAMETERS)`") };
+        let words = words.iter().map(|word| Ok(word.word()?.to_owned())).collect::<Parsed<Vec<_>>>()?;
+        let Some((name, parameters)) = words.split_first() else { return head.fault("expected a name") };
+        entry.expect("=")?;
+        self.definitions.insert(name.clone(), (parameters.to_vec(), entry.take()?.clone()));
+        Ok(())
+    }
+
+    fn view(&mut self, entry: &mut Cursor) -> Parsed<()> {
+        let (class, name) = (class(entry.take()?)?, entry.take()?);
+        let types = if entry.peek(0).is_some_and(|item| item.is("=")) {
+            TypeSet::default()
+        } else {
+            self.types(entry.take()?)?
+        };
+        entry.expect("=")?;
+        let registers = names(entry.take_rest())?;
+        let first = self.description.views.iter().find(|view| view.class == class);
+        if registers.len() > PReg::MAX || first.is_some_and(|first| first.registers.len() != registers.len()) {
+            return name.fault(format!("the views of a class name equally many registers, at most {}", PReg::MAX));
+        }
+        self.description.views.push(View { name: name.word()?.into(), class, types, registers });
+        Ok(())
+    }
+
+    fn new_kind(&mut self, entry: &mut Cursor) -> Parsed<()> {
+        let (name, place) = (entry.take()?, entry.take()?);
+        let (holder, types) = match place.word()? {
+            "flags" => (Holder::Flags, None),
+            "text" => (Holder::Text, None),
+            _ => {
+                let (class, types) = (class(place)?, self.types(entry.take()?)?);
+                let upper = if entry.skip("zeros") {
+                    Upper::Zeros(entry.take()?.number()?)
+                } else if entry.skip("signs") {
+                    Upper::Signs(entry.take()?.number()?)
+                } else if entry.skip("private") {
+                    Upper::Private
+                } else {
+                    Upper::Anything
+                };
+                (Holder::Register(class, upper), Some(types))
+            }
+        };
+        if self.description.kinds.len() == MAX_KINDS || self.kind(name, name.word()?).is_ok() {
+            return name.fault(format!("each kind needs a new name, and there are at most {MAX_KINDS}"));
+        }
+        let promise_types = if entry.skip("for") { Some(self.types(entry.take()?)?) } else { None };
+        let opposites =
+            if holder == Holder::Flags && entry.skip("opposites") { Some(self.table(entry.take()?)?) } else { None };
+        self.description.kinds.push(Kind { name: name.word()?.into(), holder, types, promise_types, opposites });
+        Ok(())
+    }
+
+    fn table(&self, item: &Item) -> Parsed<usize> {
+        let found = self.description.tables.iter().position(|(name, _)| item.is(name));
+        found.map_or_else(|| item.fault("no earlier table has this name"), Ok)
+    }
+
+    pub fn kind(&self, item: &Item, name: &str) -> Parsed<KindId> {
+        let found = self.description.kind_ids().find(|&id| self.description.kind(id).name == name);
+        found.map_or_else(|| item.fault(format!("no kind is named `{name}`")), Ok)
+    }
+
+    pub fn register_kind(&self, item: &Item, name: &str) -> Parsed<KindId> {
+        let kind = self.kind(item, name)?;
+        self.description
+            .class_of(kind)
+            .map_or_else(|| item.fault(format!("`{name}` is no kind of register")), |_| Ok(kind))
+    }
+
+    fn types(&self, item: &Item) -> Parsed<TypeSet> {
+        self.types_in(item, item.word()?)
+    }
+
+    /// `text` is part of `item`.
+    pub fn types_in(&self, item: &Item, text: &str) -> Parsed<TypeSet> {
+        let set = TypeSet::parse(text, |name| self.type_sets.get(name));
+        set.map_or_else(|| item.fault(format!("`{text}` is no set of types, such as `i1..i32|f64|v4i32`")), Ok)
+    }
+
+    pub fn register(&self, item: &Item) -> Parsed<PReg> {
+        self.register_named(item, item.spelling()?)
+    }
+
+    fn register_named(&self, item: &Item, name: &str) -> Parsed<PReg> {
+        self.description.register(name).map_or_else(|| item.fault(format!("no view has a register `{name}`")), Ok)
+    }
+
+    fn registers(&self, items: &[Item]) -> Parsed<PRegSet> {
+        names(items)?.iter().map(|name| self.register_named(&items[0], name)).collect()
+    }
+}
+
+fn power_of_two(item: &Item) -> Parsed<u32> {
+    let bits = item.number()?;
+    if matches!(bits, 8 | 16 | 32 | 64) { Ok(bits) } else { item.fault("expected 8, 16, 32 or 64") }
+}
+
+fn class(item: &Item) -> Parsed<RegClass> {
+    match item.word()? {
+        "int" => Ok(RegClass::Int),
+        "float" => Ok(RegClass::Float),
+        "vector" => Ok(RegClass::Vector),
+        _ => item.fault("expected a class of registers: `int`, `float` or `vector`"),
+    }
+}
+
+fn pairs<K>(items: &[Item], key: impl Fn(&Item) -> Parsed<K>) -> Parsed<Vec<(K, String)>> {
+    let pair = |row: &[Item]| match row {
+        [from, to] => Ok((key(from)?, to.spelling()?.to_owned())),
+        _ => row[0].fault("expected a key and its word"),
+    };
+    rows(items).map(pair).collect()
+}
+
+/// Names of registers, with `v{0..3}.4s` standing for four of them.
+fn names(items: &[Item]) -> Parsed<Vec<String>> {
+    let mut names = Vec::new();
+    for item in items {
+        let name = item.spelling()?;
+        let range = name.split_once('{').and_then(|(prefix, rest)| {
+            let (range, suffix) = rest.split_once('}')?;
+            let (first, last) = range.split_once("..")?;
+            Some((prefix, first.parse::<u8>().ok()?..=last.parse().ok()?, suffix))
+        });
+        match range {
+            Some((prefix, numbers, suffix)) => names.extend(numbers.map(|number| format!("{prefix}{number}{suffix}"))),
+            None => names.push(name.to_owned()),
+        }
+    }
+    Ok(names)
+}

@@ -1,0 +1,191 @@
+//! A function between IR and machine code: blocks of ordered steps, with pure values hanging from them.
+//!
+//! Every value fits one register. A step ends at its one write to memory, call or branch, so the loads and the pure
+//! values that are computed in it can go in any order.
+
+use std::ops::{Index, Range};
+use std::sync::Arc;
+
+use regalloc2::PReg;
+use smallvec::SmallVec;
+
+use super::description::{Head, KindId};
+use crate::ir::{Constant, Flags, Type};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// What an address that needs no register counts from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Anchor {
+    /// As the assembler spells it.
+    Symbol(Arc<str>, KindId),
+    /// The function's `alloca`s.
+    Locals,
+    /// The stack pointer, where the arguments of calls go.
+    Outgoing,
+    /// The stack pointer as it was on entry.
+    Incoming,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Constant(Constant),
+    Address(Anchor, i64),
+    /// The size of the area for the arguments of calls, which is known only once all are lowered.
+    OutgoingBytes,
+    /// A parameter, a phi or the result of a call, held in this way.
+    Given(KindId),
+    /// Computed in this step.
+    Apply(Head, usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub content: Content,
+    pub ty: Type,
+    pub flags: Flags,
+    pub args: SmallVec<[NodeId; 4]>,
+}
+
+impl Node {
+    pub fn constant(&self) -> Option<&Constant> {
+        if let Content::Constant(constant) = &self.content { Some(constant) } else { None }
+    }
+
+    pub fn splat(&self) -> Option<u128> {
+        self.constant()?.as_splat()
+    }
+
+    pub fn head(&self) -> Option<Head> {
+        if let Content::Apply(head, _) = self.content { Some(head) } else { None }
+    }
+
+    /// The step that computes it. Constants and addresses are built anew wherever they are used.
+    pub fn home(&self) -> Option<usize> {
+        if let Content::Apply(_, step) = self.content { Some(step) } else { None }
+    }
+}
+
+/// How a step ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// With nothing: a long run of values is cut here.
+    Pause,
+    /// The registers hold the parameters.
+    Entry,
+    Effect,
+    Call,
+    TailCall,
+    /// To the first successor if the condition holds, or else to the second.
+    Branch,
+    /// To any successor.
+    Dispatch,
+    Jump,
+    Return,
+    /// Control cannot get here.
+    Stop,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub ending: Ending,
+    /// The store, call or branch.
+    pub action: Option<NodeId>,
+    /// The arguments of a call or a jump, or what is returned. Those of a jump have no fixed register.
+    pub takes: Vec<(NodeId, Option<PReg>)>,
+    pub gives: Vec<(NodeId, PReg)>,
+    /// Whether it is a call that can return again later, as `setjmp` does.
+    pub returns_twice: bool,
+}
+
+impl Step {
+    pub fn new(ending: Ending, action: Option<NodeId>) -> Step {
+        Step { ending, action, takes: Vec::new(), gives: Vec::new(), returns_twice: false }
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = NodeId> + '_ {
+        self.takes.iter().map(|&(node, _)| node).chain(self.action)
+    }
+}
+
+/// No edge goes from a block with several successors to one with several predecessors, or with parameters.
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub parameters: Vec<NodeId>,
+    pub steps: Range<usize>,
+    pub successors: SmallVec<[usize; 2]>,
+    /// Where the IR block that it comes from is written.
+    pub rank: usize,
+    /// A name by which code or data takes its address.
+    pub label: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct JumpTable {
+    pub label: Arc<str>,
+    pub targets: Vec<usize>,
+}
+
+/// What a function needs of its frame, before registers are allocated.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    pub outgoing_bytes: u64,
+    pub local_bytes: u64,
+    pub makes_calls: bool,
+    /// The stack pointer moves, so the frame pointer keeps its value from after the prologue.
+    pub has_frame_pointer: bool,
+    pub is_variadic: bool,
+    pub reads_incoming: bool,
+}
+
+/// Each step comes after those that compute what it uses. Block 0 is the entry.
+#[derive(Debug, Default)]
+pub struct Flow {
+    pub nodes: Vec<Node>,
+    pub steps: Vec<Step>,
+    pub blocks: Vec<Block>,
+    pub tables: Vec<JumpTable>,
+    pub needs: Needs,
+    /// The names of blocks whose address is taken, but that no `indirectbr` goes to.
+    pub unused_labels: Vec<Arc<str>>,
+}
+
+impl Index<NodeId> for Flow {
+    type Output = Node;
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+}
+
+impl Flow {
+    /// For each step, the values that it computes for later steps.
+    pub fn exports(&self) -> Vec<SmallVec<[NodeId; 4]>> {
+        let mut exports = vec![SmallVec::<[NodeId; 4]>::new(); self.steps.len()];
+        let (mut is_exported, mut is_walked) = (vec![false; self.nodes.len()], vec![false; self.nodes.len()]);
+        let mut pending = Vec::new();
+        for (index, step) in self.steps.iter().enumerate().rev() {
+            exports[index].retain(|node| Some(*node) != step.action);
+            exports[index].sort_unstable();
+            pending.extend(step.roots().chain(exports[index].iter().copied()));
+            while let Some(id) = pending.pop() {
+                match self[id].home() {
+                    Some(home) if home == index && !std::mem::replace(&mut is_walked[id.index()], true) => {
+                        pending.extend_from_slice(&self[id].args);
+                    }
+                    Some(home) if home != index && !std::mem::replace(&mut is_exported[id.index()], true) => {
+                        exports[home].push(id);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        exports
+    }
+}

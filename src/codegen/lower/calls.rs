@@ -1,0 +1,324 @@
+//! Calls, and how values get into and out of the slots that a calling convention gives them.
+
+use regalloc2::PReg;
+use smallvec::SmallVec;
+
+use super::{Lowering, Parts, Val};
+use crate::codegen::description::{Action, Holder, KindId, Upper};
+use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
+use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of};
+use crate::ir::{Call, Def, Flags, Op, Passing, Type, Value};
+
+/// These return a second time, as clang knows by their names.
+const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
+
+/// A call whose arguments are ready.
+struct Prepared {
+    callee: NodeId,
+    arguments: Vec<(Val, Argument)>,
+    is_variadic: bool,
+    result: Type,
+    result_passing: Passing,
+    returns_twice: bool,
+}
+
+/// Other conventions than these are C's here, on both sides of a call.
+pub(super) fn is_like_c(convention: Option<&str>) -> bool {
+    matches!(convention, None | Some("fastcc" | "coldcc" | "amdgpu_kernel"))
+}
+
+impl Lowering<'_> {
+    pub(super) fn describe(&mut self, ty: Type, passing: Passing, is_named: bool) -> Argument {
+        let (part, count) = self.split(ty);
+        self.home_kind(part);
+        let pointee =
+            if let Passing::ByVal(pointee) = passing { self.function.shapes.size_and_align(pointee) } else { None };
+        if passing == Passing::Special {
+            self.refuse("an argument marked `inreg`, `nest`, `inalloca` or the like");
+        }
+        Argument { ty, parts: smallvec::smallvec![part; count], passing, pointee, is_named }
+    }
+
+    /// The members of a result, and their registers unless they go through memory.
+    pub(super) fn locate_results(&mut self, ty: Type, passing: Passing) -> (Vec<Argument>, Option<Vec<Passed>>) {
+        let results: Vec<Argument> = self.members(ty).iter().map(|&(ty, _)| self.describe(ty, passing, true)).collect();
+        let passed = self.machine.results(self.description, &results);
+        (results, passed)
+    }
+
+    /// The nodes that fill `slots`.
+    pub(super) fn deal_out(&mut self, value: &Val, passing: Passing, slots: &[Slot]) -> Parts {
+        let extension = if passing == Passing::SignExt { Op::SExt } else { Op::ZExt };
+        let (part, count) = self.split(value.ty);
+        if count == slots.len() && slots.iter().all(|slot| slot.ty.lane_count() == part.lane_count()) {
+            return value
+                .parts
+                .iter()
+                .zip(slots)
+                .map(|(&node, slot)| self.carried(&Val::whole(part, node), slot.ty, extension).parts[0])
+                .collect();
+        }
+        let per_slot = slots[0].ty.lane_count();
+        if per_slot > 1
+            && per_slot * slots.len() == value.ty.lane_count()
+            && self.split(slots[0].ty.shaped_like(value.ty)).0 == slots[0].ty
+        {
+            return self.carried(value, slots[0].ty.shaped_like(value.ty), extension).parts;
+        }
+        let mut lanes = self.lanes(value).into_iter();
+        let mut fill = |slot: &Slot| {
+            let lanes: Vec<Val> = lanes
+                .by_ref()
+                .take(slot.ty.lane_count())
+                .map(|lane| self.carried(&lane, slot.ty.lane(), extension))
+                .collect();
+            self.gather(slot.ty, &lanes).parts[0]
+        };
+        slots.iter().map(&mut fill).collect()
+    }
+
+    /// The opposite of [`Lowering::deal_out`].
+    pub(super) fn collect(&mut self, ty: Type, nodes: &[NodeId]) -> Val {
+        let ((part, count), first) = (self.split(ty), self.flow[nodes[0]].ty);
+        let values: SmallVec<[Val; 2]> = nodes.iter().map(|&node| Val::whole(self.flow[node].ty, node)).collect();
+        if count == nodes.len() && values.iter().all(|value| value.ty.lane_count() == part.lane_count()) {
+            return Val {
+                ty,
+                parts: values.iter().map(|value| self.carried(value, part, Op::ZExt).parts[0]).collect(),
+            };
+        }
+        if first.is_vector()
+            && first.lane_count() * nodes.len() == ty.lane_count()
+            && self.split(first.shaped_like(ty)).0 == first
+        {
+            return self.carried(&Val { ty: first.shaped_like(ty), parts: nodes.into() }, ty, Op::ZExt);
+        }
+        let lanes: Vec<Val> = values.iter().flat_map(|value| self.lanes(value)).take(ty.lane_count()).collect();
+        let lanes: Vec<Val> = lanes.iter().map(|lane| self.carried(lane, ty.lane(), Op::ZExt)).collect();
+        self.gather(ty, &lanes)
+    }
+
+    /// A value as another type with as many lanes.
+    fn carried(&mut self, value: &Val, ty: Type, extension: Op) -> Val {
+        if value.ty == ty {
+            return value.clone();
+        }
+        let integer = self.reshape(value, Type::int(value.ty.bits()).shaped_like(value.ty));
+        // Where the upper bits are free, a mask is cheapest as it is.
+        let extension = if ty.is_vector() && value.ty.is_bool() { Op::SExt } else { extension };
+        let resized = self.resize(&integer, ty.bits(), extension);
+        self.reshape(&resized, ty)
+    }
+
+    /// The value that arrives in a slot. A narrow integer keeps its own type, and its kind tells of the extension.
+    pub(super) fn arrival(
+        &mut self,
+        slot: Slot,
+        argument: &Argument,
+        gives: &mut Vec<(NodeId, PReg)>,
+        register: PReg,
+    ) -> NodeId {
+        let home = self.home_kind(slot.ty);
+        let is_extended = argument.ty.is_int() && !argument.ty.is_vector() && argument.ty.bits() < slot.ty.bits();
+        let upper = match argument.passing {
+            Passing::ZeroExt if is_extended => Upper::Zeros(slot.ty.bits()),
+            Passing::SignExt if is_extended => Upper::Signs(slot.ty.bits()),
+            _ => Upper::Anything,
+        };
+        let kind = self
+            .description
+            .kind_held_as(Holder::Register(register.class(), upper))
+            .filter(|_| upper != Upper::Anything);
+        let node = self.leaf(
+            Content::Given(kind.unwrap_or(self.description.plain(home))),
+            if is_extended { argument.ty } else { slot.ty },
+        );
+        gives.push((node, register));
+        node
+    }
+
+    pub(super) fn call(&mut self, value: Value, call: &Call) -> Parts {
+        let name = self.module.callee_name(self.function, value);
+        if let Some(intrinsic) = name.and_then(|name| name.strip_prefix("llvm.")) {
+            return self.intrinsic(value, call, intrinsic);
+        } else if call.tail == Some("musttail") {
+            self.refuse("a `musttail` call with arguments on the stack");
+        }
+        let prepared = self.prepare(value, call);
+        self.make_call(prepared)
+    }
+
+    fn prepare(&mut self, value: Value, call: &Call) -> Prepared {
+        let data = &self.function[value];
+        if matches!(&self.function[data.operands[0]].def, Def::Verbatim(text) if text.starts_with("asm")) {
+            self.refuse("inline assembly");
+        } else if !is_like_c(call.convention.as_deref()) {
+            self.refuse(format!("the calling convention `{}`", call.convention.as_deref().unwrap_or_default()));
+        }
+        let mut arguments = Vec::with_capacity(call.arguments.len());
+        for (index, (attributes, &operand)) in call.arguments.iter().zip(&data.operands[1..]).enumerate() {
+            for member in self.member_values(operand) {
+                let mut argument = self.describe(
+                    member.ty,
+                    attributes.passing,
+                    call.named_arguments.is_none_or(|named| index < named),
+                );
+                argument.pointee = argument
+                    .pointee
+                    .map(|(size, align)| (size, if attributes.align == 0 { align } else { attributes.align }));
+                arguments.push((member, argument));
+            }
+        }
+        Prepared {
+            callee: self.pointer_value(data.operands[0]),
+            arguments,
+            is_variadic: call.named_arguments.is_some(),
+            result: data.ty,
+            result_passing: data.attributes.as_ref().map_or(Passing::Plain, |attributes| attributes.passing),
+            returns_twice: self
+                .module
+                .callee_name(self.function, value)
+                .is_some_and(|name| RETURN_TWICE.contains(&name)),
+        }
+    }
+
+    pub(super) fn call_library(&mut self, name: &str, result: Type, args: &[(Val, Passing)]) -> Val {
+        let callee = self.anchored(Anchor::Symbol(name.into(), KindId::FAR), 0);
+        let arguments =
+            args.iter().map(|(value, passing)| (value.clone(), self.describe(value.ty, *passing, true))).collect();
+        let call = Prepared {
+            callee,
+            arguments,
+            is_variadic: false,
+            result,
+            result_passing: Passing::Plain,
+            returns_twice: false,
+        };
+        Val { ty: result, parts: self.make_call(call) }
+    }
+
+    fn assign(&self, call: &Prepared) -> Assignment {
+        let arguments: Vec<Argument> = call.arguments.iter().map(|(_, argument)| argument.clone()).collect();
+        self.machine.arguments(self.description, &arguments, call.is_variadic)
+    }
+
+    fn make_call(&mut self, mut call: Prepared) -> Parts {
+        let (results, passed) = self.locate_results(call.result, call.result_passing);
+        if self.refusal.is_some() {
+            return self.zeros(call.result);
+        }
+        let Some(passed) = passed else {
+            let (size, align) = self.function.shapes.size_and_align(call.result).unwrap_or((0, 1));
+            let (area, members) = (self.local(size, align), self.members(call.result));
+            call.arguments
+                .insert(0, (Val::whole(self.pointer, area), self.describe(self.pointer, Passing::StructReturn, true)));
+            self.make_call(Prepared { result: Type::VOID, ..call });
+            return members.iter().flat_map(|&(ty, offset)| self.load(ty, area, offset, false).parts).collect();
+        };
+        let assignment = self.assign(&call);
+        let mut step = self.pass_arguments(&call, &assignment, Action::Call);
+        let mut arrivals = Vec::new();
+        for (result, passed) in results.iter().zip(&passed) {
+            arrivals.push(
+                registers(passed)
+                    .map(|(slot, register)| self.arrival(slot, result, &mut step.gives, register))
+                    .collect::<Parts>(),
+            );
+        }
+        self.flow.needs.makes_calls = true;
+        self.flow.needs.outgoing_bytes =
+            self.flow.needs.outgoing_bytes.max(assignment.stack_bytes.next_multiple_of(self.machine.stack_alignment()));
+        self.end_step(step);
+        results.iter().zip(arrivals).flat_map(|(result, nodes)| self.collect(result.ty, &nodes).parts).collect()
+    }
+
+    /// Stores the arguments that go on the stack, and gives the step that passes the others.
+    fn pass_arguments(&mut self, call: &Prepared, assignment: &Assignment, action: Action) -> Step {
+        let mut placed: Vec<(NodeId, Place)> = Vec::new();
+        // Copies come first: one may be a call itself.
+        for ((value, argument), passed) in call.arguments.iter().zip(&assignment.passed) {
+            match (passed, argument.pointee) {
+                (Passed::Parts(slots), _) => {
+                    placed.extend(
+                        self.deal_out(value, argument.passing, slots)
+                            .into_iter()
+                            .zip(slots.iter().map(|slot| slot.place)),
+                    );
+                }
+                (Passed::Indirect(slot), Some((size, align))) => {
+                    let (copy, size) = (self.local(size, align), self.splat(self.pointer, size.into()));
+                    self.copy(copy, value.parts[0], &size, align, false);
+                    placed.push((copy, slot.place));
+                }
+                (Passed::Indirect(slot), None) => {
+                    let copy = self.local(bytes_of(value.ty), self.machine.stack_alignment());
+                    self.store(value, copy, 0);
+                    placed.push((copy, slot.place));
+                }
+                (&Passed::Copied(offset), pointee) => {
+                    let to = self.anchored(Anchor::Outgoing, offset);
+                    self.copy_without_call(to, value.parts[0], pointee.map_or(0, |(size, _)| size));
+                }
+            }
+        }
+        let mut takes = Vec::with_capacity(placed.len());
+        for (node, place) in placed {
+            match place {
+                Place::Register(register) => takes.push((node, Some(register))),
+                Place::Stack(offset) => {
+                    let (area, value) = (self.anchored(Anchor::Outgoing, 0), Val::whole(self.flow[node].ty, node));
+                    self.store(&value, area, offset);
+                }
+            }
+        }
+        takes.extend(
+            assignment.hint.map(|(register, number)| (self.number(Type::int(32), number.into()), Some(register))),
+        );
+        let node = self.apply(action, Type::VOID, Flags::NONE, &[call.callee]);
+        let ending = if action == Action::Call { Ending::Call } else { Ending::TailCall };
+        Step { takes, returns_twice: call.returns_twice, ..Step::new(ending, Some(node)) }
+    }
+
+    /// Whether a call is marked `tail`, and all that follows it is the return of its result.
+    pub(super) fn is_tail_call(&self, value: Value) -> bool {
+        let (function, data) = (self.function, &self.function[value]);
+        let Def::Call(call) = &data.def else { return false };
+        let mut following = std::iter::successors(data.next(), |&next| function[next].next())
+            .filter(|&next| function[next].def != Def::Debug);
+        let returns_it = |next: Value| {
+            function[next].def == Def::Return && function[next].operands.iter().all(|&result| result == value)
+        };
+        let passing = data.attributes.as_ref().map_or(Passing::Plain, |attributes| attributes.passing);
+        matches!(call.tail, Some("tail" | "musttail"))
+            && following.next().is_some_and(returns_it)
+            && passing == self.module.symbol(function.symbol).result.passing
+            && self.module.callee_name(function, value).is_none_or(|name| !name.starts_with("llvm."))
+    }
+
+    /// Ends the block with a jump to the callee, if it needs nothing from this frame.
+    pub(super) fn tail_call(&mut self, value: Value) -> bool {
+        let Def::Call(call) = &self.function[value].def else { return false };
+        let call = self.prepare(value, call);
+        let assignment = self.assign(&call);
+        let is_in_registers =
+            |passed: &Passed| matches!(passed, Passed::Parts(slots) if registers(passed).count() == slots.len());
+        let is_possible = assignment.passed.iter().all(is_in_registers)
+            && self.result_pointer.is_none()
+            && self.locate_results(call.result, call.result_passing).1.is_some()
+            && self.selector.has_tail_calls()
+            && self.refusal.is_none();
+        if is_possible {
+            let step = self.pass_arguments(&call, &assignment, Action::TailCall);
+            self.end_block(step, &[]);
+        }
+        is_possible
+    }
+}
+
+/// The slots that are registers.
+pub(super) fn registers(passed: &Passed) -> impl Iterator<Item = (Slot, PReg)> + '_ {
+    let slots = if let Passed::Parts(slots) = passed { &slots[..] } else { &[] };
+    slots
+        .iter()
+        .filter_map(|&slot| if let Place::Register(register) = slot.place { Some((slot, register)) } else { None })
+}

@@ -1,0 +1,234 @@
+//! The intrinsics that are no operators.
+
+use super::values::machine_type;
+use super::{Lowering, Parts, Val};
+use crate::codegen::description::{Action, Head};
+use crate::ir::{Call, Def, Flags, Op, Passing, Syntax, Type, Value, mask, relation, sign_bit};
+use crate::semantics::float;
+
+/// These say something to the optimiser only.
+const HINTS: [&str; 11] = [
+    "lifetime",
+    "assume",
+    "dbg",
+    "va_end",
+    "prefetch",
+    "experimental.noalias.scope.decl",
+    "donothing",
+    "sideeffect",
+    "invariant.end",
+    "var.annotation",
+    "fake.use",
+];
+/// These give their first argument.
+const IDENTITIES: [&str; 8] = [
+    "expect",
+    "threadlocal.address",
+    "launder.invariant.group",
+    "strip.invariant.group",
+    "ssa.copy",
+    "annotation",
+    "ptr.annotation",
+    "arithmetic.fence",
+];
+/// The C library has these under the same names.
+const MATH: [&str; 22] = [
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log",
+    "log2", "log10", "pow", "ldexp", "lround", "llround", "lrint", "llrint",
+];
+
+fn is_of(name: &str, family: &str) -> bool {
+    name.strip_prefix(family).is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('.'))
+}
+
+impl Lowering<'_> {
+    /// `name` is without its `llvm.`.
+    pub(super) fn intrinsic(&mut self, value: Value, call: &Call, name: &str) -> Parts {
+        let data = &self.function[value];
+        let (args, ty) = (&data.operands[1..=call.arguments.len()], machine_type(data.ty));
+        let is_any = |families: &[&str]| families.iter().any(|family| is_of(name, family));
+        let align = call
+            .arguments
+            .iter()
+            .zip(args)
+            .filter(|(_, arg)| self.function[**arg].ty.is_ptr())
+            .map(|(it, _)| it.align)
+            .min()
+            .unwrap_or(1);
+        match (name.split('.').next().unwrap_or_default(), args) {
+            _ if is_any(&HINTS) => {}
+            (_, &[first, ..]) if is_any(&IDENTITIES) => return self.parts(first),
+            (family @ ("memcpy" | "memmove"), &[to, from, size, _]) => {
+                let (to, from, size) = (self.pointer_value(to), self.pointer_value(from), self.val(size));
+                self.copy(to, from, &size, align, family == "memmove");
+            }
+            ("memset", &[to, byte, size, _]) => {
+                let (to, byte, size) = (self.pointer_value(to), self.val(byte), self.val(size));
+                self.fill(to, &byte, &size, align);
+            }
+            ("va_start", &[list]) => {
+                let list = self.pointer_value(list);
+                self.start_list(list);
+            }
+            ("va_copy", &[to, from]) => {
+                let (to, from) = (self.pointer_value(to), self.pointer_value(from));
+                self.copy_list(to, from);
+            }
+            ("trap" | "debugtrap" | "ubsantrap", _) => drop(self.effect(Action::Trap, Type::VOID, &[])),
+            ("stacksave", []) => return smallvec::smallvec![self.stack_pointer()],
+            ("stackrestore", &[saved]) => {
+                let saved = self.pointer_value(saved);
+                self.flow.needs.has_frame_pointer = true;
+                self.effect(Action::SetStack, Type::VOID, &[saved]);
+            }
+            _ if is_any(&["is.constant", "invariant.start"]) => return self.zeros(ty),
+            ("objectsize", &[_, wants_least, ..]) => {
+                return self.splat(ty, if self.function[wants_least].splat() == Some(1) { 0 } else { u128::MAX }).parts;
+            }
+            _ if ty.is_modelled() || ty == Type::VOID => return self.computing_intrinsic(value, name, args),
+            _ => self.refuse(format!("the intrinsic `llvm.{name}`")),
+        }
+        Parts::new()
+    }
+
+    fn computing_intrinsic(&mut self, value: Value, name: &str, args: &[Value]) -> Parts {
+        let ty = machine_type(self.function[value].ty);
+        let family = name.split('.').next().unwrap_or_default();
+        if let Some(name) = name.strip_prefix("experimental.constrained.") {
+            return self.constrained(value, name, args);
+        } else if MATH.contains(&family) {
+            return self.math_function(family, value, args);
+        }
+        let values: Vec<Val> = args.iter().map(|&arg| self.val(arg)).collect();
+        let result = match (family, &values[..]) {
+            ("ptrmask", [pointer, bits]) if pointer.ty == bits.ty => Some(self.same(Op::And, &[pointer, bits])),
+            ("minimumnum", [a, b]) => Some(self.same(Op::MinNum, &[a, b])),
+            ("maximumnum", [a, b]) => Some(self.same(Op::MaxNum, &[a, b])),
+            ("powi", [base, _]) if !ty.is_vector() && ty.bits() > 16 => {
+                let name = if base.ty == Type::FLOAT { "__powisf2" } else { "__powidf2" };
+                Some(self.call_library(
+                    name,
+                    ty,
+                    &[(base.clone(), Passing::Plain), (values[1].clone(), Passing::SignExt)],
+                ))
+            }
+            ("fptosi" | "fptoui", [operand]) => Some(self.saturating_conversion(family == "fptosi", operand, ty)),
+            ("vector", _) => self.reduction(name, &values),
+            _ => self.target_intrinsic(value, name, &values),
+        };
+        result.map(|result| result.parts).unwrap_or_else(|| {
+            self.refuse(format!("the intrinsic `llvm.{name}`"));
+            Parts::new()
+        })
+    }
+
+    fn target_intrinsic(&mut self, value: Value, name: &str, args: &[Val]) -> Option<Val> {
+        let index = self.description.intrinsics.iter().position(|known| is_of(name, &known["llvm.".len()..]))?;
+        let (data, head) = (&self.function[value], Head::Intrinsic(index as u16));
+        let (ty, args): (Type, Parts) =
+            (machine_type(data.ty), args.iter().flat_map(|arg| arg.parts.clone()).collect());
+        let is_pure = data.def.effects().is_empty() && ty != Type::VOID;
+        Some(Val::whole(
+            ty,
+            if is_pure { self.apply(head, ty, Flags::NONE, &args) } else { self.effect(head, ty, &args) },
+        ))
+    }
+
+    /// A function of the C library, lane by lane. `name` is the one for `double`.
+    pub(super) fn math_function(&mut self, name: &str, value: Value, args: &[Value]) -> Parts {
+        let (ty, args): (Type, Vec<Val>) = (self.function[value].ty, args.iter().map(|&arg| self.val(arg)).collect());
+        if args.first().is_none_or(|first| !first.ty.is_float() || first.ty.bits() == 16) {
+            self.refuse(format!("`{name}` on this type"));
+            return Parts::new();
+        }
+        let name = format!("{name}{}", if args[0].ty.bits() == 32 { "f" } else { "" });
+        let passed = |arg: &Val| (arg.clone(), if arg.ty.is_int() { Passing::SignExt } else { Passing::Plain });
+        self.by_lanes(ty, &args, |this, lanes| {
+            this.call_library(&name, ty.lane(), &lanes.iter().map(passed).collect::<Vec<_>>())
+        })
+        .parts
+    }
+
+    /// Each is done once, in order, on operands that no fold sees through.
+    fn constrained(&mut self, value: Value, name: &str, args: &[Value]) -> Parts {
+        let (function, ty) = (self.function, self.function[value].ty);
+        let family = name.split('.').next().unwrap_or_default();
+        let word = |arg: &Value| {
+            if let Def::Verbatim(text) = &function[*arg].def {
+                text.strip_prefix("!\"")?.strip_suffix('"')
+            } else {
+                None
+            }
+        };
+        let (words, args): (Vec<&str>, Vec<Value>) =
+            (args.iter().filter_map(word).collect(), args.iter().copied().filter(|arg| word(arg).is_none()).collect());
+        let is_named =
+            |op: &&Op| if let Syntax::Intrinsic(known) = op.syntax() { known == family } else { op.name() == family };
+        let op = if family == "fcmps" {
+            Some(&Op::FCmp)
+        } else {
+            Op::ALL.iter().filter(|op| op.uses_float_environment()).find(is_named)
+        };
+        let Some(&op) = op else {
+            return self.math_function(if family == "frem" { "fmod" } else { family }, value, &args);
+        };
+        let mut operands: Vec<Val> = args.iter().map(|&arg| self.val(arg)).collect();
+        // A compare does not round, so it is an ordinary one if its exceptions are not looked at.
+        let is_ordinary = op == Op::FCmp && words.last() == Some(&"fpexcept.ignore");
+        if !is_ordinary {
+            operands = operands.iter().map(|operand| self.pinned(operand)).collect();
+        }
+        if op == Op::FCmp {
+            let set = relation::PREDICATES.iter().position(|known| Some(known) == words.first()).unwrap_or(0);
+            operands.push(self.splat(Type::RELATIONS.shaped_like(ty), set as u128));
+        }
+        if operands.len() != op.arity() || self.refusal.is_some() {
+            self.refuse(format!("the intrinsic `llvm.experimental.constrained.{name}`"));
+            return Parts::new();
+        }
+        let result = self.op(op, ty, &operands.iter().collect::<Vec<_>>());
+        if is_ordinary { result.parts } else { self.pinned(&result).parts }
+    }
+
+    /// The same value, computed by now even if nothing uses it.
+    fn pinned(&mut self, value: &Val) -> Val {
+        Val {
+            ty: value.ty,
+            parts: value.parts.iter().map(|&part| self.effect(Action::Freeze, self.flow[part].ty, &[part])).collect(),
+        }
+    }
+
+    fn saturating_conversion(&mut self, is_signed: bool, operand: &Val, ty: Type) -> Val {
+        let magnitude = ty.bits() - u32::from(is_signed);
+        let limit = 2f64.powi(magnitude as i32);
+        let converted = self.op(if is_signed { Op::FPToSI } else { Op::FPToUI }, ty, &[operand]);
+        let cases = [
+            (
+                relation::LESS | relation::EQUAL,
+                if is_signed { -limit } else { 0.0 },
+                if is_signed { sign_bit(ty.bits()) } else { 0 },
+            ),
+            (relation::GREATER | relation::EQUAL, limit, mask(magnitude)),
+            (relation::UNORDERED, 0.0, 0),
+        ];
+        let converted = self.freeze(&converted);
+        cases.into_iter().fold(converted, |otherwise, (set, bound, result)| {
+            let bound = self.splat(operand.ty, float::from_f64(bound, operand.ty.lane()));
+            let (set, result) = (self.splat(Type::RELATIONS.shaped_like(ty), set), self.splat(ty, result));
+            let holds = self.op(Op::FCmp, Type::BOOL.shaped_like(ty), &[operand, &bound, &set]);
+            self.same(Op::Select, &[&holds, &result, &otherwise])
+        })
+    }
+
+    fn reduction(&mut self, name: &str, args: &[Val]) -> Option<Val> {
+        let op = match name.strip_prefix("vector.reduce.")?.split('.').next()? {
+            "fmax" => Op::MaxNum,
+            "fmin" => Op::MinNum,
+            "fmaximum" => Op::Maximum,
+            "fminimum" => Op::Minimum,
+            other => Op::from_name(other)?,
+        };
+        let lanes: Vec<Val> = args.iter().flat_map(|arg| self.lanes(arg)).collect();
+        lanes.into_iter().reduce(|sum, lane| self.same(op, &[&sum, &lane]))
+    }
+}

@@ -1,0 +1,300 @@
+//! Addresses, loads, stores and the stack.
+
+use super::values::machine_type;
+use super::{Lowering, Parts, Val};
+use crate::codegen::description::{Action, KindId};
+use crate::codegen::flow::{Anchor, Content, NodeId};
+use crate::codegen::targets::abi::bytes_of;
+use crate::ir::{Access, Address, Def, Flags, Op, Type, Value};
+use crate::llvm::{Data, Piece};
+
+/// How many loads or stores a copy or a fill of known size may become, before it is a call.
+const MAX_INLINE_ACCESSES: usize = 8;
+
+impl Lowering<'_> {
+    pub(super) fn pointer_value(&mut self, value: Value) -> NodeId {
+        let value = self.val(value);
+        if value.parts.len() != 1 {
+            self.refuse("a pointer that is wider than a register");
+        }
+        value.parts[0]
+    }
+
+    pub(super) fn address(&mut self, value: Value, address: &Address) -> Parts {
+        let function = self.function;
+        let is_accessed = |user: Value| match function[user].def {
+            Def::Load(_) | Def::Address(_) => true,
+            Def::Store(_) => function[user].operands[0] != value,
+            _ => false,
+        };
+        let rebuilds_index = self.description.has_indexed_addresses && function.users(value).all(is_accessed);
+        let mut sum = self.pointer_value(function[value].operands[0]);
+        let (ty, mut offset) = (self.flow[sum].ty, address.offset);
+        // A constant goes outermost, where an addressing mode can take it.
+        if let (true, Some(base), true) = (rebuilds_index, self.without_offset(sum), !address.scales.is_empty()) {
+            (sum, offset) = (base.0, offset.wrapping_add(base.1));
+        }
+        for (&index, &scale) in function[value].operands[1..].iter().zip(&address.scales) {
+            let index = self.val(index);
+            let index = self.resize(&index, ty.bits(), Op::SExt).parts[0];
+            let scaled = match scale.unsigned_abs() {
+                1 => index,
+                size if size.is_power_of_two() => self.with_number(Op::Shl, index, size.ilog2().into()),
+                size => self.with_number(Op::Mul, index, size.into()),
+            };
+            let is_simple = !self.rebuildable.contains(&sum) && scale > 0;
+            sum = self.plain(if scale < 0 { Op::Sub } else { Op::Add }, &[sum, scaled]);
+            if rebuilds_index && is_simple {
+                self.rebuildable.extend([sum].into_iter().chain(matches!(scale, 2 | 4 | 8).then_some(scaled)));
+            }
+        }
+        let sum = self.offset(sum, offset);
+        // The next value of a loop's pointer is needed anyway, and rebuilding it would keep the last one alive.
+        if function.users(value).any(|user| matches!(function[user].def, Def::Phi(_))) {
+            self.rebuildable.remove(&sum);
+        }
+        smallvec::smallvec![sum]
+    }
+
+    pub(super) fn alloca(&mut self, value: Value, element_size: Option<u64>, align: u64) -> Parts {
+        let data = &self.function[value];
+        let Some(element_size) = element_size else {
+            self.refuse("an `alloca` of unknown size");
+            return Parts::new();
+        };
+        let count = data.operands.first().map_or(Some(1), |&count| self.function[count].splat());
+        if let Some(count) = count.filter(|_| data.block == Some(self.function.entry())) {
+            return smallvec::smallvec![
+                self.local(element_size.saturating_mul(count.try_into().unwrap_or(u64::MAX)), align)
+            ];
+        }
+        let count = data.operands.first().map(|&count| self.val(count)).unwrap_or_else(|| self.splat(self.pointer, 1));
+        let count = self.resize(&count, self.pointer.bits(), Op::ZExt).parts[0];
+        let natural = self.machine.stack_alignment();
+        let size = self.with_number(Op::Mul, count, element_size.into());
+        let padded = self.offset(size, align.saturating_sub(natural) as i64);
+        let (size, old) = (self.aligned_up(padded, natural), self.stack_pointer());
+        let new = self.plain(Op::Sub, &[old, size]);
+        self.effect(Action::SetStack, Type::VOID, &[new]);
+        let outgoing = self.leaf(Content::OutgoingBytes, self.pointer);
+        let start = self.plain(Op::Add, &[new, outgoing]);
+        smallvec::smallvec![if align > natural { self.aligned_up(start, align) } else { start }]
+    }
+
+    pub(super) fn stack_pointer(&mut self) -> NodeId {
+        self.flow.needs.has_frame_pointer = true;
+        self.effect(Action::GetStack, self.pointer, &[])
+    }
+
+    pub(super) fn load_value(&mut self, ty: Type, pointer: Value, access: &Access) -> Parts {
+        let address = self.pointer_value(pointer);
+        if access.atomic.is_some() {
+            return self.atomic_load(machine_type(ty), address, access).parts;
+        }
+        let members = self.members(ty);
+        members.iter().flat_map(|&(ty, offset)| self.load(ty, address, offset, access.volatile).parts).collect()
+    }
+
+    pub(super) fn store_value(&mut self, value: Value, pointer: Value, access: &Access) {
+        let address = self.pointer_value(pointer);
+        if access.atomic.is_some() {
+            let value = self.val(value);
+            return self.atomic_store(&value, address, access);
+        }
+        for (member, (_, offset)) in self.member_values(value).iter().zip(self.members(self.function[value].ty)) {
+            self.store(member, address, offset);
+        }
+    }
+
+    fn address_in_view(&mut self, base: NodeId, offset: i64) -> NodeId {
+        let address = self.offset(base, offset);
+        self.in_view(address)
+    }
+
+    /// Whether one instruction moves exactly the bytes of this type.
+    fn is_accessible(&self, ty: Type) -> bool {
+        ty.bits() >= 8 && ty.bits().is_power_of_two() && self.description.home(ty).is_some()
+    }
+
+    /// An integer's bytes in pieces that can be accessed, each with its offset in memory and its lowest bit.
+    fn pieces(&self, ty: Type) -> Vec<(Type, i64, u32)> {
+        let (total, mut done, mut pieces) = (bytes_of(ty) as u32, 0, Vec::new());
+        while done < total {
+            let size = (1 << (total - done).ilog2()).min(self.description.word_bits / 8);
+            let offset = if self.function.shapes.layout.big_endian { total - done - size } else { done };
+            pieces.push((Type::int(8 * size), offset.into(), 8 * done));
+            done += size;
+        }
+        pieces
+    }
+
+    pub(super) fn load(&mut self, ty: Type, base: NodeId, offset: i64, is_volatile: bool) -> Val {
+        if self.is_accessible(ty) {
+            let address = self.address_in_view(base, offset);
+            let node = if is_volatile {
+                self.effect(Action::Load, ty, &[address])
+            } else {
+                self.apply(Action::Load, ty, Flags::NONE, &[address])
+            };
+            return Val::whole(ty, node);
+        } else if ty.is_vector() {
+            return self.load_vector(ty, base, offset, is_volatile);
+        } else if ty.is_float() {
+            let bits = self.load(Type::int(ty.bits()), base, offset, is_volatile);
+            return self.op(Op::Bitcast, ty, &[&bits]);
+        }
+        let (part, count) = self.split(ty);
+        let mut parts: Vec<Option<Val>> = vec![None; count];
+        for (piece, at, low_bit) in self.pieces(ty) {
+            let loaded = self.load(piece, base, offset + at, is_volatile);
+            let resized = self.resize(&loaded, part.bits(), Op::ZExt);
+            let slot = &mut parts[(low_bit / part.bits()) as usize];
+            *slot = Some(match slot.take() {
+                None => resized,
+                Some(lower) => {
+                    let shifted = self.by(Op::Shl, &resized, (low_bit % part.bits()).into());
+                    self.same(Op::Or, &[&lower, &shifted])
+                }
+            });
+        }
+        Val {
+            ty,
+            parts: parts.into_iter().map(|it| it.map_or_else(|| self.number(part, 0), |it| it.parts[0])).collect(),
+        }
+    }
+
+    pub(super) fn store(&mut self, value: &Val, base: NodeId, offset: i64) {
+        if self.is_accessible(value.ty) {
+            let address = self.address_in_view(base, offset);
+            self.effect(Action::Store, Type::VOID, &[value.parts[0], address]);
+        } else if value.ty.is_vector() {
+            self.store_vector(value, base, offset);
+        } else if value.ty.is_float() {
+            let bits = self.op(Op::Bitcast, Type::int(value.ty.bits()), &[value]);
+            self.store(&bits, base, offset);
+        } else {
+            let padded = self.resize(value, 8 * bytes_of(value.ty) as u32, Op::ZExt);
+            let part = self.split(padded.ty).0;
+            for (piece, at, low_bit) in self.pieces(value.ty) {
+                let whole = Val::whole(part, padded.parts[(low_bit / part.bits()) as usize]);
+                let shifted = if low_bit.is_multiple_of(part.bits()) {
+                    whole
+                } else {
+                    self.by(Op::LShr, &whole, (low_bit % part.bits()).into())
+                };
+                let narrowed = self.resize(&shifted, piece.bits(), Op::ZExt);
+                self.store(&narrowed, base, offset + at);
+            }
+        }
+    }
+
+    /// The same bits as another type, by way of the frame.
+    pub(super) fn through_memory(&mut self, value: &Val, ty: Type) -> Val {
+        let slot = self.local(bytes_of(ty), bytes_of(ty).next_power_of_two().min(self.machine.stack_alignment()));
+        self.store(value, slot, 0);
+        self.load(ty, slot, 0, false)
+    }
+
+    /// The accesses that cover `size` bytes, if they are few. The last may overlap the one before.
+    fn chunks(&self, size: u64, align: u64, may_use_vectors: bool) -> Option<Vec<(Type, i64)>> {
+        let vector = Some(Type::int(64).vector(2)).filter(|&ty| may_use_vectors && self.is_accessible(ty));
+        let integers = [64, 32, 16, 8].map(Type::int).into_iter().filter(|&ty| self.is_accessible(ty));
+        let is_allowed =
+            |ty: &Type| bytes_of(*ty) <= size && (!self.description.needs_alignment || bytes_of(*ty) <= align.max(1));
+        let types: Vec<Type> = vector.into_iter().chain(integers).filter(is_allowed).collect();
+        let (mut chunks, mut done) = (Vec::new(), 0);
+        while done < size {
+            let left = size - done;
+            let overlapping =
+                types.iter().rfind(|&&ty| bytes_of(ty) >= left).filter(|_| !self.description.needs_alignment);
+            let &ty = overlapping
+                .or_else(|| types.iter().find(|&&ty| bytes_of(ty) <= left))
+                .filter(|_| chunks.len() < MAX_INLINE_ACCESSES)?;
+            chunks.push((ty, done.min(size - bytes_of(ty)) as i64));
+            done += bytes_of(ty);
+        }
+        Some(chunks)
+    }
+
+    pub(super) fn copy(&mut self, to: NodeId, from: NodeId, size: &Val, align: u64, may_overlap: bool) {
+        let Some(chunks) = self.known(size).and_then(|size| self.chunks(size.try_into().ok()?, align, true)) else {
+            let args = [
+                Val::whole(self.pointer, to),
+                Val::whole(self.pointer, from),
+                self.resize(size, self.pointer.bits(), Op::ZExt),
+            ];
+            self.call_library(
+                if may_overlap { "memmove" } else { "memcpy" },
+                Type::VOID,
+                &args.map(|arg| (arg, Default::default())),
+            );
+            return;
+        };
+        for group in chunks.chunks(if may_overlap { MAX_INLINE_ACCESSES } else { 1 }) {
+            let loaded: Vec<Val> = group.iter().map(|&(ty, offset)| self.load(ty, from, offset, false)).collect();
+            loaded.iter().zip(group).for_each(|(value, &(_, offset))| self.store(value, to, offset));
+        }
+    }
+
+    pub(super) fn fill(&mut self, to: NodeId, byte: &Val, size: &Val, align: u64) {
+        let known = self.known(byte);
+        let Some(chunks) = self.known(size).and_then(|size| self.chunks(size.try_into().ok()?, align, known.is_some()))
+        else {
+            let args = [
+                Val::whole(self.pointer, to),
+                self.resize(byte, 32, Op::ZExt),
+                self.resize(size, self.pointer.bits(), Op::ZExt),
+            ];
+            self.call_library("memset", Type::VOID, &args.map(|arg| (arg, Default::default())));
+            return;
+        };
+        let word = self.resize(byte, self.description.word_bits, Op::ZExt);
+        let pattern = self.by(Op::Mul, &word, u128::MAX / 0xff);
+        let mut vector = None;
+        for (ty, offset) in chunks {
+            let value = match known.filter(|_| ty.is_vector()) {
+                // Frozen, so that it is built once and not for each store.
+                Some(byte) => vector.get_or_insert_with(|| self.held(ty, byte * (u128::MAX / 0xff))).clone(),
+                None => self.resize(&pattern, ty.bits(), Op::ZExt),
+            };
+            self.store(&value, to, offset);
+        }
+    }
+
+    fn held(&mut self, ty: Type, value: u128) -> Val {
+        let constant = self.number(ty, value);
+        Val::whole(ty, self.apply(Action::Freeze, ty, Flags::NONE, &[constant]))
+    }
+
+    /// An aggregate or a constant expression.
+    pub(super) fn written_constant(&mut self, ty: Type, text: &str) -> Parts {
+        let data = Data::of_text(self.module, &self.function.shapes, ty, text);
+        let mut parts = Parts::new();
+        for (member, offset) in self.members(ty) {
+            let piece = data.iter().flat_map(|data| &data.pieces).find(|(start, _)| *start == offset as u64);
+            match (
+                piece.map(|(_, piece)| piece),
+                data.as_ref().and_then(|data| self.loaded_constant(data, member, offset)),
+            ) {
+                (_, Some(constant)) => parts.extend(constant.parts),
+                (Some(&Piece::Address { symbol, offset, .. }), _) if member == self.pointer => {
+                    parts.push(self.symbol_address(symbol, offset))
+                }
+                (Some(Piece::Label { function, block, .. }), _) => {
+                    parts.push(self.anchored(Anchor::Symbol(self.symbols.label(*function, block), KindId::NEAR), 0));
+                }
+                _ => {
+                    self.refuse(format!("the constant `{}`", text.chars().take(80).collect::<String>()));
+                    parts.extend(self.zeros(member));
+                }
+            }
+        }
+        parts
+    }
+
+    fn loaded_constant(&mut self, data: &Data, ty: Type, offset: i64) -> Option<Val> {
+        let stored = if ty.is_int() && !ty.is_vector() { Type::int(ty.bits().next_multiple_of(8)) } else { ty };
+        let Def::Constant(constant) = data.load(offset as u64, stored)? else { return None };
+        Some(self.lanes_constant(ty, |lane| constant.lane(lane)))
+    }
+}

@@ -1,0 +1,227 @@
+//! Turns a function into a [`Flow`]: values that fit registers, the calling convention made explicit, and plain edges.
+
+mod atomics;
+mod build;
+mod calls;
+mod control;
+mod intrinsics;
+mod library;
+mod memory;
+mod operators;
+mod parameters;
+mod switch;
+mod values;
+mod vector;
+mod wide;
+
+use smallvec::SmallVec;
+
+use super::description::Description;
+use super::flow::{Anchor, Block, Flow, NodeId};
+use super::select::Selector;
+use super::symbols::Symbols;
+use super::targets::abi::{Machine, Variadic};
+use crate::hash::Set;
+use crate::ir::{self, Conversion, Def, Dominators, Function, Module, Op, Type, Value};
+use values::machine_type;
+
+/// Offsets in a frame fit 31 bits, with room for spill slots.
+const MAX_FRAME_BYTES: u64 = 1 << 30;
+
+type Parts = SmallVec<[NodeId; 2]>;
+
+/// A scalar or a vector, in its parts.
+#[derive(Clone, Debug)]
+struct Val {
+    ty: Type,
+    parts: Parts,
+}
+
+impl Val {
+    fn whole(ty: Type, node: NodeId) -> Val {
+        Val { ty, parts: smallvec::smallvec![node] }
+    }
+}
+
+/// What the whole module's functions are lowered against.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub module: &'a Module,
+    pub symbols: &'a Symbols,
+    pub selector: &'a Selector,
+    pub machine: &'a dyn Machine,
+}
+
+struct Lowering<'a> {
+    module: &'a Module,
+    symbols: &'a Symbols,
+    selector: &'a Selector,
+    machine: &'a dyn Machine,
+    description: &'a Description,
+    function: &'a Function,
+    dominators: &'a Dominators,
+    /// The integer type of addresses.
+    pointer: Type,
+    flow: Flow,
+    /// By IR value. The flow's first blocks stand for the IR's, after the entry.
+    values: Vec<Option<Parts>>,
+    /// The sums and products that make up addresses, which are cheap to compute again where they are used.
+    rebuildable: Set<NodeId>,
+    block: usize,
+    step_size: usize,
+    /// The hidden or the `sret` parameter, and whether the results must be stored through it.
+    result_pointer: Option<(NodeId, bool)>,
+    /// For a variadic function, its layout and the address of its save area.
+    variadic: Option<(Variadic, NodeId)>,
+    /// The first thing that could not be lowered. What is built after it is never used.
+    refusal: Option<String>,
+}
+
+/// Gives the construct that stands in the way, if one does.
+pub fn lower(function: &Function, surroundings: Surroundings) -> Result<Flow, String> {
+    let Surroundings { module, symbols, selector, machine } = surroundings;
+    let dominators = Dominators::new(function);
+    let pointer = machine_type(function.shapes.layout.pointer(0).ok_or("pointers of more than 128 bits")?);
+    let mut lowering = Lowering {
+        module,
+        symbols,
+        selector,
+        machine,
+        description: selector.description(),
+        function,
+        dominators: &dominators,
+        pointer,
+        flow: Flow { blocks: vec![Block::default(); function.blocks.len()], ..Flow::default() },
+        values: vec![None; function.values.len()],
+        rebuildable: Set::default(),
+        block: 0,
+        step_size: 0,
+        result_pointer: None,
+        variadic: None,
+        refusal: None,
+    };
+    lowering.run();
+    lowering.refusal.map_or(Ok(lowering.flow), Err)
+}
+
+impl Lowering<'_> {
+    fn refuse(&mut self, construct: impl Into<String>) {
+        self.refusal.get_or_insert_with(|| construct.into());
+    }
+
+    /// The flow's block for one of the IR. The entry changes places with block 0.
+    fn block_of(&self, block: ir::Block) -> usize {
+        match (block.index(), self.function.entry().index()) {
+            (index, entry) if index == entry => 0,
+            (0, entry) => entry,
+            (index, _) => index,
+        }
+    }
+
+    fn run(&mut self) {
+        let function = self.function;
+        for (rank, &block) in function.block_order.iter().enumerate() {
+            let index = self.block_of(block);
+            self.flow.blocks[index].rank = rank;
+            for phi in function.phis(block) {
+                let types = self.part_types(function[phi].ty);
+                self.values[phi.index()] = Some(types.into_iter().map(|ty| self.new_parameter(index, ty)).collect());
+            }
+        }
+        for &block in &self.dominators.order {
+            self.start_block(self.block_of(block));
+            if block == function.entry() {
+                self.enter();
+            }
+            for value in function.instructions(block) {
+                if self.refusal.is_some() {
+                    return;
+                } else if self.is_tail_call(value) && self.tail_call(value) {
+                    break;
+                }
+                self.instruction(block, value);
+            }
+        }
+        self.keep_labels_defined();
+    }
+
+    fn instruction(&mut self, block: ir::Block, value: Value) {
+        let data = &self.function[value];
+        let operand = |index: usize| data.operands[index];
+        let parts = match &data.def {
+            Def::Phi(_) | Def::Debug => return,
+            Def::Op(op) => self.operator(value, *op).parts,
+            Def::Overflow(test) => self.checked_arithmetic(*test, operand(0), operand(1)),
+            Def::Freeze => self.member_values(operand(0)).iter().flat_map(|member| self.freeze(member).parts).collect(),
+            Def::Address(address) => self.address(value, address),
+            Def::Convert(conversion) => self.conversion(*conversion, operand(0), machine_type(data.ty)).parts,
+            Def::ExtractValue(path) => {
+                let range = self.member_range(self.function[operand(0)].ty, path);
+                self.parts(operand(0)).get(range).unwrap_or_default().into()
+            }
+            Def::InsertValue(path) => {
+                let (range, mut parts) = (self.member_range(data.ty, path), self.parts(operand(0)));
+                parts.iter_mut().skip(range.start).zip(self.parts(operand(1))).for_each(|(old, new)| *old = new);
+                parts
+            }
+            Def::ExtractLane | Def::InsertLane | Def::Shuffle => self.lane_instruction(value).parts,
+            Def::Alloca { element_size, align } => self.alloca(value, *element_size, *align),
+            Def::Load(access) => self.load_value(data.ty, operand(0), access),
+            Def::Store(access) => return self.store_value(operand(0), operand(1), access),
+            Def::Call(call) if data.next().is_some() => self.call(value, call),
+            Def::Call(_) => return self.refuse("`invoke`: exceptions are not supported"),
+            Def::Return => return self.leave(data.operands.first().copied()),
+            Def::Branch => return self.conditional(block, data.operands.first().copied()),
+            Def::Switch => return self.switch(block, value),
+            Def::Unreachable => return self.unreachable(),
+            Def::Other("indirectbr", _) => return self.indirect_branch(block, operand(0)),
+            Def::Other(opcode, _) => self.rare_instruction(value, opcode),
+            _ => return self.refuse("a constant in the place of an instruction"),
+        };
+        self.values[value.index()] = Some(parts);
+        self.cut_long_step();
+    }
+
+    fn checked_arithmetic(&mut self, test: Op, a: Value, b: Value) -> Parts {
+        let (a, b) = (self.val(a), self.val(b));
+        let result = self.same(test.watched().map_or(Op::Add, |(arithmetic, _)| arithmetic), &[&a, &b]);
+        result.parts.into_iter().chain(self.test(test, &a, &b).parts).collect()
+    }
+
+    fn conversion(&mut self, conversion: Conversion, operand: Value, ty: Type) -> Val {
+        let operand = self.val(operand);
+        if conversion == Conversion::Reshape {
+            self.reshape(&operand, ty)
+        } else {
+            self.resize(&operand, ty.bits(), Op::ZExt)
+        }
+    }
+
+    fn rare_instruction(&mut self, value: Value, opcode: &str) -> Parts {
+        let data = &self.function[value];
+        match (opcode, &data.operands[..]) {
+            ("fence", _) => self.fence(value),
+            ("cmpxchg", &[pointer, expected, new]) => self.compare_exchange(pointer, expected, new),
+            ("atomicrmw", &[pointer, operand]) => self.read_modify_write(value, pointer, operand),
+            ("frem", &[_, _]) if data.ty.is_modelled() => self.math_function("fmod", value, &data.operands),
+            ("select", &[condition, a, b]) if self.function[condition].ty == Type::BOOL => {
+                let (condition, a, b) = (self.val(condition), self.member_values(a), self.member_values(b));
+                a.iter().zip(&b).flat_map(|(a, b)| self.same(Op::Select, &[&condition, a, b]).parts).collect()
+            }
+            _ => {
+                let types = data.operands.iter().map(|&operand| self.function[operand].ty).chain([data.ty]);
+                let culprit = types
+                    .filter(|ty| !ty.is_modelled() && *ty != Type::VOID)
+                    .map(|ty| self.function.shapes.spell(ty))
+                    .next();
+                self.refuse(format!("`{opcode}`{}", culprit.map_or(String::new(), |ty| format!(" on {ty}"))));
+                Parts::new()
+            }
+        }
+    }
+
+    fn symbol_address(&mut self, symbol: ir::SymbolId, offset: i64) -> NodeId {
+        let (name, kind) = self.symbols.get(symbol);
+        self.anchored(Anchor::Symbol(name.clone(), kind), offset)
+    }
+}

@@ -1,0 +1,180 @@
+//! Pure operators on values of any type.
+//!
+//! The e-graph's operators are total. Where an instruction may be poison, it is loaded as the total term that suits
+//! the target best.
+
+use smallvec::SmallVec;
+
+use super::{Lowering, Val};
+use crate::codegen::description::Action;
+use crate::codegen::flow::NodeId;
+use crate::ir::{Flags, Op, Signature, Type, Value, mask};
+use crate::semantics::float;
+
+impl Lowering<'_> {
+    pub(super) fn operator(&mut self, value: Value, op: Op) -> Val {
+        let data = &self.function[value];
+        let ty = super::values::machine_type(data.ty);
+        if let Some(fused) = self.contracted(value, op) {
+            return fused;
+        }
+        let args: SmallVec<[Val; 3]> =
+            data.operands.iter().take(op.arity()).map(|&operand| self.val(operand)).collect();
+        if self.refusal.is_some() {
+            return args[0].clone();
+        }
+        self.flagged(op, ty, data.flags, &args.iter().collect::<SmallVec<[_; 3]>>())
+    }
+
+    /// A sum with a product as one `fma`, where the flags of both allow it and the target has one.
+    fn contracted(&mut self, value: Value, op: Op) -> Option<Val> {
+        let function = self.function;
+        let may_fuse = |value: Value| function[value].flags.contains(Flags::CONTRACT);
+        if !matches!(op, Op::FAdd | Op::FSub) || !may_fuse(value) || !self.has_fma(function[value].ty) {
+            return None;
+        }
+        let operands = &function[value].operands;
+        let is_product = |&at: &usize| {
+            function[operands[at]].op() == Some(Op::FMul)
+                && may_fuse(operands[at])
+                && function[operands[at]].uses() == 1
+        };
+        let at = (0..2).find(is_product)?;
+        let factors = &function[operands[at]].operands;
+        let mut args = [factors[0], factors[1], operands[1 - at]].map(|operand| self.val(operand));
+        if op == Op::FSub {
+            let negated = if at == 0 { 2 } else { 0 };
+            args[negated] = self.same(Op::FNeg, &[&args[negated]]);
+        }
+        Some(self.same(Op::Fma, &args.each_ref()))
+    }
+
+    fn has_fma(&self, ty: Type) -> bool {
+        let (part, _) = self.split(ty);
+        self.selector.can_select(Op::Fma.into(), part, &[(part, None); 3])
+    }
+
+    pub(super) fn op(&mut self, op: Op, ty: Type, args: &[&Val]) -> Val {
+        self.flagged(op, ty, Flags::NONE, args)
+    }
+
+    /// An operator whose result has the type of its last operand.
+    pub(super) fn same(&mut self, op: Op, args: &[&Val]) -> Val {
+        self.op(op, args[args.len() - 1].ty, args)
+    }
+
+    pub(super) fn test(&mut self, op: Op, a: &Val, b: &Val) -> Val {
+        self.op(op, Type::BOOL.shaped_like(a.ty), &[a, b])
+    }
+
+    /// A binary operator or a compare with a constant on the right.
+    pub(super) fn by(&mut self, op: Op, a: &Val, number: u128) -> Val {
+        let number = self.splat(a.ty, number);
+        if op.signature() == Signature::Test { self.test(op, a, &number) } else { self.same(op, &[a, &number]) }
+    }
+
+    /// Extends an integer with `extension`, or truncates it.
+    pub(super) fn resize(&mut self, value: &Val, bits: u32, extension: Op) -> Val {
+        let op = if bits < value.ty.bits() { Op::Trunc } else { extension };
+        if bits == value.ty.bits() {
+            value.clone()
+        } else {
+            self.op(op, Type::int(bits).shaped_like(value.ty), &[value])
+        }
+    }
+
+    pub(super) fn flagged(&mut self, op: Op, ty: Type, flags: Flags, args: &[&Val]) -> Val {
+        if op == Op::FMulAdd {
+            if self.has_fma(ty) {
+                return self.same(Op::Fma, args);
+            }
+            let product = self.same(Op::FMul, &args[..2]);
+            return self.same(Op::FAdd, &[&product, args[2]]);
+        }
+        if op == Op::IsClass {
+            return self.class_test(args[0], self.flow[args[1].parts[0]].splat().unwrap_or(0) as u16);
+        }
+        if ty.is_vector() {
+            return self.vector_operator(op, ty, flags, args);
+        }
+        if self.is_wide(ty) || args.iter().any(|arg| self.is_wide(arg.ty)) {
+            return self.wide_operator(op, ty, args);
+        }
+        let nodes: SmallVec<[NodeId; 3]> = args.iter().map(|arg| arg.parts[0]).collect();
+        let is_everywhere = ty.is_int() && args[0].ty.is_int() && !op.divides();
+        if is_everywhere || self.can_select(op, ty, &nodes) {
+            Val::whole(ty, self.refined(op, ty, flags, &nodes))
+        } else {
+            self.library_operator(op, ty, args)
+        }
+    }
+
+    /// Each class of floats is a range of bit patterns for each sign.
+    fn class_test(&mut self, value: &Val, set: u16) -> Val {
+        let (lane, sign) = (value.ty.lane(), crate::ir::sign_bit(value.ty.bits()));
+        let (infinity, normal) = (float::infinity(lane), 1 << lane.fraction_bits());
+        let starts = [0, 1, normal, infinity, infinity + 1, float::quiet_nan(lane), sign];
+        let bits = self.reshape(value, Type::int(lane.bits()).shaped_like(value.ty));
+        let is_in = |start: u128| set & float::class_of(start, lane) != 0;
+        let (operand, signs) = if crate::ir::classes::negated(set) == set {
+            (self.by(Op::And, &bits, sign - 1), &[0][..])
+        } else {
+            (bits, &[0, sign][..])
+        };
+        let ranges: Vec<(u128, u128)> =
+            signs.iter().flat_map(|sign| starts.windows(2).map(move |it| (sign + it[0], sign + it[1]))).collect();
+        let mut any = self.splat(Type::BOOL.shaped_like(value.ty), 0);
+        for run in ranges.chunk_by(|a, b| is_in(a.0) == is_in(b.0)).filter(|run| is_in(run[0].0)) {
+            let above = self.by(Op::Sub, &operand, run[0].0);
+            let is_within = self.by(Op::Ult, &above, run[run.len() - 1].1 - run[0].0);
+            any = self.same(Op::Or, &[&any, &is_within]);
+        }
+        any
+    }
+
+    /// An operator on values that each fit a register.
+    pub(super) fn refined(&mut self, op: Op, ty: Type, flags: Flags, args: &[NodeId]) -> NodeId {
+        match op {
+            Op::Select => {
+                let condition = self.in_view(args[0]);
+                self.apply(op, ty, flags, &[condition, args[1], args[2]])
+            }
+            _ if op.shifts() && self.flow[args[1]].constant().is_none() => {
+                let read = self.description.shift_mask(ty).filter(|&read| read < mask(ty.bits()));
+                let amount = read.map_or(args[1], |read| self.with_number(Op::And, args[1], read));
+                self.apply(op, ty, flags, &[args[0], amount])
+            }
+            _ if op.shifts() && self.flow[args[1]].splat().is_some_and(|amount| amount >= ty.bits().into()) => args[0],
+            Op::Fshl | Op::Fshr if !ty.bits().is_power_of_two() => {
+                let amount = self.with_number(Op::URem, args[2], ty.bits().into());
+                self.apply(op, ty, flags, &[args[0], args[1], amount])
+            }
+            Op::UDiv | Op::SDiv if flags.contains(Flags::EXACT) => {
+                self.exact_quotient(op, args[0], args[1]).unwrap_or_else(|| self.apply(op, ty, flags, args))
+            }
+            Op::Ctlz | Op::Cttz if flags.contains(Flags::EDGE) => self.count_in_nonzero(op, ty, args[0]),
+            _ => self.apply(op, ty, flags, args),
+        }
+    }
+
+    /// Without a remainder, dividing by a constant is a shift, and a product with the inverse of its odd part.
+    fn exact_quotient(&mut self, op: Op, dividend: NodeId, divisor: NodeId) -> Option<NodeId> {
+        let bits = self.flow[divisor].ty.bits();
+        let divisor = self.flow[divisor].splat().filter(|&divisor| divisor != 0)?;
+        let shift = divisor.trailing_zeros();
+        let odd = if op == Op::SDiv { (crate::ir::signed(divisor, bits) >> shift) as u128 } else { divisor >> shift };
+        // Each of Newton's steps doubles the number of right bits.
+        let inverse = (0..6).fold(odd, |guess, _| guess.wrapping_mul(2u128.wrapping_sub(odd.wrapping_mul(guess))));
+        let shifted = self.with_number(if op == Op::SDiv { Op::AShr } else { Op::LShr }, dividend, shift.into());
+        Some(self.with_number(Op::Mul, shifted, inverse))
+    }
+
+    fn count_in_nonzero(&mut self, op: Op, ty: Type, operand: NodeId) -> NodeId {
+        let scan = if op == Op::Ctlz { Action::TopBit } else { Action::LowBit };
+        if !ty.bits().is_power_of_two() || !self.can_select(scan, ty, &[operand]) {
+            return self.apply(op, ty, Flags::NONE, &[operand]);
+        }
+        let index = self.apply(scan, ty, Flags::NONE, &[operand]);
+        if op == Op::Ctlz { self.with_number(Op::Xor, index, (ty.bits() - 1).into()) } else { index }
+    }
+}

@@ -1,0 +1,192 @@
+//! The function's own side of the calling convention: its parameters, its result and its `va_list`.
+
+use super::calls::{is_like_c, registers};
+use super::{Lowering, Parts, Val};
+use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
+use crate::codegen::targets::abi::{Argument, Assignment, Field, Passed, Place, Slot, Spot};
+use crate::ir::{Op, Passing, Type, Value};
+
+/// How many words of a `byval` argument are copied without a loop.
+const MAX_UNROLLED_WORDS: u64 = 16;
+
+impl Lowering<'_> {
+    fn describe_parameters(&mut self, has_hidden_pointer: bool) -> Vec<(Option<Value>, Argument)> {
+        let mut arguments = Vec::new();
+        if has_hidden_pointer {
+            arguments.push((None, self.describe(self.pointer, Passing::StructReturn, true)));
+        }
+        for &parameter in &self.function.parameters {
+            let attributes = self.function[parameter].attributes.as_deref().cloned().unwrap_or_default();
+            self.values[parameter.index()] = Some(Parts::new());
+            for (ty, _) in self.members(self.function[parameter].ty) {
+                let mut argument = self.describe(ty, attributes.passing, true);
+                argument.pointee = argument
+                    .pointee
+                    .map(|(size, align)| (size, if attributes.align == 0 { align } else { attributes.align }));
+                arguments.push((Some(parameter), argument));
+            }
+        }
+        arguments
+    }
+
+    pub(super) fn enter(&mut self) {
+        let symbol = self.module.symbol(self.function.symbol);
+        if !is_like_c(symbol.convention.as_deref()) {
+            self.refuse(format!("the calling convention `{}`", symbol.convention.as_deref().unwrap_or_default()));
+        }
+        let has_hidden_pointer = self.locate_results(symbol.ty, symbol.result.passing).1.is_none();
+        let (owners, arguments): (Vec<_>, Vec<_>) = self.describe_parameters(has_hidden_pointer).into_iter().unzip();
+        if self.refusal.is_some() {
+            return;
+        }
+        let assignment = self.machine.arguments(self.description, &arguments, symbol.is_variadic);
+        let mut step = Step::new(Ending::Entry, None);
+        let mut arrive = |(argument, passed): (&Argument, &Passed)| -> Vec<(Slot, Option<NodeId>)> {
+            let slots = match passed {
+                Passed::Parts(slots) => &slots[..],
+                Passed::Indirect(slot) => std::slice::from_ref(slot),
+                Passed::Copied(_) => &[],
+            };
+            let mut node = |slot: Slot| {
+                if let Place::Register(register) = slot.place {
+                    Some(self.arrival(slot, argument, &mut step.gives, register))
+                } else {
+                    None
+                }
+            };
+            slots.iter().map(|&slot| (slot, node(slot))).collect()
+        };
+        let arrivals: Vec<_> = arguments.iter().zip(&assignment.passed).map(&mut arrive).collect();
+        self.end_step(step);
+        if symbol.is_variadic {
+            self.save_unnamed(&assignment);
+        }
+        for (((owner, argument), passed), slots) in
+            owners.into_iter().zip(&arguments).zip(&assignment.passed).zip(arrivals)
+        {
+            let parts = self.parameter(argument, passed, &slots);
+            if argument.passing == Passing::StructReturn {
+                self.result_pointer = Some((parts[0], owner.is_none()));
+            }
+            owner
+                .and_then(|owner| self.values[owner.index()].as_mut())
+                .into_iter()
+                .for_each(|all| all.extend_from_slice(&parts));
+        }
+    }
+
+    fn parameter(&mut self, argument: &Argument, passed: &Passed, slots: &[(Slot, Option<NodeId>)]) -> Parts {
+        let mut fetch = |&(slot, node): &(Slot, Option<NodeId>)| match (node, slot.place) {
+            (None, Place::Stack(offset)) => {
+                let area = self.anchored(Anchor::Incoming, 0);
+                self.load(slot.ty, area, offset, false).parts[0]
+            }
+            _ => node.expect("a slot that is not on the stack has arrived"),
+        };
+        let nodes: Parts = slots.iter().map(&mut fetch).collect();
+        match passed {
+            &Passed::Copied(offset) => smallvec::smallvec![self.anchored(Anchor::Incoming, offset)],
+            Passed::Indirect(_) if argument.pointee.is_some() => nodes,
+            Passed::Indirect(_) => self.load(argument.ty, nodes[0], 0, false).parts,
+            Passed::Parts(_) => self.collect(argument.ty, &nodes).parts,
+        }
+    }
+
+    fn save_unnamed(&mut self, named: &Assignment) {
+        let Some(variadic) = self.machine.variadic(self.description, named) else {
+            return self.refuse("variadic parameters");
+        };
+        self.flow.needs.is_variadic = true;
+        let area = self.local(variadic.save_area_bytes, self.machine.stack_alignment());
+        for &(register, ty, spot) in &variadic.saves {
+            let home = self.home_kind(ty);
+            let node = self.leaf(Content::Given(home), ty);
+            self.flow.steps[0].gives.push((node, register));
+            let address = self.spot(area, spot);
+            self.store(&Val::whole(ty, node), address, 0);
+        }
+        self.variadic = Some((variadic, area));
+    }
+
+    fn spot(&mut self, save_area: NodeId, spot: Spot) -> NodeId {
+        match spot {
+            Spot::SaveArea(offset) => self.offset(save_area, offset),
+            Spot::Incoming(offset) => self.anchored(Anchor::Incoming, offset),
+        }
+    }
+
+    pub(super) fn start_list(&mut self, list: NodeId) {
+        let Some((variadic, area)) = self.variadic.clone() else {
+            return self.refuse("`va_start` without variadic parameters");
+        };
+        for (offset, field) in variadic.fields {
+            let value = match field {
+                Field::Number(ty, number) => self.splat(ty, number as u128),
+                Field::Address(spot) => Val::whole(self.pointer, self.spot(area, spot)),
+            };
+            self.store(&value, list, offset);
+        }
+    }
+
+    pub(super) fn copy_list(&mut self, to: NodeId, from: NodeId) {
+        match self.machine.variadic(self.description, &Assignment::default()) {
+            Some(variadic) => self.copy_without_call(to, from, variadic.list_bytes),
+            None => self.refuse("`va_copy`"),
+        }
+    }
+
+    /// Copies into the area for arguments, which a call of `memcpy` could overwrite.
+    pub(super) fn copy_without_call(&mut self, to: NodeId, from: NodeId, size: u64) {
+        let word = u64::from(self.description.word_bits / 8);
+        let looped = if size > MAX_UNROLLED_WORDS * word { size / word * word } else { 0 };
+        if looped != 0 {
+            let [body, again, done] = [(); 3].map(|()| self.new_block());
+            let (start, at) = (self.number(self.pointer, 0), self.new_parameter(body, self.pointer));
+            self.jump(body, [start]);
+            self.start_block(body);
+            let [to, from] = [to, from].map(|base| self.plain(Op::Add, &[base, at]));
+            let value = self.load(Type::int(8 * word as u32), from, 0, false);
+            self.store(&value, to, 0);
+            let next = self.by(Op::Add, &Val::whole(self.pointer, at), word.into());
+            let is_done = self.by(Op::Eq, &next, looped.into());
+            self.branch(is_done.parts[0], [done, again]);
+            self.start_block(again);
+            self.jump(body, next.parts);
+            self.start_block(done);
+        }
+        let mut at = looped;
+        while at < size {
+            let bytes = (1 << (size - at).ilog2()).min(word);
+            let value = self.load(Type::int(8 * bytes as u32), from, at as i64, false);
+            self.store(&value, to, at as i64);
+            at += bytes;
+        }
+    }
+
+    pub(super) fn leave(&mut self, result: Option<Value>) {
+        let symbol = self.module.symbol(self.function.symbol);
+        let values = result.map(|result| self.member_values(result)).unwrap_or_default();
+        let mut step = Step::new(Ending::Return, None);
+        match (self.result_pointer, self.locate_results(symbol.ty, symbol.result.passing).1) {
+            (Some((pointer, true)), _) => {
+                values
+                    .iter()
+                    .zip(self.members(symbol.ty))
+                    .for_each(|(value, (_, offset))| self.store(value, pointer, offset));
+            }
+            (_, passed) => {
+                for (value, passed) in values.iter().zip(passed.iter().flatten()) {
+                    let (slots, registers): (Vec<Slot>, Vec<_>) = registers(passed).unzip();
+                    let nodes = self.deal_out(value, symbol.result.passing, &slots);
+                    step.takes.extend(nodes.into_iter().zip(registers.into_iter().map(Some)));
+                }
+            }
+        }
+        if let (Some((pointer, _)), Some(register), []) =
+            (self.result_pointer, self.machine.returned_pointer(self.description), &step.takes[..])
+        {
+            step.takes.push((pointer, Some(register)));
+        }
+        self.end_block(step, &[]);
+    }
+}

@@ -1,0 +1,358 @@
+//! Vectors: register by register where the target has the instructions, and lane by lane where it has not.
+
+use smallvec::SmallVec;
+
+use super::values::machine_type;
+use super::{Lowering, Parts, Val};
+use crate::codegen::description::Action;
+use crate::codegen::flow::{Content, NodeId};
+use crate::codegen::targets::abi::bytes_of;
+use crate::ir::{Constant, Def, Flags, Lane, Op, Type, Value};
+
+/// The type of the lane numbers in `extract`, `insert` and `shuffle`.
+const INDEX: Type = Type::int(8);
+
+impl Lowering<'_> {
+    pub(super) fn vector_operator(&mut self, op: Op, ty: Type, flags: Flags, args: &[&Val]) -> Val {
+        let mut args: SmallVec<[Val; 3]> = args.iter().map(|&arg| arg.clone()).collect();
+        for (index, arg) in args.iter_mut().enumerate().filter(|(_, arg)| !arg.ty.is_vector()) {
+            let is_kept_scalar = op == Op::Select && index == 0 && !self.split(ty).0.is_vector();
+            if !is_kept_scalar {
+                *arg = self.gather(arg.ty.shaped_like(ty), &vec![arg.clone(); ty.lane_count()]);
+            }
+        }
+        self.by_registers(op, ty, flags, &args).unwrap_or_else(|| {
+            self.by_lanes(ty, &args, |this, lanes| {
+                this.flagged(op, ty.lane(), flags, &lanes.iter().collect::<Vec<_>>())
+            })
+        })
+    }
+
+    /// Works on as many lanes at once as the narrowest register among the operands and the result holds.
+    fn by_registers(&mut self, op: Op, ty: Type, flags: Flags, args: &[Val]) -> Option<Val> {
+        let is_set = |arg: &Val| matches!(op, Op::FCmp | Op::IsClass) && arg.ty.is_int();
+        let types: SmallVec<[Type; 4]> = args.iter().filter(|arg| !is_set(arg)).map(|arg| arg.ty).chain([ty]).collect();
+        let lanes = types.iter().map(|&ty| self.split(ty).0.lane_count()).min().filter(|&lanes| lanes > 1)?;
+        // Lanes past the end hold anything, which must not be divided by.
+        if op.divides() && !ty.lane_count().is_multiple_of(lanes) && self.flow[args[1].parts[0]].constant().is_none() {
+            return None;
+        }
+        let mut pieces = Parts::new();
+        for first in (0..ty.lane_count()).step_by(lanes) {
+            let nodes: Parts = args.iter().map(|arg| self.slice(arg, first, lanes)).collect::<Option<_>>()?;
+            self.can_select(op, ty.lane().vector(lanes), &nodes).then_some(())?;
+            pieces.push(self.refined(op, ty.lane().vector(lanes), flags, &nodes));
+        }
+        self.splice(ty, &pieces)
+    }
+
+    /// `count` lanes from `first` on, as one node.
+    fn slice(&mut self, value: &Val, first: usize, count: usize) -> Option<NodeId> {
+        let (part, ty) = (self.split(value.ty).0, value.ty.lane().vector(count));
+        if part == ty {
+            return Some(value.parts[first / count]);
+        }
+        let lanes = (first..first + count).map(|lane| self.constant_lane(value, lane.min(value.ty.lane_count() - 1)));
+        if let Some(lanes) = lanes.collect::<Option<Vec<u128>>>() {
+            return Some(self.leaf(Content::Constant(Constant::from_lanes(ty, lanes)), ty));
+        }
+        let whole = value.parts[first / part.lane_count()];
+        let start = self.number(INDEX, (first % part.lane_count()) as u128);
+        (part.lane_count() > count && self.can_select(Action::Slice, ty, &[whole, start]))
+            .then(|| self.apply(Action::Slice, ty, Flags::NONE, &[whole, start]))
+    }
+
+    /// The opposite of [`Lowering::slice`].
+    fn splice(&mut self, ty: Type, pieces: &[NodeId]) -> Option<Val> {
+        let (part, mut parts) = (self.split(ty).0, Parts::from_slice(pieces));
+        while self.flow[parts[0]].ty != part {
+            let narrow = self.flow[parts[0]].ty;
+            let wider = narrow.vector(2 * narrow.lane_count());
+            self.can_select(Action::Concat, wider, &[parts[0]; 2]).then_some(())?;
+            parts = parts
+                .chunks(2)
+                .map(|pair| self.apply(Action::Concat, wider, Flags::NONE, &[pair[0], pair[pair.len() - 1]]))
+                .collect();
+        }
+        Some(Val { ty, parts })
+    }
+
+    /// A scalar operand stands for every lane.
+    pub(super) fn by_lanes(&mut self, ty: Type, args: &[Val], mut work: impl FnMut(&mut Self, &[Val]) -> Val) -> Val {
+        let one_lane = |index: usize| {
+            let operands: SmallVec<[Val; 3]> = args.iter().map(|arg| self.lane(arg, index)).collect();
+            work(self, &operands)
+        };
+        let lanes: Vec<Val> = (0..ty.lane_count()).map(one_lane).collect();
+        self.gather(ty, &lanes)
+    }
+
+    fn constant_lane(&self, value: &Val, index: usize) -> Option<u128> {
+        let (part, count) = self.split(value.ty);
+        (count <= value.ty.lane_count()).then_some(())?;
+        Some(self.flow[value.parts[index / part.lane_count()]].constant()?.lane(index % part.lane_count()))
+    }
+
+    pub(super) fn lanes(&mut self, value: &Val) -> Vec<Val> {
+        (0..value.ty.lane_count()).map(|index| self.lane(value, index)).collect()
+    }
+
+    fn lane(&mut self, value: &Val, index: usize) -> Val {
+        let ((part, count), ty) = (self.split(value.ty), value.ty.lane());
+        if !value.ty.is_vector() {
+            return value.clone();
+        } else if !part.is_vector() {
+            let per_lane = count / value.ty.lane_count();
+            return Val { ty, parts: value.parts[index * per_lane..][..per_lane].into() };
+        } else if let Some(constant) = self.constant_lane(value, index) {
+            return self.splat(ty, constant);
+        }
+        let (mut node, index) = (value.parts[index / part.lane_count()], index % part.lane_count());
+        // A lane that was just put in is taken from where it came from.
+        loop {
+            let args = &self.flow[node].args;
+            match self.flow[node].head() {
+                Some(head) if head == Action::Splat.into() || head == Action::FirstLane.into() && index == 0 => {
+                    return Val::whole(ty, args[0]);
+                }
+                Some(head) if head == Action::Insert.into() && self.flow[args[2]].splat() == Some(index as u128) => {
+                    return Val::whole(ty, args[1]);
+                }
+                Some(head) if head == Action::Insert.into() => node = args[0],
+                _ => break,
+            }
+        }
+        if self.is_wide(ty) {
+            let whole =
+                self.through_memory(&Val::whole(part, node), Type::int(ty.bits() / 2).vector(2 * part.lane_count()));
+            return Val { ty, parts: (0..2).flat_map(|half| self.lane(&whole, 2 * index + half).parts).collect() };
+        }
+        let index = self.number(INDEX, index as u128);
+        Val::whole(ty, self.apply(Action::Extract, ty, Flags::NONE, &[node, index]))
+    }
+
+    /// A vector of these lanes, and of anything past them.
+    pub(super) fn gather(&mut self, ty: Type, lanes: &[Val]) -> Val {
+        let (part, count) = self.split(ty);
+        let known: Vec<Option<u128>> = lanes.iter().map(|lane| self.known(lane)).collect();
+        if known.iter().all(Option::is_some) {
+            return self.lanes_constant(ty, |index| known[index.min(known.len() - 1)].unwrap_or(0));
+        } else if !part.is_vector() {
+            return Val { ty, parts: lanes.iter().flat_map(|lane| lane.parts.clone()).collect() };
+        } else if self.is_wide(ty.lane()) {
+            let word = self.split(ty.lane()).0;
+            let halves: Vec<Val> =
+                lanes.iter().flat_map(|lane| &lane.parts).map(|&half| Val::whole(word, half)).collect();
+            let whole = self.gather(word.vector(2 * ty.lane_count()), &halves);
+            return self.reshape(&whole, ty);
+        }
+        let nodes: Vec<NodeId> = lanes.iter().map(|lane| lane.parts[0]).collect();
+        let mut parts: Parts = nodes.chunks(part.lane_count()).map(|nodes| self.register_of(part, nodes)).collect();
+        parts.resize(count, parts[0]);
+        Val { ty, parts }
+    }
+
+    fn register_of(&mut self, ty: Type, lanes: &[NodeId]) -> NodeId {
+        if ty.is_bool() {
+            let carrier = Type::int((128 / ty.lane_count() as u32).min(32)).shaped_like(ty);
+            let wide: Vec<Val> = lanes
+                .iter()
+                .map(|&lane| self.resize(&Val::whole(Type::BOOL, lane), carrier.bits(), Op::ZExt))
+                .collect();
+            let wide = self.gather(carrier, &wide);
+            return self.resize(&wide, 1, Op::ZExt).parts[0];
+        }
+        if lanes.len() > 1 && lanes.iter().all(|&lane| lane == lanes[0]) {
+            return self.apply(Action::Splat, ty, Flags::NONE, &lanes[..1]);
+        }
+        let first = self.apply(Action::FirstLane, ty, Flags::NONE, &lanes[..1]);
+        lanes.iter().enumerate().skip(1).fold(first, |vector, (index, &lane)| {
+            let index = self.number(INDEX, index as u128);
+            self.apply(Action::Insert, ty, Flags::NONE, &[vector, lane, index])
+        })
+    }
+
+    /// The same bits as another type.
+    pub(super) fn reshape(&mut self, value: &Val, ty: Type) -> Val {
+        let ((from, count), (to, new_count)) = (self.split(value.ty), self.split(ty));
+        let is_big_endian = self.function.shapes.layout.big_endian;
+        if value.ty == ty {
+            return value.clone();
+        } else if count == new_count
+            && bytes_of(from) == bytes_of(to)
+            && from.is_vector()
+            && to.is_vector()
+            && !is_big_endian
+            && !ty.is_bool()
+            && !value.ty.is_bool()
+        {
+            return Val {
+                ty,
+                parts: value.parts.iter().map(|&part| self.apply(Action::Reshape, to, Flags::NONE, &[part])).collect(),
+            };
+        } else if value.ty.lane_count() == ty.lane_count() {
+            let one = |this: &mut Self, lane: &[Val]| {
+                if lane[0].ty == ty.lane() { lane[0].clone() } else { this.op(Op::Bitcast, ty.lane(), &[&lane[0]]) }
+            };
+            return self.by_lanes(ty, std::slice::from_ref(value), one);
+        }
+        let total = ty.bits() * ty.lane_count() as u32;
+        if total > Type::MAX_BITS && ty.bits().is_multiple_of(8) && value.ty.bits().is_multiple_of(8) {
+            return self.through_memory(value, ty);
+        }
+        self.regroup(value, ty, is_big_endian)
+    }
+
+    /// Builds each new lane from the old ones that it overlaps.
+    fn regroup(&mut self, value: &Val, ty: Type, is_big_endian: bool) -> Val {
+        let (old_bits, bits) = (value.ty.bits() as usize, ty.bits() as usize);
+        let mut old: Vec<Val> =
+            self.lanes(value).iter().map(|lane| self.reshape(lane, Type::int(old_bits as u32))).collect();
+        if is_big_endian {
+            old.reverse();
+        }
+        let mut lanes = Vec::new();
+        for low in (0..ty.lane_count()).map(|index| index * bits) {
+            let mut sum = self.splat(Type::int(bits as u32), 0);
+            for (index, lane) in old.iter().enumerate().take((low + bits).div_ceil(old_bits)).skip(low / old_bits) {
+                let lowered = self.by(Op::LShr, lane, low.saturating_sub(index * old_bits) as u128);
+                let resized = self.resize(&lowered, bits as u32, Op::ZExt);
+                let raised = self.by(Op::Shl, &resized, (index * old_bits).saturating_sub(low) as u128);
+                sum = self.same(Op::Or, &[&sum, &raised]);
+            }
+            lanes.push(self.reshape(&sum, ty.lane()));
+        }
+        if is_big_endian {
+            lanes.reverse();
+        }
+        self.gather(ty, &lanes)
+    }
+
+    pub(super) fn lane_instruction(&mut self, value: Value) -> Val {
+        let data = &self.function[value];
+        let vector = self.val(data.operands[0]);
+        if data.def == Def::Shuffle {
+            return self.shuffle(&vector, data.operands[1], data.operands[2], machine_type(data.ty));
+        }
+        let index = self.val(data.operands[data.operands.len() - 1]);
+        let known = self.known(&index).map(|known| known.min(vector.ty.lane_count() as u128 - 1) as usize);
+        let is_at = |this: &mut Self, at: usize| {
+            let wide = this.resize(&index, index.ty.bits().max(16), Op::ZExt);
+            this.by(Op::Eq, &wide, at as u128)
+        };
+        if data.def == Def::ExtractLane {
+            return known.map(|at| self.lane(&vector, at)).unwrap_or_else(|| {
+                let lanes = self.lanes(&vector);
+                lanes[1..].iter().zip(1..).fold(lanes[0].clone(), |otherwise, (lane, at)| {
+                    let is_here = is_at(self, at);
+                    self.same(Op::Select, &[&is_here, lane, &otherwise])
+                })
+            });
+        }
+        let (new, part) = (self.val(data.operands[1]), self.split(vector.ty).0);
+        if let Some(at) = known.filter(|_| part.is_vector() && !part.is_bool() && new.parts.len() == 1) {
+            let (mut parts, index) = (vector.parts, self.number(INDEX, (at % part.lane_count()) as u128));
+            let old = &mut parts[at / part.lane_count()];
+            let is_first = at == 0 && matches!(self.function[data.operands[0]].def, Def::Undef | Def::Poison);
+            *old = if is_first {
+                self.apply(Action::FirstLane, part, Flags::NONE, &new.parts)
+            } else {
+                self.apply(Action::Insert, part, Flags::NONE, &[*old, new.parts[0], index])
+            };
+            return Val { ty: vector.ty, parts };
+        }
+        let mut lanes = self.lanes(&vector);
+        for (at, lane) in lanes.iter_mut().enumerate().filter(|(at, _)| known.is_none_or(|known| known == *at)) {
+            let is_here = is_at(self, at);
+            *lane = if known.is_some() { new.clone() } else { self.same(Op::Select, &[&is_here, &new, lane]) };
+        }
+        self.gather(vector.ty, &lanes)
+    }
+
+    fn shuffle(&mut self, first: &Val, second: Value, picks: Value, ty: Type) -> Val {
+        let (second, count) = (self.val(second), first.ty.lane_count());
+        let pick = |index| {
+            if let Some(Lane::Bits(pick)) = self.function[picks].lane(index) { Some(pick as usize) } else { None }
+        };
+        let filler = (0..ty.lane_count()).find_map(pick).unwrap_or(0);
+        let picks: Vec<usize> =
+            (0..ty.lane_count()).map(|index| pick(index).unwrap_or(filler).min(2 * count - 1)).collect();
+        let part = self.split(ty).0;
+        if part.is_vector() && part == self.split(first.ty).0 {
+            let width = part.lane_count();
+            let locate = |pick: &usize| {
+                ((if *pick < count { first } else { &second }).parts[pick % count / width], pick % count % width)
+            };
+            let located: Vec<(NodeId, usize)> = picks.iter().map(locate).collect();
+            if let Some(parts) = located.chunks(width).map(|lanes| self.shuffled_register(part, lanes)).collect() {
+                return Val { ty, parts };
+            }
+        }
+        let mut taken: Vec<Option<Val>> = vec![None; 2 * count];
+        let mut lane = |&pick: &usize| {
+            taken[pick]
+                .get_or_insert_with(|| self.lane(if pick < count { first } else { &second }, pick % count))
+                .clone()
+        };
+        let lanes: Vec<Val> = picks.iter().map(&mut lane).collect();
+        self.gather(ty, &lanes)
+    }
+
+    /// Each lane is given as a register and a lane of it.
+    fn shuffled_register(&mut self, ty: Type, lanes: &[(NodeId, usize)]) -> Option<NodeId> {
+        let (first, width) = (lanes[0].0, ty.lane_count());
+        let second = lanes.iter().map(|lane| lane.0).find(|&source| source != first).unwrap_or(first);
+        if lanes.iter().enumerate().all(|(index, &lane)| lane == (first, index)) {
+            return Some(first);
+        }
+        lanes.iter().all(|lane| lane.0 == first || lane.0 == second).then_some(())?;
+        let pick = |index: usize| {
+            lanes.get(index).map_or(lanes[0].1, |&(source, lane)| if source == first { lane } else { width + lane })
+        };
+        let picks = Constant::from_lanes(INDEX.vector(width), (0..width).map(|index| pick(index) as u128));
+        let args = [first, second, self.leaf(Content::Constant(picks), INDEX.vector(width))];
+        self.can_select(Action::Shuffle, ty, &args).then(|| self.apply(Action::Shuffle, ty, Flags::NONE, &args))
+    }
+
+    pub(super) fn load_vector(&mut self, ty: Type, base: NodeId, offset: i64, is_volatile: bool) -> Val {
+        let (part, count) = self.split(ty);
+        if !ty.bits().is_multiple_of(8) {
+            let Some(bits) = self.packed_type(ty) else { return self.splat(ty, 0) };
+            let bits = self.load(bits, base, offset, is_volatile);
+            return self.reshape(&bits, ty);
+        }
+        let is_whole = part.is_vector() && ty.lane_count().is_multiple_of(part.lane_count());
+        let (piece, count) = if is_whole { (part, count) } else { (ty.lane(), ty.lane_count()) };
+        let pieces: Vec<Val> = (0..count as u64)
+            .map(|index| self.load(piece, base, offset + (index * bytes_of(piece)) as i64, is_volatile))
+            .collect();
+        if is_whole {
+            Val { ty, parts: pieces.iter().map(|piece| piece.parts[0]).collect() }
+        } else {
+            self.gather(ty, &pieces)
+        }
+    }
+
+    pub(super) fn store_vector(&mut self, value: &Val, base: NodeId, offset: i64) {
+        let part = self.split(value.ty).0;
+        let pieces = if !value.ty.bits().is_multiple_of(8) {
+            self.packed_type(value.ty).map(|bits| self.reshape(value, bits)).into_iter().collect()
+        } else if part.is_vector() && value.ty.lane_count().is_multiple_of(part.lane_count()) {
+            value.parts.iter().map(|&node| Val::whole(part, node)).collect()
+        } else {
+            self.lanes(value)
+        };
+        for (piece, index) in pieces.iter().zip(0..) {
+            self.store(piece, base, offset + index * bytes_of(piece.ty) as i64);
+        }
+    }
+
+    /// Lanes that are no whole bytes lie in memory as one integer does.
+    fn packed_type(&mut self, ty: Type) -> Option<Type> {
+        let bits = ty.bits() * ty.lane_count() as u32;
+        if bits > Type::MAX_BITS {
+            self.refuse(format!("{ty} in memory"));
+        }
+        (bits <= Type::MAX_BITS).then(|| Type::int(bits))
+    }
+}

@@ -1,0 +1,29 @@
+//! The back end.
+//!
+//! A function is optimised, lowered to a `flow` of steps, and selected step by step in e-graphs. The selections are
+//! assembled into a `body`, which is tidied, allocated and emitted. `docs/targets.md` describes what a target supplies.
+
+mod allocate;
+mod assemble;
+mod body;
+mod code;
+mod compiler;
+mod cost;
+mod data;
+mod description;
+mod emit;
+mod flow;
+mod function;
+mod layout;
+mod lower;
+mod select;
+mod session;
+mod symbols;
+mod targets;
+mod text;
+mod tidy;
+
+pub use code::{Code, CompiledFunction, Optimality};
+pub use compiler::Compiler;
+pub use cost::{Cost, CostModel};
+pub use description::Costs;

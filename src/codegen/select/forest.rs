@@ -1,0 +1,255 @@
+//! A region's saturated e-graph, as the patterns of instructions see it.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::division;
+use super::region::{Depth, Region, Term};
+use crate::codegen::description::{Head, KindId, Subject};
+use crate::graph::{Build, Facts, Form, Graph, Operation};
+use crate::ir::{Constant, Flags, Op, Type, mask};
+use crate::rules::{Rule, Rules};
+use crate::saturate::{Budget, Goal, Saturator, Stop};
+
+/// Expansions end by themselves. This only stops a target's rules if they do not.
+const EXPANSION_BUDGET: Budget = Budget { rounds: 24, nodes: 20_000, slack: u16::MAX };
+
+pub type ClassId = u32;
+
+/// The rules of one target.
+pub struct Rewriters {
+    /// Spell an operator in simpler ones. They run first, and to their end, so that a region can always be selected.
+    expansions: Saturator,
+    /// Give forms that some instruction has.
+    light: Saturator,
+    /// All the rules. It is made on first use.
+    folding: OnceLock<Saturator>,
+    all: Vec<Arc<Rule>>,
+    word_bits: u32,
+}
+
+/// The rules for a target, by when they run.
+#[derive(Default)]
+pub struct TargetRules {
+    pub expansions: Vec<Arc<Rule>>,
+    pub alternatives: Vec<Arc<Rule>>,
+    /// Run only with the folds.
+    pub others: Vec<Arc<Rule>>,
+}
+
+impl Rewriters {
+    pub fn new(rules: TargetRules, folds: &Rules, word_bits: u32) -> Rewriters {
+        let (expansions, light) = (Saturator::new(&rules.expansions), Saturator::new(&rules.alternatives));
+        let equalities = folds.list.iter().filter(|rule| rule.licence.is_none()).cloned();
+        let all = equalities.chain(rules.expansions).chain(rules.alternatives).chain(rules.others).collect();
+        Rewriters { expansions, light, folding: OnceLock::new(), all, word_bits }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub head: Head,
+    pub args: SmallVec<[ClassId; 4]>,
+}
+
+pub struct Class {
+    pub subject: Subject,
+    pub members: Range<usize>,
+    /// Its number among the region's inputs, and how it is held.
+    pub inputs: SmallVec<[(u32, KindId); 1]>,
+}
+
+pub struct Forest {
+    pub classes: Vec<Class>,
+    pub members: Vec<Member>,
+    /// By term of the region.
+    pub term_classes: Vec<ClassId>,
+    pub stop: Stop,
+    /// Whether flags were taken as facts.
+    pub assumed_flags: bool,
+}
+
+/// What a leaf of the e-graph stands for.
+enum Leaf {
+    Input(u32, KindId),
+    Apply(Head, SmallVec<[Id; 4]>),
+}
+
+#[derive(Default)]
+struct Loaded {
+    graph: Graph,
+    leaves: Vec<(Leaf, Id)>,
+    ids: Vec<Id>,
+    divisions: Vec<Operation>,
+    assumed_flags: bool,
+}
+
+fn budget(depth: Depth, nodes: usize) -> Budget {
+    match depth {
+        Depth::Light => Budget { rounds: 2, nodes: 2 * nodes + 16, slack: 4 },
+        Depth::Folding => Budget { rounds: 5, nodes: 2 * nodes + 80, slack: 4 },
+        Depth::Thorough => Budget { rounds: 12, nodes: 2 * nodes + 600, slack: 6 },
+    }
+}
+
+impl Loaded {
+    fn new(region: &Region, decisive: &[bool], word_bits: u32) -> Loaded {
+        let (mut loaded, mut inputs) = (Loaded::default(), 0..);
+        for (index, (term, ty)) in region.terms.iter().enumerate() {
+            let id = match term {
+                Term::Input(kind) => loaded.leaf(Leaf::Input(inputs.next().unwrap_or_default(), *kind), *ty),
+                Term::Constant(constant) => loaded.graph.constant(constant.clone()),
+                Term::Apply(head, flags, args) => {
+                    let args = args.iter().map(|&arg| loaded.ids[usize::from(arg)]).collect();
+                    match *head {
+                        Head::Op(op) => loaded.operation(
+                            op,
+                            *ty,
+                            args,
+                            if decisive[index] { flags.poisoning() } else { Flags::NONE },
+                            word_bits,
+                        ),
+                        _ if region.action() == Some(index) => loaded.leaf(Leaf::Apply(*head, args), *ty),
+                        _ => loaded.shared_leaf(*head, args, *ty),
+                    }
+                }
+            };
+            loaded.ids.push(id);
+        }
+        loaded
+    }
+
+    fn leaf(&mut self, leaf: Leaf, ty: Type) -> Id {
+        let ty = if ty == Type::VOID { Type::BOOL } else { ty };
+        let id = self.graph.leaf(ty, Facts::unknown(ty));
+        self.leaves.push((leaf, id));
+        id
+    }
+
+    /// Nothing is written within a region, so two loads from one address are one value.
+    fn shared_leaf(&mut self, head: Head, args: SmallVec<[Id; 4]>, ty: Type) -> Id {
+        let is_same = |(leaf, id): &&(Leaf, Id)| {
+            matches!(leaf, Leaf::Apply(known, others) if *known == head && *others == args)
+                && self.graph[*id].data.ty == ty
+        };
+        self.leaves.iter().find(is_same).map(|&(_, id)| id).unwrap_or_else(|| self.leaf(Leaf::Apply(head, args), ty))
+    }
+
+    fn operation(&mut self, op: Op, ty: Type, args: SmallVec<[Id; 4]>, facts: Flags, word_bits: u32) -> Id {
+        let id = self.graph.op(op, ty, &args);
+        if op.divides() {
+            self.divisions.push(Operation::new(op, ty, &args));
+            division::add_products(&mut self.graph, id, Operation::new(op, ty, &args), word_bits);
+        }
+        if facts.intersects(op.flags()) {
+            self.graph.assume_flags(op, ty, &args, facts & op.flags());
+            self.assumed_flags = true;
+        }
+        id
+    }
+
+    fn saturate(&mut self, region: &Region, rewriters: &Rewriters) -> Stop {
+        let operands =
+            self.leaves.iter().flat_map(|(leaf, _)| if let Leaf::Apply(_, args) = leaf { &args[..] } else { &[] });
+        let roots: Vec<Id> =
+            region.roots.iter().map(|root| self.ids[usize::from(root.0)]).chain(operands.copied()).collect();
+        let goal = |budget| Goal { roots: &roots, licence: Flags::NONE, budget };
+        let expanded = rewriters.expansions.run(&mut self.graph, &goal(EXPANSION_BUDGET), &mut ());
+        if matches!(expanded, Stop::Solved | Stop::Contradiction) {
+            return expanded;
+        }
+        let saturator = if region.depth == Depth::Light {
+            &rewriters.light
+        } else {
+            rewriters.folding.get_or_init(|| Saturator::new(&rewriters.all))
+        };
+        let budget = budget(region.depth, self.graph.nodes().len());
+        saturator.run(&mut self.graph, &goal(budget), &mut ())
+    }
+
+    /// A division may be done only if the region did it too, or if it cannot trap.
+    fn is_safe(&self, operation: &Operation) -> bool {
+        let is_signed = |op: Op| matches!(op, Op::SDiv | Op::SRem);
+        let is_same = |known: &Operation| {
+            is_signed(known.op) == is_signed(operation.op)
+                && known.map(|arg| self.graph.find(arg)).args() == operation.args()
+        };
+        let is_harmless = |divisor: &Constant| divisor.all(|lane| lane != 0 && lane != mask(divisor.ty().bits()));
+        !operation.op.divides()
+            || self.divisions.iter().any(is_same)
+            || self.graph[operation.args()[1]].data.constant.as_ref().is_some_and(is_harmless)
+    }
+}
+
+impl Forest {
+    pub fn new(region: &Region, rewriters: &Rewriters) -> Forest {
+        let mut loaded = Loaded::new(region, &region.decisive_terms(), rewriters.word_bits);
+        let mut stop = loaded.saturate(region, rewriters);
+        if loaded.graph.is_contradictory() {
+            loaded = Loaded::new(region, &vec![false; region.terms.len()], rewriters.word_bits);
+            stop = loaded.saturate(region, rewriters);
+        }
+        Forest::of(&loaded, stop)
+    }
+
+    fn of(loaded: &Loaded, stop: Stop) -> Forest {
+        let graph = &loaded.graph;
+        let canonical: Vec<Id> = (0..graph.nodes().len()).map(Id::from).filter(|&id| graph.find(id) == id).collect();
+        let mut numbers = vec![0; graph.nodes().len()];
+        canonical.iter().zip(0..).for_each(|(&id, number)| numbers[usize::from(id)] = number);
+        let number = |id: &Id| numbers[usize::from(graph.find(*id))];
+        let (mut classes, mut members) = (Vec::with_capacity(canonical.len() + 4), Vec::with_capacity(numbers.len()));
+        for id in canonical {
+            let (data, first, mut inputs) = (&graph[id].data, members.len(), SmallVec::new());
+            for node in &graph[id].nodes {
+                match &node.0 {
+                    Form::Operation(operation)
+                        if data.constant.is_none() && !operation.args().contains(&id) && loaded.is_safe(operation) =>
+                    {
+                        members.push(Member {
+                            head: operation.op.into(),
+                            args: operation.args().iter().map(number).collect(),
+                        });
+                    }
+                    Form::Leaf(index, _) => match &loaded.leaves[*index as usize].0 {
+                        Leaf::Input(input, kind) => inputs.push((*input, *kind)),
+                        Leaf::Apply(head, args) => {
+                            members.push(Member { head: *head, args: args.iter().map(number).collect() })
+                        }
+                    },
+                    _ => {}
+                }
+            }
+            let subject = Subject { ty: data.ty, constant: data.constant.clone(), facts: data.facts };
+            classes.push(Class { subject, members: first..members.len(), inputs });
+        }
+        Forest {
+            classes,
+            members,
+            term_classes: loaded.ids.iter().map(number).collect(),
+            stop,
+            assumed_flags: loaded.assumed_flags,
+        }
+    }
+
+    pub fn class(&self, id: ClassId) -> &Class {
+        &self.classes[id as usize]
+    }
+
+    pub fn subject(&self, id: ClassId) -> &Subject {
+        &self.class(id).subject
+    }
+
+    /// The class of a constant, which is added if it is new.
+    pub fn constant(&mut self, constant: Constant) -> ClassId {
+        let known = self.classes.iter().position(|class| class.subject.constant.as_ref() == Some(&constant));
+        known.unwrap_or_else(|| {
+            let subject = Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) };
+            self.classes.push(Class { subject, members: 0..0, inputs: SmallVec::new() });
+            self.classes.len() - 1
+        }) as ClassId
+    }
+}

@@ -1,0 +1,128 @@
+//! Instruction selection: saturate a region's e-graph, match every instruction's meaning against it, and extract
+//! the cheapest cover.
+
+mod cover;
+mod division;
+mod forest;
+mod grammar;
+mod matching;
+mod region;
+mod render;
+mod schedule;
+mod selection;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub use forest::{Rewriters, TargetRules};
+pub use grammar::Grammar;
+pub use region::{Depth, Region, Term};
+pub use render::{Style, pool_label};
+pub use selection::{Access, Expression, Local, Piece, Selected, Selection};
+
+use super::description::{Action, Description, Head, KindId};
+use crate::extract::Extractor;
+use crate::hash::Map;
+use crate::ir::{Constant, Flags, Type};
+use cover::Cover;
+use forest::Forest;
+
+/// The table of remembered regions is split, so that threads seldom wait for each other.
+const SHARDS: usize = 64;
+
+fn search_steps(depth: Depth) -> usize {
+    match depth {
+        Depth::Light => 0,
+        Depth::Folding => 5_000,
+        Depth::Thorough => 2_000_000,
+    }
+}
+
+type Remembered = Map<Region, Option<Arc<Selection>>>;
+
+/// Selects for one target, one set of features and one cost model.
+pub struct Selector {
+    pub grammar: Grammar,
+    rewriters: Arc<Rewriters>,
+    style: Style,
+    remembered: Vec<Mutex<Remembered>>,
+}
+
+impl Selector {
+    pub fn new(grammar: Grammar, rewriters: Arc<Rewriters>, style: Style) -> Selector {
+        Selector { grammar, rewriters, style, remembered: (0..SHARDS).map(|_| Mutex::default()).collect() }
+    }
+
+    pub fn description(&self) -> &Description {
+        &self.grammar.description
+    }
+
+    pub fn has_jump_tables(&self) -> bool {
+        self.grammar.has(Action::JumpTable)
+    }
+
+    pub fn has_tail_calls(&self) -> bool {
+        self.grammar.has(Action::TailCall)
+    }
+
+    /// `None` if the target has no instructions for some part of the region.
+    pub fn select(&self, region: &Region) -> Option<Arc<Selection>> {
+        let shard = || {
+            self.remembered[(fxhash::hash64(region) >> 32) as usize % SHARDS]
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if let Some(known) = shard().get(region) {
+            return known.clone();
+        }
+        let selection = self.select_anew(region).map(Arc::new);
+        shard().insert(region.clone(), selection.clone());
+        selection
+    }
+
+    fn cover(&self, region: &Region) -> Cover<'_> {
+        Cover::new(&self.grammar, Forest::new(region, &self.rewriters), region)
+    }
+
+    fn select_anew(&self, region: &Region) -> Option<Selection> {
+        let cover = self.cover(region);
+        let extractor = Extractor::new(&cover.problem)?;
+        let (solution, is_cheapest) = match search_steps(region.depth) {
+            0 => (extractor.local_optimum(), false),
+            steps => extractor.cheapest(steps),
+        };
+        Some(Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) })
+    }
+
+    /// Whether there are instructions for `head` on operands of these types, with these constants among them.
+    pub fn can_select(&self, head: Head, ty: Type, operands: &[(Type, Option<&Constant>)]) -> bool {
+        let mut region = Region::default();
+        let mut operand = |&(ty, constant): &(Type, Option<&Constant>)| {
+            let term =
+                constant.cloned().map(Term::Constant).or_else(|| self.description().home(ty).map(Term::Input))?;
+            Some(region.push(term, ty))
+        };
+        let Some(args) = operands.iter().map(&mut operand).collect() else { return false };
+        let Some(kind) = (if ty == Type::VOID { Some(KindId::EFFECT) } else { self.description().home(ty) }) else {
+            return false;
+        };
+        let root = region.push(Term::Apply(head, Flags::NONE, args), ty);
+        region.roots.push((root, kind));
+        self.select(&region).is_some()
+    }
+
+    /// What in a region that cannot be selected is to blame.
+    pub fn obstacle(&self, region: &Region) -> String {
+        let lacking = region.terms.iter().find_map(|(term, ty)| {
+            let Term::Apply(head, _, args) = term else { return None };
+            let operands: Vec<_> = args
+                .iter()
+                .map(|&arg| &region.terms[usize::from(arg)])
+                .map(|(term, ty)| (*ty, if let Term::Constant(it) = term { Some(it) } else { None }))
+                .collect();
+            let types: Vec<String> = operands.iter().map(|(ty, _)| ty.to_string()).collect();
+            (!self.can_select(*head, *ty, &operands))
+                .then(|| format!("`{}` from ({}) to {ty}", head.name(), types.join(", ")))
+        });
+        format!("the target has no instruction for {}", lacking.as_deref().unwrap_or("a constant or an address"))
+    }
+}

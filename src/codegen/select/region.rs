@@ -1,0 +1,81 @@
+//! One step of a flow, with its names taken away, so that equal steps are selected once.
+
+use smallvec::SmallVec;
+
+use crate::codegen::description::{Head, KindId};
+use crate::ir::{Constant, Flags, Op, Type};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Term {
+    /// The next of the values that come from outside, held in this way.
+    Input(KindId),
+    Constant(Constant),
+    /// Operands are indices of earlier terms.
+    Apply(Head, Flags, SmallVec<[u16; 4]>),
+}
+
+/// How hard a region is worked on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Depth {
+    /// With the targets' rules only. The optimiser has been over the function already.
+    #[default]
+    Light,
+    /// With the folds too.
+    Folding,
+    Thorough,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Region {
+    pub terms: Vec<(Term, Type)>,
+    /// Each with how it must be held.
+    pub roots: Vec<(u16, KindId)>,
+    /// Whether the last root is a store, a call or a branch, which must be done, and done last.
+    pub has_action: bool,
+    /// Whether the roots' kinds promise nothing about a register's upper bits, which poison could then falsify.
+    pub may_assume_flags: bool,
+    pub depth: Depth,
+}
+
+impl Region {
+    pub fn push(&mut self, term: Term, ty: Type) -> u16 {
+        self.terms.push((term, ty));
+        (self.terms.len() - 1) as u16
+    }
+
+    pub fn action(&self) -> Option<usize> {
+        self.roots.last().filter(|_| self.has_action).map(|&(term, _)| term.into())
+    }
+
+    /// For each term, whether its poison must reach everything that the region lets out: its roots, and the operands
+    /// of what can trap. Only such a term's flags are facts.
+    pub fn decisive_terms(&self) -> Vec<bool> {
+        let mut outlets: SmallVec<[u16; 8]> = SmallVec::new();
+        outlets.extend(self.roots[..self.roots.len() - usize::from(self.has_action)].iter().map(|root| root.0));
+        for (term, _) in &self.terms {
+            match term {
+                Term::Apply(Head::Op(op), _, args)
+                    if op.divides() && !matches!(self.terms[usize::from(args[1])].0, Term::Constant(_)) =>
+                {
+                    outlets.extend_from_slice(args)
+                }
+                Term::Apply(Head::Action(_) | Head::Intrinsic(_), _, args) => outlets.extend_from_slice(args),
+                _ => {}
+            }
+        }
+        outlets
+            .retain(|term| !matches!(self.terms[usize::from(*term)].0, Term::Input(kind) if kind <= KindId::INCOMING));
+        if !self.may_assume_flags || !(1..32).contains(&outlets.len()) {
+            return vec![false; self.terms.len()];
+        }
+        let mut reached = vec![0u32; self.terms.len()];
+        outlets.iter().enumerate().for_each(|(bit, &term)| reached[usize::from(term)] |= 1 << bit);
+        for (index, (term, _)) in self.terms.iter().enumerate().rev() {
+            if let Term::Apply(Head::Op(op), _, args) = term {
+                let passing = if *op == Op::Select { &args[..1] } else { args };
+                passing.iter().for_each(|&arg| reached[usize::from(arg)] |= reached[index]);
+            }
+        }
+        reached.into_iter().map(|set| set == (1 << outlets.len()) - 1).collect()
+    }
+}

@@ -1,0 +1,367 @@
+//! Fills in the templates of the picked instructions, leaving holes only for registers, symbols and labels.
+
+use std::fmt::Write;
+
+use super::cover::{Cover, Way};
+use super::forest::ClassId;
+use super::region::{Region, Term};
+use super::schedule::{self, Picked, Source};
+use super::selection::{Access, Expression, Local, Piece, Selected, Selection, Use};
+use crate::codegen::description::{
+    Description, Holder, KindId, Modifier, Pattern, Placement, Role, Segment, Table, Template,
+};
+use crate::codegen::targets::abi::{bytes_of, spill_bytes};
+use crate::hash::Map;
+use crate::ir::{Constant, Type, signed};
+use crate::semantics::float;
+
+/// Is told how to write a constant in memory.
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub big_endian: bool,
+    pub keeps_meanings: bool,
+}
+
+/// The label of a constant in memory. It spells out the content, so equal constants are one.
+pub fn pool_label(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::from(".LC"), |label, byte| label + &format!("{byte:02x}"))
+}
+
+struct Renderer<'a> {
+    picked: Picked<'a>,
+    description: &'a Description,
+    style: Style,
+    /// By run and operand, the register that the run's first instruction wrote.
+    written: Map<(usize, usize), Local>,
+    local_count: Local,
+    pool: Vec<Vec<u8>>,
+    current: Selected,
+    /// By operand of the description, its index among the current instruction's.
+    indices: Vec<usize>,
+}
+
+pub fn render(cover: &Cover, picks: &[usize], region: &Region, style: Style) -> Selection {
+    let (picked, description) = (Picked { cover, picks }, &*cover.grammar.description);
+    let local_count = region.terms.iter().filter(|(term, _)| matches!(term, Term::Input(_))).count() as Local;
+    let (written, pool, current, indices) = Default::default();
+    let mut renderer = Renderer { picked, description, style, written, local_count, pool, current, indices };
+    let order = schedule::order(picked, region.has_action);
+    let instructions: Vec<Selected> = order.iter().map(|&run| renderer.instruction(run)).collect();
+    let result = |(&goal, &(_, wanted)): (&usize, &(u16, KindId))| {
+        let held = match picked.way(goal) {
+            _ if cover.forest.assumed_flags => wanted,
+            Way::Input(_, held) => held,
+            Way::Result(found) => picked.kind_of(found),
+            _ => wanted,
+        };
+        description.class_of(wanted).map(|_| (renderer.local(picked.source(goal)), held))
+    };
+    let is_action = |&goal: &usize| region.has_action && matches!(picked.way(goal), Way::Result(_));
+    Selection {
+        results: cover.problem.roots.iter().zip(&region.roots).map(result).collect(),
+        ends_in_action: cover.problem.roots.last().is_some_and(is_action),
+        price: instructions.iter().map(|instruction| instruction.price).sum(),
+        instructions,
+        local_count: renderer.local_count as usize,
+        pool: renderer.pool,
+        stop: cover.forest.stop,
+        is_cheapest: false,
+    }
+}
+
+fn push_text(pieces: &mut Vec<Piece>, text: impl std::fmt::Display) {
+    if !matches!(pieces.last(), Some(Piece::Text(_))) {
+        pieces.push(Piece::Text(String::new()));
+    }
+    if let Some(Piece::Text(last)) = pieces.last_mut() {
+        write!(last, "{text}").expect("a string takes any text");
+    }
+}
+
+impl Renderer<'_> {
+    fn result_operand(&self, found: usize) -> usize {
+        self.picked.instruction_of(found).meanings[self.picked.cover.matches[found].production.meaning as usize].result
+    }
+
+    fn local(&self, source: Source) -> Local {
+        match source {
+            Source::Input(input) => input,
+            Source::Result(run, found) => self.written[&(run, self.result_operand(found))],
+            Source::Text(..) => unreachable!("a register is never held as text"),
+        }
+    }
+
+    fn class_in(&self, found: usize, slot: usize) -> ClassId {
+        self.picked.cover.matches[found].slots[slot]
+    }
+
+    /// The type that an operand's register is spelled for.
+    fn type_of(&self, found: usize, slot: usize) -> Type {
+        let instruction = self.picked.instruction_of(found);
+        let operand = &instruction.operands[slot];
+        let of_slot = |slot| self.picked.cover.forest.subject(self.class_in(found, slot)).ty;
+        // The class that was matched may be that of another result.
+        let is_apart = matches!(operand.role, Role::Result(_) | Role::Temporary(_)) && instruction.meanings.len() > 1;
+        let first_input =
+            instruction.operands.iter().position(|it| matches!(it.role, Role::Input(_))).filter(|_| is_apart);
+        operand.types.as_ref().and_then(|types| types.only()).unwrap_or_else(|| of_slot(first_input.unwrap_or(slot)))
+    }
+
+    fn instruction(&mut self, run: usize) -> Selected {
+        let found = self.picked.match_of(run);
+        let (index, instruction) =
+            (self.picked.cover.matches[found].production.instruction, self.picked.instruction_of(found));
+        self.current = Selected { instruction: index, price: self.price(run, found), ..Selected::default() };
+        self.indices.clear();
+        for slot in 0..instruction.operands.len() {
+            let index = self.register_operand(run, found, slot);
+            self.indices.push(index);
+        }
+        for operand in &mut self.current.operands {
+            if let Placement::Tied(input) = &mut operand.placement {
+                *input = self.indices[*input];
+            }
+        }
+        self.current.text = self.text(run, found, instruction.template.as_ref());
+        self.current.inverse = self.text(run, found, instruction.inverse.as_ref());
+        for (a, b, template) in &instruction.shorter {
+            let spelling = (self.indices[*a], self.indices[*b], self.text(run, found, Some(template)));
+            self.current.shorter.push(spelling);
+        }
+        self.current.commutes = instruction.commutes.map(|(a, b)| (self.indices[a], self.indices[b]));
+        if self.style.keeps_meanings {
+            self.current.meanings = self.meanings(run);
+        }
+        std::mem::take(&mut self.current)
+    }
+
+    /// With the texts that it holds.
+    fn price(&self, class: usize, found: usize) -> f64 {
+        let of_text = |&goal: &usize| {
+            if let Source::Text(goal, inner) = self.picked.source(goal) { self.price(goal, inner) } else { 0.0 }
+        };
+        self.picked.cover.grammar.prices[self.picked.cover.matches[found].production.instruction as usize]
+            + self.picked.children(class).iter().map(of_text).sum::<f64>()
+    }
+
+    /// Lists an operand if it is a register, and gives its index.
+    fn register_operand(&mut self, run: usize, found: usize, slot: usize) -> usize {
+        let instruction = self.picked.instruction_of(found);
+        let operand = &instruction.operands[slot];
+        let (kind, access) = match operand.role {
+            Role::Constant => return usize::MAX,
+            Role::Input(kind) | Role::Computed(kind, _) => (kind, Access::Read),
+            Role::Result(kind) if !operand.is_early => (kind, Access::Write),
+            Role::Result(kind) | Role::Temporary(kind) => (kind, Access::WriteEarly),
+        };
+        self.current.reads_flags |= access == Access::Read && self.description.kind(kind).holder == Holder::Flags;
+        let Some(class) = self.description.class_of(kind) else { return usize::MAX };
+        let local = if access == Access::Read {
+            self.local(self.picked.source(self.picked.operand_goal(run, found, slot)))
+        } else {
+            self.written.entry((run, slot)).or_insert(self.local_count);
+            self.local_count += 1;
+            self.local_count - 1
+        };
+        let is_one_line =
+            instruction.template.iter().flatten().all(|it| !matches!(it, Segment::Text(text) if text.contains('\n')));
+        self.list(
+            Use { local, class, bytes: spill_bytes(self.type_of(found, slot)), access, placement: operand.placement },
+            is_one_line,
+        )
+    }
+
+    /// One machine instruction reads all its inputs at once, so a value that it takes twice is one operand.
+    fn list(&mut self, operand: Use, may_share: bool) -> usize {
+        let operands = &mut self.current.operands;
+        operands.iter().position(|known| may_share && *known == Use { bytes: known.bytes, ..operand }).unwrap_or_else(
+            || {
+                operands.push(operand);
+                operands.len() - 1
+            },
+        )
+    }
+
+    fn text(&mut self, run: usize, found: usize, template: Option<&Template>) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        self.fill(&mut pieces, run, found, template.map_or(&[], Vec::as_slice));
+        pieces
+    }
+
+    /// `class` is the run or the goal that picked the match.
+    fn fill(&mut self, pieces: &mut Vec<Piece>, class: usize, found: usize, template: &[Segment]) {
+        let (forest, instruction) = (&self.picked.cover.forest, self.picked.instruction_of(found));
+        for segment in template {
+            match segment {
+                Segment::Text(text) => push_text(pieces, text.replace('\n', "\n\t")),
+                Segment::Target => pieces.push(Piece::Target),
+                Segment::Number(formula, modifier) => {
+                    let value = formula.evaluate(&|slot| forest.subject(self.class_in(found, slot)));
+                    let ty = forest.subject(self.class_in(found, instruction.root_slot())).ty;
+                    let text = value.map(|value| self.number(value, &Constant::splat(ty, value as u128), *modifier));
+                    push_text(pieces, text.as_deref().unwrap_or("<undefined>"));
+                }
+                &Segment::Operand(slot, modifier) => self.operand(pieces, class, found, slot, modifier),
+            }
+        }
+    }
+
+    fn operand(&mut self, pieces: &mut Vec<Piece>, class: usize, found: usize, slot: usize, modifier: Modifier) {
+        let (ty, role) = (self.type_of(found, slot), &self.picked.instruction_of(found).operands[slot].role);
+        if let Modifier::Table(table) = modifier
+            && let Table::Types(rows) = &self.description.tables[table].1
+        {
+            return push_text(
+                pieces,
+                rows.iter().find(|(types, _)| types.contains(ty)).map_or("<undefined>", |(_, word)| word),
+            );
+        }
+        let (Role::Input(kind) | Role::Computed(kind, _) | Role::Result(kind) | Role::Temporary(kind)) = *role else {
+            let constant = self
+                .picked
+                .cover
+                .forest
+                .subject(self.class_in(found, slot))
+                .constant
+                .as_ref()
+                .expect("it matched a constant");
+            let text = self.number(signed(constant.lane(0), ty.bits()), constant, modifier);
+            return push_text(pieces, text);
+        };
+        let source = || self.picked.source(self.picked.operand_goal(class, found, slot));
+        if let Some(bank) = self.description.class_of(kind) {
+            let operand = if matches!(self.picked.way(class), Way::Run(_)) {
+                self.indices[slot]
+            } else {
+                let placement = self.picked.instruction_of(found).operands[slot].placement;
+                self.list(
+                    Use {
+                        local: self.local(source()),
+                        class: bank,
+                        bytes: spill_bytes(ty),
+                        access: Access::Read,
+                        placement,
+                    },
+                    true,
+                )
+            };
+            let view =
+                if let Modifier::View(view) = modifier { Some(view) } else { self.description.view_for(bank, ty) };
+            return pieces.push(Piece::Register { operand, view: view.unwrap_or(usize::MAX) });
+        }
+        match source() {
+            Source::Input(_) if modifier == Modifier::Base => pieces.push(Piece::Base),
+            Source::Input(input) => pieces.push(Piece::Anchor(input)),
+            Source::Text(goal, inner) => self.fill(
+                pieces,
+                goal,
+                inner,
+                self.picked.instruction_of(inner).template.as_deref().unwrap_or_default(),
+            ),
+            Source::Result(_, maker) => {
+                let is_opposite = self.picked.is_opposite(self.picked.operand_goal(class, found, slot));
+                let turn = self
+                    .description
+                    .kind(kind)
+                    .opposites
+                    .filter(|_| is_opposite)
+                    .map_or(Modifier::None, Modifier::Table);
+                let condition =
+                    self.translated(&self.picked.instruction_of(maker).operands[self.result_operand(maker)].name, turn);
+                self.current.reads_flags = true;
+                push_text(pieces, self.translated(&condition, modifier));
+            }
+        }
+    }
+
+    fn translated(&self, word: &str, modifier: Modifier) -> String {
+        let table = if let Modifier::Table(table) = modifier { Some(&self.description.tables[table].1) } else { None };
+        match table {
+            Some(Table::Words(words)) => words.get(word).map_or("<undefined>", String::as_str).to_owned(),
+            _ => word.to_owned(),
+        }
+    }
+
+    fn number(&mut self, value: i128, constant: &Constant, modifier: Modifier) -> String {
+        let ty = constant.ty();
+        match modifier {
+            Modifier::Hex => format!("{:#x}", if value < 0 { constant.lane(0) } else { value as u128 }),
+            Modifier::Float => format!("{:?}", float::to_f64(constant.lane(0), Type::float(ty.bits().clamp(16, 64)))),
+            Modifier::Pool(least) => {
+                let size = bytes_of(ty.lane()) as usize;
+                let lane = |index| {
+                    if self.style.big_endian {
+                        constant.lane(index).to_be_bytes()[16 - size..].to_vec()
+                    } else {
+                        constant.lane(index).to_le_bytes()[..size].to_vec()
+                    }
+                };
+                let bytes: Vec<u8> =
+                    (0..ty.lane_count().max(least / size)).flat_map(|index| lane(index % ty.lane_count())).collect();
+                self.pool.push(bytes);
+                pool_label(&self.pool[self.pool.len() - 1])
+            }
+            _ => self.translated(&value.to_string(), modifier),
+        }
+    }
+
+    fn meanings(&self, run: usize) -> Vec<(Option<Local>, KindId, Expression)> {
+        let takes_from_run = |goal: usize| match self.picked.way(goal) {
+            Way::Result(found)
+                if self.picked.children(goal) == [run] && self.picked.holder_of(found) != Holder::Flags =>
+            {
+                Some(found)
+            }
+            _ => None,
+        };
+        let taken = self.picked.cover.problem.needed(self.picked.picks).into_iter().filter_map(takes_from_run);
+        taken
+            .map(|found| {
+                (
+                    self.written.get(&(run, self.result_operand(found))).copied(),
+                    self.picked.kind_of(found),
+                    self.meaning(run, found),
+                )
+            })
+            .collect()
+    }
+
+    fn meaning(&self, class: usize, found: usize) -> Expression {
+        let meaning =
+            &self.picked.instruction_of(found).meanings[self.picked.cover.matches[found].production.meaning as usize];
+        self.expression(class, found, &meaning.pattern)
+    }
+
+    fn value_of(&self, goal: usize, ty: Type) -> Expression {
+        match (self.picked.way(goal), self.picked.source(goal)) {
+            (Way::Inline(inner), _) => self.meaning(goal, inner),
+            (Way::Opposite, _) => {
+                let operands = vec![
+                    self.value_of(self.picked.children(goal)[0], ty),
+                    Expression::Constant(Constant::splat(ty, 1)),
+                ];
+                Expression::Apply(crate::ir::Op::Xor.into(), ty, operands)
+            }
+            (_, Source::Result(maker, inner)) if self.picked.holder_of(inner) == Holder::Flags => {
+                self.meaning(maker, inner)
+            }
+            (_, source) => Expression::Read(self.local(source), ty),
+        }
+    }
+
+    fn expression(&self, class: usize, found: usize, pattern: &Pattern) -> Expression {
+        let (Pattern::Operand(slot) | Pattern::Literal { slot, .. } | Pattern::Node { slot, .. }) = pattern;
+        let subject = self.picked.cover.forest.subject(self.class_in(found, *slot));
+        match (pattern, &subject.constant) {
+            (Pattern::Node { head, args, .. }, _) => Expression::Apply(
+                *head,
+                subject.ty,
+                args.iter().map(|arg| self.expression(class, found, arg)).collect(),
+            ),
+            (Pattern::Operand(_), _) if self.picked.instruction_of(found).operands[*slot].needed_kind().is_some() => {
+                self.value_of(self.picked.operand_goal(class, found, *slot), subject.ty)
+            }
+            (_, constant) => Expression::Constant(constant.clone().expect("it matched a constant")),
+        }
+    }
+}

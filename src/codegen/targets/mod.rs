@@ -1,0 +1,71 @@
+//! The built-in targets. Each has a folder here for its ABI and syntax, and one in `rules/targets`.
+
+pub mod abi;
+pub mod generic;
+mod x86_64;
+
+use abi::Machine;
+
+use super::select::TargetRules;
+use crate::Error;
+use crate::rules::read_file;
+
+pub struct BuiltIn {
+    /// The first parts of the triples that name it. The first is the usual one.
+    pub architectures: &'static [&'static str],
+    /// The files of its description, each as its name and its text.
+    pub files: &'static [(&'static str, &'static str)],
+    /// Its own rule files, in the same way. Their names say when they run, as those of the shared ones do.
+    pub rules: &'static [(&'static str, &'static str)],
+    pub machine: &'static dyn Machine,
+}
+
+/// The name and the text of a file in `rules/targets`.
+macro_rules! target_file {
+    ($path:literal) => {
+        (concat!("rules/targets/", $path), include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/rules/targets/", $path)))
+    };
+}
+pub(crate) use target_file;
+
+pub const ALL: &[&BuiltIn] = &[
+    &x86_64::TARGET, //
+];
+
+/// The target for a triple. Its system, if it names one, must use ELF and the Linux calling convention.
+pub fn find(triple: &str) -> Option<&'static BuiltIn> {
+    let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
+    let is_known = |part: &str| {
+        ["", "unknown", "pc", "ibm", "amd", "none", "elf", "linux", "gnu", "musl", "amdhsa"].contains(&part)
+    };
+    ALL.iter().copied().find(|target| target.architectures.contains(&architecture) && system.split('-').all(is_known))
+}
+
+const SHARED_RULES: [(&str, &str); 3] =
+    [target_file!("expansions.rules"), target_file!("alternatives.rules"), target_file!("selects.rules")];
+
+fn family(file: &str) -> &str {
+    file.trim_start_matches("rules/").trim_end_matches(".rules")
+}
+
+/// The rules of all targets.
+pub fn rule_files() -> impl Iterator<Item = Result<Vec<std::sync::Arc<crate::rules::Rule>>, Error>> {
+    SHARED_RULES
+        .iter()
+        .chain(ALL.iter().flat_map(|target| target.rules))
+        .map(|(file, text)| read_file(file, family(file), text))
+}
+
+/// The shared rules, and those of a built-in target.
+pub fn rules(target: Option<&BuiltIn>) -> Result<TargetRules, Error> {
+    let mut rules = TargetRules::default();
+    for (file, text) in SHARED_RULES.iter().chain(target.into_iter().flat_map(|target| target.rules)) {
+        let list = match family(file).rsplit('/').next() {
+            Some("expansions") => &mut rules.expansions,
+            Some("alternatives") => &mut rules.alternatives,
+            _ => &mut rules.others,
+        };
+        list.extend(read_file(file, family(file), text)?);
+    }
+    Ok(rules)
+}
