@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
             });
         }
         let machine = compiler.built_in.map_or(&Generic as &dyn Machine, |target| target.machine);
-        Ok(Session { compiler, module, symbols, machine, engine: Engine::new(&compiler.optimizer), selectors })
+        Ok(Session { compiler, module, symbols, machine, engine: Engine::new(&compiler.optimizer, None), selectors })
     }
 
     pub fn selector(&self, function: &'a Function) -> &Selector {
