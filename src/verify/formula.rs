@@ -6,6 +6,8 @@ use crate::hash::Map;
 use crate::ir::{Op, Type, classes, mask, sign_bit};
 use crate::semantics::{Concrete, Domain, FloatDomain, Word, class_test, float};
 
+const SIGN_DEPTH: usize = 3;
+
 /// A node of a formula. Operands have smaller numbers than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(u32);
@@ -65,7 +67,11 @@ pub enum Primitive {
 }
 
 impl Primitive {
-    fn commutes(self) -> bool {
+    pub fn is_float_arithmetic(self) -> bool {
+        matches!(self, Primitive::Round(_) | Primitive::ToInteger { .. } | Primitive::Fits { .. })
+    }
+
+    pub fn commutes(self) -> bool {
         use Primitive::*;
         matches!(self, Add | Mul | And | Or | Xor | Eq | MulOverflows { .. } | Round(Op::FAdd | Op::FMul | Op::Fma))
     }
@@ -171,6 +177,16 @@ impl Formula {
     pub fn any(&mut self, truths: impl IntoIterator<Item = Term>) -> Term {
         let start = self.truth(false);
         truths.into_iter().fold(start, |any, truth| self.or(&any, &truth))
+    }
+
+    pub fn is_variable_shift(&self, term: Term) -> bool {
+        let is_shift = matches!(self[term].primitive, Primitive::Shl | Primitive::LShr | Primitive::AShr);
+        is_shift && self.known(self[term].args[1]).is_none()
+    }
+
+    pub fn implies(&mut self, a: Term, b: Term) -> Term {
+        let is_broken = self.and_not(a, b);
+        self.not(&is_broken)
     }
 
     pub fn and_not(&mut self, a: Term, b: Term) -> Term {
@@ -286,6 +302,21 @@ impl Formula {
         })
     }
 
+    /// The sign of `a`, if that is made by at least one level of bitwise operators. It looks into `depth` of them.
+    fn sign_by_logic(&mut self, a: Term, depth: usize) -> Option<Term> {
+        let Node { primitive: primitive @ (Primitive::And | Primitive::Or | Primitive::Xor), width, args } =
+            self[a].clone()
+        else {
+            return None;
+        };
+        let depth = depth.checked_sub(1)?;
+        let signs = [args[0], args[1]].map(|arg| {
+            self.sign_by_logic(arg, depth)
+                .unwrap_or_else(|| self.make(Primitive::Extract { low: width - 1 }, 1, &[arg]))
+        });
+        Some(self.make(primitive, 1, &signs))
+    }
+
     fn has_several_ones(&mut self, a: Term) -> Term {
         let ones = self.constant_like(u128::MAX, &a);
         let below = self.add(&a, &ones);
@@ -374,7 +405,13 @@ impl Domain for Formula {
     }
 
     fn extract(&mut self, a: &Term, low: u32, width: u32) -> Term {
-        if width == self[*a].width { *a } else { self.make(Primitive::Extract { low }, width, &[*a]) }
+        if width == self[*a].width {
+            return *a;
+        }
+        // Overflow is told from a sign. As logic on signs, it needs no bitwise operator on whole words.
+        let is_sign = width == 1 && low + 1 == self[*a].width;
+        self.sign_by_logic(*a, if is_sign { SIGN_DEPTH } else { 0 })
+            .unwrap_or_else(|| self.make(Primitive::Extract { low }, width, &[*a]))
     }
 
     fn concat(&mut self, high: &Term, low: &Term) -> Term {
@@ -405,6 +442,14 @@ impl FloatDomain for Formula {
             operands.iter().map(|&a| if takes_floats { self.unpicked(a) } else { a }).collect();
         match op {
             Op::FMul | Op::FDiv => self.signed_apart(op, operands[0], operands[1]),
+            Op::Fma => {
+                let (signs, plus) = (self.xor(&operands[0], &operands[1]), self.truth(false));
+                let mut sizes = [operands[0], operands[1]].map(|operand| self.magnitude(operand));
+                sizes.sort_unstable();
+                let sign = self.is_negative(&signs);
+                let factors = [self.concat(&sign, &sizes[0]), self.concat(&plus, &sizes[1])];
+                self.make(Primitive::Round(op), result.bits(), &[factors[0], factors[1], operands[2]])
+            }
             Op::FSub => {
                 let sign = self.constant(sign_bit(result.bits()), result.bits());
                 let negated = self.xor(&operands[1], &sign);

@@ -14,7 +14,7 @@ pub const MAX_WIDTH: u32 = 127;
 
 /// Asserts `goal`, which must not compute with floats. Sums and products are taken of signed or of unsigned values.
 pub fn script(formula: &Formula, goal: Term, is_signed: bool) -> String {
-    let mut writer = Integers { script: Script::default(), is_signed, helpers: Map::default() };
+    let mut writer = Integers { script: Script::default(), is_signed, helpers: Map::default(), divisions: Vec::new() };
     let words = formula.replay(&mut writer, &[goal], |writer, variable| {
         let (name, width) = (variable_name(variable), formula[variable].width);
         writer.script.declare(&name, "Int");
@@ -64,6 +64,8 @@ struct Integers {
     is_signed: bool,
     /// By what they stand for.
     helpers: Map<String, String>,
+    /// The dividend, the divisor and the quotient of each division by a variable, and whether it truncates.
+    divisions: Vec<([String; 3], bool)>,
 }
 
 impl Integers {
@@ -141,7 +143,23 @@ impl Integers {
         };
         let quotient = self.helper(format!("{a} / {b} {truncates}"), describe);
         let rest = self.script.bind(remainder(&quotient));
+        if b.parse::<u128>().is_err() {
+            self.relate([a, b, &quotient].map(str::to_owned), truncates);
+        }
         (quotient, rest)
+    }
+
+    /// Says that divisions of the same numbers, signs aside, agree. A solver seldom works that out.
+    fn relate(&mut self, division: [String; 3], truncates: bool) {
+        let [a, b, quotient] = &division;
+        for ([c, d, other], _) in self.divisions.iter().filter(|(_, kind)| *kind == truncates) {
+            let negated =
+                if truncates { format!("(=> (= {b} (- {d})) (= {quotient} (- {other})))") } else { String::new() };
+            self.script.require(format!(
+                "(=> (and (= {a} {c}) (distinct {b} 0)) (and true (=> (= {b} {d}) (= {quotient} {other})) {negated}))"
+            ));
+        }
+        self.divisions.push((division, truncates));
     }
 
     /// Two to the power of a shift amount, or to the width if that is less.

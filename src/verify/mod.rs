@@ -20,7 +20,10 @@ mod run;
 mod search;
 mod smt;
 mod solver;
+#[cfg(test)]
+pub(crate) mod tests;
 mod typing;
+mod weaken;
 mod world;
 
 use std::time::Duration;

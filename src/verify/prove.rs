@@ -1,94 +1,138 @@
 //! Decides a formula with a solver, by whichever way of putting it the solver can manage.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use symbolic_expressions::Sexp;
 
 use super::formula::{Formula, Primitive, Term};
 use super::search::{Answer, Values};
 use super::solver::{Logic, Reply, Solver};
-use super::{integers, smt};
+use super::{integers, smt, weaken};
 use crate::Error;
+use crate::ir::mask;
 
-/// Up to this width a circuit is quick, whatever is in it.
-const NARROW: u32 = 8;
-
-/// A way to put a formula to the solver.
+/// A way to put a goal to the solver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
+    /// As a circuit, for a moment. That settles most goals.
+    Glance,
+    WithoutRounding,
+    Integers {
+        signed: bool,
+    },
+    Cases,
     Circuit,
-    Integers { signed: bool },
 }
 
-/// A question, and what is known of how to ask it.
-pub struct Query<'a> {
-    pub formula: &'a Formula,
-    pub goal: Term,
-    pub limit: Duration,
-    /// The method to try first. It is set to the one that answers.
-    pub favourite: &'a mut Option<Method>,
-}
-
-impl Query<'_> {
-    /// Each with the part of the time that it gets.
-    fn methods(&self) -> Vec<(Method, f64)> {
-        let (formula, cone) = (self.formula, self.formula.cone(&[self.goal]));
-        let count = |test: fn(Primitive) -> bool| cone.iter().filter(|&&term| test(formula[term].primitive)).count();
-        let widest = cone.iter().map(|&term| formula[term].width).max().unwrap_or(0);
-        let is_hard = |primitive| {
-            use Primitive::*;
-            matches!(primitive, Mul | UDiv | URem | SDiv | SRem | MulOverflows { .. })
-        };
-        if count(is_hard) == 0 || widest > integers::MAX_WIDTH || has_floats(formula, self.goal) {
-            return vec![(Method::Circuit, 1.0)];
+impl Method {
+    /// The part of the time left that it may take.
+    fn share(self) -> f64 {
+        match self {
+            Method::Glance => 0.02,
+            Method::WithoutRounding | Method::Integers { .. } => 0.2,
+            Method::Cases => 0.7,
+            Method::Circuit => 1.0,
         }
-        let signed = count(|primitive| {
-            matches!(primitive, Primitive::SDiv | Primitive::SRem | Primitive::MulOverflows { signed: true })
-        }) > 0;
-        let first = if widest <= NARROW { 0.25 } else { 0.025 };
-        let mut methods = vec![
-            (Method::Circuit, first),
-            (Method::Integers { signed }, 0.3),
-            (Method::Integers { signed: !signed }, 0.15),
-            (Method::Circuit, 0.55 - first),
-        ];
-        methods.sort_by_key(|&(method, _)| Some(method) != *self.favourite);
-        methods.dedup_by(|later, earlier| {
-            later.0 == earlier.0 && {
-                earlier.1 += later.1;
-                true
-            }
-        });
-        methods
     }
 }
 
-impl Solver {
-    /// Whether some values make the goal true. Values that the solver gives are checked here.
-    pub(super) fn satisfy(&self, query: Query) -> Result<Answer, Error> {
-        let Query { formula, goal, .. } = query;
-        if let Some(truth) = formula.known(goal) {
+/// The methods that answered last, for whole goals and for their cases. A rule is much the same at every width.
+pub type Favourites = [Option<Method>; 2];
+
+/// The methods worth trying, in order.
+fn methods(formula: &Formula, goal: Term) -> Vec<Method> {
+    use Primitive::*;
+    if has_floats(formula, goal) {
+        return vec![Method::WithoutRounding, Method::Circuit];
+    }
+    let cone = formula.cone(&[goal]);
+    let has = |test: fn(Primitive) -> bool| cone.iter().any(|&term| test(formula[term].primitive));
+    let is_only_bounded = |&term: &Term| match formula[term].primitive {
+        And | Or | Xor => formula[term].width > 1 && formula.known(formula[term].args[1]).is_none(),
+        CountOnes | TrailingZeros | Reverse { .. } => true,
+        _ => formula.is_variable_shift(term),
+    };
+    let multiplies = has(|primitive| matches!(primitive, Mul | UDiv | URem | SDiv | SRem | MulOverflows { .. }));
+    let suits_integers = cone.iter().all(|&term| formula[term].width <= integers::MAX_WIDTH)
+        && (multiplies || !cone.iter().any(is_only_bounded));
+    let signed = has(|primitive| matches!(primitive, SDiv | SRem | MulOverflows { signed: true }))
+        || has(|primitive| primitive == Slt) && !multiplies;
+    let first = suits_integers.then_some(Method::Integers { signed });
+    let second = (suits_integers && multiplies).then_some(Method::Integers { signed: !signed });
+    [Some(Method::Glance), first, Some(Method::Cases), second, Some(Method::Circuit)].into_iter().flatten().collect()
+}
+
+/// One goal's way through the methods.
+struct Attempt<'a> {
+    solver: &'a Solver,
+    formula: Formula,
+    favourites: &'a mut Favourites,
+}
+
+impl Attempt<'_> {
+    /// `level` is 0 for the whole goal, and 1 for a case of it.
+    fn decide(&mut self, goal: Term, level: usize, limit: Duration) -> Result<Answer, Error> {
+        if let Some(truth) = self.formula.known(goal) {
             return Ok(if truth == 1 { Answer::Yes(Values::default()) } else { Answer::No });
         }
-        let variables = formula.variables_in(&[goal]);
-        for (method, share) in query.methods() {
-            let (logic, script) = match method {
-                Method::Circuit if has_floats(formula, goal) => {
-                    (Logic::Floats, smt::bit_vector_script(formula, goal, &[]))
-                }
-                Method::Circuit => (Logic::BitVectors, smt::bit_vector_script(formula, goal, &[])),
-                Method::Integers { signed } => (Logic::Integers, integers::script(formula, goal, signed)),
-            };
-            match self.ask_for(formula, &variables, logic, &script, query.limit.mul_f64(share))? {
+        let (started, mut methods) = (Instant::now(), methods(&self.formula, goal));
+        methods.retain(|&method| level == 0 || method != Method::Cases);
+        if methods == [Method::Glance, Method::Circuit] {
+            methods.remove(0);
+        }
+        // The last resort would leave no time for the others.
+        methods.sort_by_key(|&method| Some(method) != self.favourites[level] || method == Method::Circuit);
+        for method in methods {
+            match self.apply(method, goal, limit.saturating_sub(started.elapsed()).mul_f64(method.share()))? {
                 Answer::Unknown => {}
-                Answer::Yes(values) if formula.value(goal, &values) == 0 => {}
+                Answer::Yes(values) if self.formula.value(goal, &values) == 0 => {}
                 answer => {
-                    *query.favourite = Some(method);
+                    self.favourites[level] = Some(method);
                     return Ok(answer);
                 }
             }
         }
         Ok(Answer::Unknown)
+    }
+
+    fn apply(&mut self, method: Method, goal: Term, limit: Duration) -> Result<Answer, Error> {
+        let (logic, script) = match method {
+            _ if limit.is_zero() => return Ok(Answer::Unknown),
+            Method::Cases => return self.by_cases(goal, limit),
+            Method::WithoutRounding => {
+                let weaker = weaken::without_rounding(&mut self.formula, goal);
+                return self.decide(weaker, 1, limit);
+            }
+            Method::Integers { signed } => (Logic::Integers, integers::script(&self.formula, goal, signed)),
+            _ if has_floats(&self.formula, goal) => (Logic::Floats, smt::bit_vector_script(&self.formula, goal, &[])),
+            _ => (Logic::BitVectors, smt::bit_vector_script(&self.formula, goal, &[])),
+        };
+        self.solver.ask_for(&self.formula, &self.formula.variables_in(&[goal]), logic, &script, limit)
+    }
+
+    fn by_cases(&mut self, goal: Term, limit: Duration) -> Result<Answer, Error> {
+        let started = Instant::now();
+        let Some(cases) = weaken::cases(&mut self.formula, goal) else { return Ok(Answer::Unknown) };
+        for case in cases {
+            match self.decide(case, 1, limit.saturating_sub(started.elapsed()))? {
+                Answer::No => {}
+                other => return Ok(other),
+            }
+        }
+        Ok(Answer::No)
+    }
+}
+
+impl Solver {
+    /// Whether some values make `goal` true. Values that the solver gives are checked here.
+    pub(super) fn satisfy(
+        &self,
+        formula: &Formula,
+        goal: Term,
+        limit: Duration,
+        favourites: &mut Favourites,
+    ) -> Result<Answer, Error> {
+        Attempt { solver: self, formula: formula.clone(), favourites }.decide(goal, 0, limit)
     }
 
     /// Whether some values of the other variables make `goal` true for all values of the `universal` ones.
@@ -119,7 +163,7 @@ impl Solver {
         Ok(match self.ask(logic, script, &names, limit)? {
             Reply::Satisfiable(values) => {
                 let pair = |(&variable, value): (&Term, &Sexp)| {
-                    Some((variable, bits_of(value)? & crate::ir::mask(formula[variable].width)))
+                    Some((variable, bits_of(value)? & mask(formula[variable].width)))
                 };
                 variables.iter().zip(&values).map(pair).collect::<Option<_>>().map_or(Answer::Unknown, Answer::Yes)
             }
@@ -130,10 +174,7 @@ impl Solver {
 }
 
 fn has_floats(formula: &Formula, goal: Term) -> bool {
-    let is_float = |&term: &Term| {
-        matches!(formula[term].primitive, Primitive::Round(_) | Primitive::ToInteger { .. } | Primitive::Fits { .. })
-    };
-    formula.cone(&[goal]).iter().any(is_float)
+    formula.cone(&[goal]).iter().any(|&term| formula[term].primitive.is_float_arithmetic())
 }
 
 /// Reads `#b101`, `#xff`, `5` or `(- 5)`.

@@ -5,7 +5,7 @@
 
 use super::Verifier;
 use super::formula::{Formula, Term};
-use super::prove::Query;
+use super::prove::Favourites;
 use super::report::{self, Counterexample, Verdict};
 use super::run::{Behaviour, Event};
 use super::search::{Answer, Effort, Values, search};
@@ -98,12 +98,9 @@ impl<'a> Refinement<'a> {
 
     fn satisfy(&self, goal: Term, effort: Effort) -> Result<Answer, Error> {
         match (search(&self.world.formula, goal, effort), &self.verifier.solver) {
-            (Answer::Unknown, Some(solver)) => solver.satisfy(Query {
-                formula: &self.world.formula,
-                goal,
-                limit: self.verifier.timeout,
-                favourite: &mut None,
-            }),
+            (Answer::Unknown, Some(solver)) => {
+                solver.satisfy(&self.world.formula, goal, self.verifier.timeout, &mut Favourites::default())
+            }
             (answer, _) => Ok(answer),
         }
     }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::claim::{Claim, is_over_reals};
 use super::formula::Term;
-use super::prove::{Method, Query};
+use super::prove::Favourites;
 use super::report::{Counterexample, RuleReport, RuleStatus};
 use super::search::{Answer, Effort, search};
 use super::solver::{Logic, Reply, Solver};
@@ -57,7 +57,8 @@ impl Verifier {
     /// `cases` are the alternatives and directions of one rule.
     pub(crate) fn verify_rule(&self, cases: &[&Rule]) -> Result<RuleReport, Error> {
         let (started, first) = (Instant::now(), cases[0]);
-        let mut prover = Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX, favourite: None };
+        let mut prover =
+            Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX, favourites: Favourites::default() };
         let (mut worst, mut listed): (Option<(Outcome, &Rule)>, Vec<(String, bool)>) = (None, Vec::new());
         for &case in cases {
             let outcome = prover.verify(case)?;
@@ -111,7 +112,7 @@ struct Prover<'v> {
     answers: Map<String, Answer>,
     /// The width at which the solver first ran out of time. Nothing wider is asked of it.
     gave_up_at: u32,
-    favourite: Option<Method>,
+    favourites: Favourites,
 }
 
 impl Prover<'_> {
@@ -169,12 +170,7 @@ impl Prover<'_> {
         } else if width >= self.gave_up_at {
             return Ok(Answer::Unknown);
         }
-        let answer = solver.satisfy(Query {
-            formula: &claim.formula,
-            goal,
-            limit: self.verifier.timeout,
-            favourite: &mut self.favourite,
-        })?;
+        let answer = solver.satisfy(&claim.formula, goal, self.verifier.timeout, &mut self.favourites)?;
         if answer == Answer::Unknown {
             self.gave_up_at = width;
         }

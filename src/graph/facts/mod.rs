@@ -4,6 +4,8 @@ mod backward;
 mod flags;
 mod floats;
 mod integers;
+#[cfg(test)]
+mod tests;
 
 pub use backward::{refine_operands, require_defined};
 pub use flags::proven_flags;
