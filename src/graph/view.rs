@@ -16,6 +16,8 @@ pub struct Member {
     pub operation: Operation,
     /// The flags that it was assumed or proved not to break. Facts may show more: see [`View::keeps`].
     pub flags: Flags,
+    /// How many more operations its smallest tree has than its class's.
+    pub excess: u16,
 }
 
 #[derive(Clone)]
@@ -95,9 +97,10 @@ impl<'g> View<'g> {
                 }
                 Form::Operation(operation) if !operation.args().contains(&id) => {
                     let args: SmallVec<[&ClassData; 3]> = operation.args().iter().map(|&arg| self.data(arg)).collect();
-                    if size_over(operation.op, &args) <= class.data.size.saturating_add(slack) {
+                    let excess = size_over(operation.op, &args).saturating_sub(class.data.size);
+                    if excess <= slack {
                         ops |= operation.op.bit();
-                        self.members.push(Member { class: id, operation, flags: Flags::NONE });
+                        self.members.push(Member { class: id, operation, flags: Flags::NONE, excess });
                     }
                 }
                 _ => {}
@@ -146,6 +149,17 @@ impl<'g> View<'g> {
     pub fn members(&self, id: Id) -> &[Member] {
         let Range { start, end } = self.classes[usize::from(id)].members;
         &self.members[start as usize..end as usize]
+    }
+
+    /// The members that make a class's smallest trees, and whose operators are among the [`Op::bit`]s of `ops`.
+    pub fn simplest(&self, id: Id, ops: u128) -> impl Iterator<Item = &Member> {
+        let members = if self.ops(id) & ops == 0 { &[] } else { self.members(id) };
+        members.iter().filter(move |member| member.excess == 0 && member.operation.op.bit() & ops != 0)
+    }
+
+    /// Any operation of a class, as a member of it.
+    pub fn as_member(&self, class: Id, operation: Operation) -> Member {
+        Member { class, operation, flags: self.assumed_flags(operation), excess: 0 }
     }
 
     /// In the order of their classes' ids.

@@ -55,6 +55,7 @@ impl Pass<'_> {
         }
         let (root, inferred) = (request.root, outcome.inferred_flags);
         if root == request.place && !inferred.is_empty() && self.function[root].op().is_some() {
+            self.fill_constants(&gathered);
             self.forget(root);
             self.function.set_flags(root, self.function[root].flags | inferred);
         }

@@ -68,7 +68,7 @@ impl<'a> Engine<'a> {
 
     fn improve_anew(&self, region: &Region) -> Remembered {
         let improver = self.improver.get_or_init(|| Improver {
-            saturator: Saturator::new(&self.options.rules.list),
+            saturator: Saturator::new(&self.options.rules.list).with_procedures(&self.options.rules.procedures),
             budget: self.effort().budget(),
             steps: self.effort().search_steps(),
         });

@@ -106,7 +106,7 @@ impl Pass<'_> {
         let (ty, first) = (data.ty, *data.operands.first()?);
         let unknown = Facts::unknown(ty);
         match data.def {
-            Def::Phi(_) => self.of_phi(value),
+            Def::Phi(_) => self.of_phi(value, depth),
             Def::Freeze => {
                 Some(self.known_within(first, depth)).filter(|known| known.definedness == Definedness::Defined)
             }
@@ -157,7 +157,7 @@ impl Pass<'_> {
     }
 
     /// Operands that have not been looked at are taken as they stand, so that a loop is not followed round.
-    fn of_phi(&mut self, phi: Value) -> Option<Known> {
+    fn of_phi(&mut self, phi: Value, depth: usize) -> Option<Known> {
         let operands = self.function[phi].operands.clone();
         if operands.len() > MAX_PHI_OPERANDS {
             return None;
@@ -167,7 +167,7 @@ impl Pass<'_> {
         let block = self.function[phi].block?;
         let of_start = |&start: &Value| {
             let comes_round = self.function[start].block.is_some_and(|home| self.dominators.dominates(block, home));
-            self.known_within(start, if comes_round { 0 } else { 2 })
+            self.known_within(start, if comes_round { 0 } else { depth.min(2) })
         };
         let known = starts.iter().map(of_start).reduce(Known::join)?;
         if steps.is_empty() {

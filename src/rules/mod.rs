@@ -14,11 +14,13 @@
 //! demand. A rule does not apply where any other operator there would be ill typed.
 
 mod compile;
+mod procedure;
 mod set;
 mod slots;
 pub mod syntax;
 mod term;
 
+pub use procedure::Procedure;
 pub use set::Rules;
 pub(crate) use set::read_file;
 pub use term::{Guard, Kinds, Literal, Rule, Slot, Term, TermId, TermKind, resized};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use super::Rule;
 use super::compile::{self, Arrow, Macro, Macros, Written};
 use super::syntax::{self, Item, Sexp};
+use super::{Procedure, Rule};
 use crate::error::Error;
 use crate::hash::Set;
 use crate::ir::Flags;
@@ -48,7 +48,7 @@ static PRELUDE: LazyLock<Macros> = LazyLock::new(|| {
     reader.macros
 });
 
-/// A set of rewrite rules.
+/// A set of rewrite rules and decision procedures.
 ///
 /// ```
 /// let mut rules = eggcombine::Rules::built_in();
@@ -59,6 +59,7 @@ static PRELUDE: LazyLock<Macros> = LazyLock::new(|| {
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     pub(crate) list: Vec<Arc<Rule>>,
+    pub(crate) procedures: Vec<Procedure>,
 }
 
 impl Rules {
@@ -68,7 +69,7 @@ impl Rules {
             let read = |&(family, text): &(&str, &str)| {
                 read_file(family, family, text).unwrap_or_else(|error| panic!("{error}"))
             };
-            Rules { list: BUILT_IN.iter().flat_map(read).collect() }
+            Rules { list: BUILT_IN.iter().flat_map(read).collect(), procedures: Procedure::ALL.to_vec() }
         });
         ALL.clone()
     }
@@ -81,18 +82,24 @@ impl Rules {
     /// Takes away all but the rules and families with these names.
     pub fn keep_only(&mut self, names: &[impl AsRef<str>]) -> Result<(), Error> {
         let names = || names.iter().map(AsRef::as_ref);
-        if let Some(unknown) = names().find(|name| !self.list.iter().any(|rule| rule.answers_to(name))) {
-            return Err(Error::UnknownRule(unknown.to_owned()));
-        }
+        names().try_for_each(|name| self.require(name))?;
+        self.procedures.retain(|procedure| names().any(|name| procedure.answers_to(name)));
         self.list.retain(|rule| names().any(|name| rule.answers_to(name)));
         Ok(())
     }
 
-    /// Takes away the rule or the family with this name. `int/abs`, `abs` and `int` all name families.
+    /// Takes away the rule, procedure or family with this name. `int/abs`, `abs`, `int` and `procedures` are families.
     pub fn disable(&mut self, name: &str) -> Result<(), Error> {
-        let before = self.list.len();
+        self.require(name)?;
         self.list.retain(|rule| !rule.answers_to(name));
-        if self.list.len() == before { Err(Error::UnknownRule(name.to_owned())) } else { Ok(()) }
+        self.procedures.retain(|procedure| !procedure.answers_to(name));
+        Ok(())
+    }
+
+    fn require(&self, name: &str) -> Result<(), Error> {
+        let is_procedure = self.procedures.iter().any(|procedure| procedure.answers_to(name));
+        let is_known = is_procedure || self.list.iter().any(|rule| rule.answers_to(name));
+        if is_known { Ok(()) } else { Err(Error::UnknownRule(name.to_owned())) }
     }
 
     /// Puts the rules in a random order. No result depends on their order: this is how to see that.

@@ -3,8 +3,10 @@
 mod binding;
 mod matcher;
 mod pattern;
+mod procedures;
 
 pub use matcher::{Match, Matcher};
+pub use procedures::{Context, Part, Sketch, propose};
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,7 +15,7 @@ use egg::Id;
 
 use crate::graph::{Build, Graph, View};
 use crate::ir::Flags;
-use crate::rules::Rule;
+use crate::rules::{Procedure, Rule};
 
 /// Limits on one graph. They are checked between rounds and never by the clock, so results are reproducible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +72,8 @@ impl Observer for () {}
 /// What to saturate a graph for.
 pub struct Goal<'a> {
     pub roots: &'a [Id],
+    /// Operations that are computed anyway. Procedures try to reuse them.
+    pub shared: &'a [Id],
     /// The fast-math flags that license rewriting a `loose` root.
     pub licence: Flags,
     pub budget: Budget,
@@ -78,51 +82,79 @@ pub struct Goal<'a> {
 #[derive(Debug)]
 pub struct Saturator {
     pub matcher: Matcher,
+    pub procedures: Vec<Procedure>,
 }
 
 impl Saturator {
+    /// Without decision procedures.
     pub fn new(rules: &[Arc<Rule>]) -> Saturator {
-        Saturator { matcher: Matcher::new(rules) }
+        Saturator { matcher: Matcher::new(rules), procedures: Vec::new() }
+    }
+
+    pub fn with_procedures(self, procedures: &[Procedure]) -> Saturator {
+        Saturator { procedures: procedures.to_vec(), ..self }
     }
 
     /// Leaves the graph rebuilt.
     pub fn run(&self, graph: &mut Graph, goal: &Goal, observer: &mut impl Observer) -> Stop {
-        let mut matches = Vec::new();
+        let (mut matches, mut sketch) = (Vec::new(), Sketch::default());
         graph.settle();
-        let mut round = 0;
-        loop {
+        for round in 0.. {
             if graph.is_contradictory() {
                 return Stop::Contradiction;
             } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) {
                 return Stop::Solved;
             } else if round == goal.budget.rounds {
-                return Stop::Rounds;
-            } else if graph.nodes().len() > goal.budget.nodes {
+                break;
+            } else if graph.nodes().len() > goal.budget.nodes || !self.search(graph, goal, &mut matches, &mut sketch) {
                 return Stop::Nodes;
             }
-            let view = View::new(graph, goal.budget.slack);
-            for member in view.all_members() {
-                self.matcher.search(&view, member, goal.licence, &mut matches);
-                if matches.len() > goal.budget.nodes * MATCHES_PER_NODE {
-                    return Stop::Nodes;
-                }
-            }
-            let (before, mut merged) = (graph.progress(), false);
-            self.matcher.sort(&mut matches);
+            let (before, mut has_merged) = (graph.progress(), false);
             for found in matches.drain(..) {
-                let nodes = graph.nodes().len();
-                if let Some(result) = self.matcher.instantiate(graph, &found) {
-                    let added = graph.nodes().len() - nodes;
-                    observer.stepped(graph, &self.matcher.rule(found.rule).name, found.class(), result, added);
-                    merged |= graph.union(found.class(), result);
-                }
+                let name = &self.matcher.rule(found.rule).name;
+                has_merged |=
+                    apply(graph, name, found.class(), observer, |graph| self.matcher.instantiate(graph, &found));
             }
+            has_merged |= sketch.apply(graph, observer);
             graph.settle();
             observer.finished_round(graph);
-            if !merged && graph.progress() == before {
+            if !has_merged && graph.progress() == before {
                 return Stop::Saturated;
             }
-            round += 1;
         }
+        Stop::Rounds
     }
+
+    /// Collects a whole round. Returns false if it is too large to apply.
+    fn search(&self, graph: &Graph, goal: &Goal, matches: &mut Vec<Match>, sketch: &mut Sketch) -> bool {
+        let view = View::new(graph, goal.budget.slack);
+        let context = Context { view: &view, goal };
+        for member in view.all_members() {
+            self.matcher.search(&view, member, goal.licence, matches);
+            if member.excess == 0 {
+                self.procedures.iter().for_each(|&procedure| propose(procedure, &context, member, sketch));
+            }
+            if matches.len() > goal.budget.nodes * MATCHES_PER_NODE {
+                return false;
+            }
+        }
+        self.matcher.sort(matches);
+        true
+    }
+}
+
+/// Merges `class` with what `build` adds. Returns whether they were apart.
+fn apply(
+    graph: &mut Graph,
+    step: &str,
+    class: Id,
+    observer: &mut impl Observer,
+    build: impl FnOnce(&mut Graph) -> Option<Id>,
+) -> bool {
+    let nodes = graph.nodes().len();
+    build(graph).is_some_and(|result| {
+        let added = graph.nodes().len() - nodes;
+        observer.stepped(graph, step, class, result, added);
+        graph.union(class, result)
+    })
 }

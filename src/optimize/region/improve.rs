@@ -44,7 +44,12 @@ impl Listener for () {}
 impl Improver {
     pub fn improve(&self, region: &Region, listener: &mut impl Listener) -> Outcome {
         let Loaded { mut graph, mut classes, goal, is_assumed_defined } = load(region);
-        let wanted = Goal { roots: &[goal], licence: region.licence(), budget: self.budget };
+        let shared: Vec<Id> = region
+            .operations()
+            .filter(|&(index, _)| region.items[index].weight == 0)
+            .map(|(index, _)| classes[index])
+            .collect();
+        let wanted = Goal { roots: &[goal], shared: &shared, licence: region.licence(), budget: self.budget };
         let stop = self.saturator.run(&mut graph, &wanted, listener);
         let mut outcome = Outcome { plan: None, inferred_flags: Flags::NONE, stop, is_search_complete: true };
         if stop == Stop::Contradiction {
@@ -195,7 +200,7 @@ impl Planner<'_> {
         let Some(application) = root.operation().filter(|_| root.weight == 1 && !is_unsure) else { return Flags::NONE };
         let args: SmallVec<[Id; 3]> = application.args().map(|arg| self.classes[arg]).collect();
         let operation = strict_form(application.op, root.ty, &args).0;
-        let member = Member { class, operation, flags: self.view.assumed_flags(operation) };
+        let member = self.view.as_member(class, operation);
         self.kept_flags(application.op, &member) - Flags::FAST - application.flags
     }
 

@@ -7,7 +7,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::{Application, Definedness, Plan, Region, Source, Step};
-use crate::graph::{Member, Operation, View, strict_form};
+use crate::graph::{Operation, View, strict_form};
 use crate::ir::{Flags, Op};
 
 /// A set of assignments to the six conditions.
@@ -117,7 +117,7 @@ impl<'a> PoisonCheck<'a> {
         if spreads {
             self.allow_partial(op, class, &args, reach)?;
             let operation = strict_form(op, self.region.items[index].ty, &args).0;
-            let member = Member { class, operation, flags: self.view.assumed_flags(operation) };
+            let member = self.view.as_member(class, operation);
             dropped |= application.flags.poisoning() - self.view.keeps(&member, application.flags);
         }
         if !dropped.is_empty() {

@@ -34,7 +34,12 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
         let is_whole = tested | facts.zeros | facts.ones == facts.mask();
         let test = if test.zeros == 0 && !is_whole { test.flipped().unwrap_or(test) } else { test };
         let masked = sketch.with(Op::And, ty, test.source, if is_whole { u128::MAX } else { tested });
-        sketch.compare(if test.is_inverted { Op::Ne } else { Op::Eq }, ty, masked, test.ones | if is_whole { facts.ones } else { 0 })
+        sketch.compare(
+            if test.is_inverted { Op::Ne } else { Op::Eq },
+            ty,
+            masked,
+            test.ones | if is_whole { facts.ones } else { 0 },
+        )
     };
     sketch.propose(result);
     Some(())
@@ -43,7 +48,12 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 impl Test {
     /// A test of one bit, as the opposite test of its opposite value.
     fn flipped(self) -> Option<Test> {
-        (self.zeros.count_ones() + self.ones.count_ones() == 1).then_some(Test { zeros: self.ones, ones: self.zeros, is_inverted: !self.is_inverted, ..self })
+        (self.zeros.count_ones() + self.ones.count_ones() == 1).then_some(Test {
+            zeros: self.ones,
+            ones: self.zeros,
+            is_inverted: !self.is_inverted,
+            ..self
+        })
     }
 
     fn with_inversion(self, is_inverted: bool) -> Option<Test> {
@@ -64,22 +74,26 @@ fn of_member(context: &Context, member: &Member, depth: usize) -> Option<Test> {
         // An `or` of failed tests is their conjunction, failed.
         let side = |class: Id| of_class(context, class, depth)?.with_inversion(op == Op::Or);
         let (a, b) = (side(args[0])?, side(args[1])?);
-        let both = Test { zeros: a.zeros | b.zeros, ones: a.ones | b.ones, operations: a.operations + b.operations + 1, ..a };
+        let both =
+            Test { zeros: a.zeros | b.zeros, ones: a.ones | b.ones, operations: a.operations + b.operations + 1, ..a };
         return (a.source == b.source).then_some(both);
     }
     let ty: Type = Some(context.view.data(args[0]).ty).filter(|ty| ty.is_int())?;
     let (all, sign) = (mask(ty.bits()), sign_bit(ty.bits()));
-    let (operand, tested, value, is_inverted) = match (op, context.splat(args[0]), args.get(1).and_then(|&arg| context.splat(arg))) {
-        (Op::Trunc, ..) => (args[0], 1, 1, false),
-        (Op::Eq, ..) => context.with_constant(member).map(|(operand, value)| (operand, all, value, false))?,
-        (Op::Slt, _, Some(0)) => (args[0], sign, sign, false),
-        (Op::Slt, Some(bound), _) if bound == all => (args[1], sign, 0, false),
-        (Op::Ult, _, Some(bound)) if bound.is_power_of_two() => (args[0], all & !(bound - 1), 0, false),
-        (Op::Ult, _, Some(bound)) if (bound.wrapping_neg() & all).is_power_of_two() => (args[0], bound, bound, true),
-        (Op::Ult, Some(bound), _) if bound.wrapping_add(1).is_power_of_two() => (args[1], all & !bound, 0, true),
-        (Op::Ult, Some(bound), _) if (!bound & all).is_power_of_two() => (args[1], bound + 1, bound + 1, false),
-        _ => return None,
-    };
+    let (operand, tested, value, is_inverted) =
+        match (op, context.splat(args[0]), args.get(1).and_then(|&arg| context.splat(arg))) {
+            (Op::Trunc, ..) => (args[0], 1, 1, false),
+            (Op::Eq, ..) => context.with_constant(member).map(|(operand, value)| (operand, all, value, false))?,
+            (Op::Slt, _, Some(0)) => (args[0], sign, sign, false),
+            (Op::Slt, Some(bound), _) if bound == all => (args[1], sign, 0, false),
+            (Op::Ult, _, Some(bound)) if bound.is_power_of_two() => (args[0], all & !(bound - 1), 0, false),
+            (Op::Ult, _, Some(bound)) if (bound.wrapping_neg() & all).is_power_of_two() => {
+                (args[0], bound, bound, true)
+            }
+            (Op::Ult, Some(bound), _) if bound.wrapping_add(1).is_power_of_two() => (args[1], all & !bound, 0, true),
+            (Op::Ult, Some(bound), _) if (!bound & all).is_power_of_two() => (args[1], bound + 1, bound + 1, false),
+            _ => return None,
+        };
     let mut tracer = Tracer::new(context);
     let bits = tracer.class(operand)?;
     let mut test = Test { source: tracer.source?, zeros: 0, ones: 0, is_inverted, operations: tracer.operations + 1 };

@@ -39,7 +39,13 @@ impl<'a> Tracer<'a> {
     /// The bits of a constant, or of a class as its own source.
     fn plain(&self, class: Id) -> Bits {
         let facts = self.context.view.facts(class);
-        let bit = |index: u32| if (facts.zeros | facts.ones) >> index & 1 == 1 { Bit::Known(facts.ones >> index & 1 == 1) } else { Bit::Of(index as u8) };
+        let bit = |index: u32| {
+            if (facts.zeros | facts.ones) >> index & 1 == 1 {
+                Bit::Known(facts.ones >> index & 1 == 1)
+            } else {
+                Bit::Of(index as u8)
+            }
+        };
         (0..facts.bits()).map(bit).collect()
     }
 
@@ -54,7 +60,8 @@ impl<'a> Tracer<'a> {
             }
         }
         // A failure is not forgotten, so that the work stays bounded.
-        (self.source, self.operations) = (before.0, if self.operations < MAX_OPERATIONS { before.1 } else { self.operations });
+        (self.source, self.operations) =
+            (before.0, if self.operations < MAX_OPERATIONS { before.1 } else { self.operations });
         (*self.source.get_or_insert(class) == class).then(|| self.plain(class))
     }
 
@@ -68,13 +75,17 @@ impl<'a> Tracer<'a> {
         if op.bit() & JOINS != 0 {
             let (a, b, neutral) = (self.class(args[0])?, self.class(args[1])?, op == Op::And);
             let join = |(&a, &b): (&Bit, &Bit)| match (a, b) {
-                (Bit::Known(known), other) | (other, Bit::Known(known)) => Some(if known == neutral { other } else { Bit::Known(known) }),
+                (Bit::Known(known), other) | (other, Bit::Known(known)) => {
+                    Some(if known == neutral { other } else { Bit::Known(known) })
+                }
                 _ => (a == b && matches!(op, Op::And | Op::Or)).then_some(a),
             };
             return a.iter().zip(&b).map(join).collect();
         }
         let amount = match op {
-            Op::Shl | Op::LShr | Op::AShr | Op::Fshl => self.context.splat(args[args.len() - 1]).filter(|&by| by < width.into())? as u32,
+            Op::Shl | Op::LShr | Op::AShr | Op::Fshl => {
+                self.context.splat(args[args.len() - 1]).filter(|&by| by < width.into())? as u32
+            }
             _ => width,
         };
         if op == Op::Fshl {
@@ -111,14 +122,20 @@ fn moved(bits: &[Bit], (op, amount): Move) -> Bits {
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
     let is_nested = member.operation.args().iter().any(|&arg| context.view.ops(arg) & STARTS != 0);
     let mut tracer = Tracer::new(context);
-    let target = (is_nested && !member.operation.ty.is_bool()).then(|| tracer.member(member))?.filter(|_| tracer.operations > 1)?;
+    let target = (is_nested && !member.operation.ty.is_bool())
+        .then(|| tracer.member(member))?
+        .filter(|_| tracer.operations > 1)?;
     let source = tracer.source?;
     let (start, ty) = (tracer.plain(source), context.view.data(source).ty);
     for reordering in reorderings(&target, start.len() as u32) {
         let reordered = reordering.iter().fold(start.clone(), |bits, &step| moved(&bits, step));
         for placing in placings(&target, &reordered).unwrap_or_default() {
             let moves: Moves = reordering.iter().chain(&placing).copied().collect();
-            let Some((cleared, set)) = corrections(&placing.iter().fold(reordered.clone(), |bits, &step| moved(&bits, step)), &target) else { continue };
+            let Some((cleared, set)) =
+                corrections(&placing.iter().fold(reordered.clone(), |bits, &step| moved(&bits, step)), &target)
+            else {
+                continue;
+            };
             if moves.len() + usize::from(cleared != 0) + usize::from(set != 0) <= tracer.operations {
                 let placed = build(sketch, source.into(), ty, &moves);
                 let masked = sketch.with(Op::And, member.operation.ty, placed, !cleared);
@@ -131,20 +148,27 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 }
 
 fn sources(bits: &[Bit]) -> impl DoubleEndedIterator<Item = (usize, u8)> + Clone {
-    bits.iter().enumerate().filter_map(|(index, bit)| if let Bit::Of(source) = bit { Some((index, *source)) } else { None })
+    bits.iter()
+        .enumerate()
+        .filter_map(|(index, bit)| if let Bit::Of(source) = bit { Some((index, *source)) } else { None })
 }
 
 /// What may bring the source's bits into the order of the target's.
 fn reorderings(target: &[Bit], width: u32) -> SmallVec<[Moves; 8]> {
     let used = sources(target).map(|(_, source)| u32::from(source));
-    let (Some((index, first)), false) = (sources(target).next(), used.clone().is_sorted()) else { return smallvec![Moves::new()] };
-    let mut widths: SmallVec<[u32; 3]> = smallvec![width, target.len() as u32, (used.max().unwrap_or(0) + 1).next_power_of_two().min(width)];
+    let (Some((index, first)), false) = (sources(target).next(), used.clone().is_sorted()) else {
+        return smallvec![Moves::new()];
+    };
+    let mut widths: SmallVec<[u32; 3]> =
+        smallvec![width, target.len() as u32, (used.max().unwrap_or(0) + 1).next_power_of_two().min(width)];
     widths.sort_unstable();
     widths.dedup();
     let mut all = SmallVec::new();
     for inner in widths.into_iter().filter(|&inner| u32::from(first) < inner) {
         let turn = (index as u32 % inner + inner - u32::from(first)) % inner;
-        let steps = [(Op::Bitreverse, 0), (Op::Bswap, 0), (Op::Fshl, turn)].into_iter().filter(|step| step.0 != Op::Bswap || inner % 16 == 0);
+        let steps = [(Op::Bitreverse, 0), (Op::Bswap, 0), (Op::Fshl, turn)]
+            .into_iter()
+            .filter(|step| step.0 != Op::Bswap || inner % 16 == 0);
         all.extend(steps.map(|step| (inner != width).then_some((Op::ZExt, inner)).into_iter().chain([step]).collect()));
     }
     all
@@ -154,7 +178,10 @@ fn reorderings(target: &[Bit], width: u32) -> SmallVec<[Moves; 8]> {
 fn placings(target: &[Bit], bits: &[Bit]) -> Option<SmallVec<[Moves; 6]>> {
     let (from, to) = (bits.len() as i32, target.len() as i32);
     let (_, top) = sources(target).next_back()?;
-    let (place, origin) = (target.iter().position(|&bit| bit == Bit::Of(top))? as i32, bits.iter().position(|&bit| bit == Bit::Of(top))? as i32);
+    let (place, origin) = (
+        target.iter().position(|&bit| bit == Bit::Of(top))? as i32,
+        bits.iter().position(|&bit| bit == Bit::Of(top))? as i32,
+    );
     let has_copies = sources(target).filter(|&(_, source)| source == top).count() > 1;
     let (right, extension) = if has_copies { (Op::AShr, Op::SExt) } else { (Op::LShr, Op::ZExt) };
     let shift = |by: i32| (by != 0).then_some(if by > 0 { (Op::Shl, by as u32) } else { (right, by.unsigned_abs()) });

@@ -23,7 +23,9 @@ fn choice(context: &Context, member: &Member) -> Option<(Id, [Arm; 2])> {
     let constants = |when_true: u128| [when_true, 0].map(|value| Arm::Constant(Constant::splat(ty, value)));
     match member.operation.op {
         Op::Select => Some((args[0], [Arm::Class(args[1]), Arm::Class(args[2])])),
-        op if context.view.data(args[0]).ty.is_bool() => Some((args[0], constants(if op == Op::ZExt { 1 } else { u128::MAX }))),
+        op if context.view.data(args[0]).ty.is_bool() => {
+            Some((args[0], constants(if op == Op::ZExt { 1 } else { u128::MAX })))
+        }
         _ => None,
     }
 }
@@ -38,14 +40,17 @@ pub fn split(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<
     for (condition, _) in args.iter().filter_map(|&arg| choices(context, arg).next()) {
         let arms_of = |&arg: &Id| match choices(context, arg).find(|choice| choice.0 == condition) {
             Some((_, arms)) => arms,
-            None if arg == condition => [1, 0].map(|truth| Arm::Constant(Constant::splat(context.view.data(arg).ty, truth))),
+            None if arg == condition => {
+                [1, 0].map(|truth| Arm::Constant(Constant::splat(context.view.data(arg).ty, truth)))
+            }
             None => [Arm::Class(arg), Arm::Class(arg)],
         };
         let pairs: SmallVec<[[Arm; 2]; 3]> = args.iter().map(arms_of).collect();
         let cases = [0, 1].map(|side| pairs.iter().map(|arms| arms[side].clone()).collect::<SmallVec<[Arm; 3]>>());
         let folded = cases.iter().filter(|case| folds(context, member.operation, case)).count();
         let splits_a_select = args.iter().any(|&arg| context.view.ops(arg) & Op::Select.bit() != 0);
-        let are_swapped = op.commutes() && matches!(&pairs[..], [[Arm::Class(a), Arm::Class(b)], [Arm::Class(c), Arm::Class(d)]] if (a, b) == (d, c));
+        let are_swapped = op.commutes()
+            && matches!(&pairs[..], [[Arm::Class(a), Arm::Class(b)], [Arm::Class(c), Arm::Class(d)]] if (a, b) == (d, c));
         if folded == 2 || folded == 1 && splits_a_select || are_swapped {
             let [yes, no] = cases.map(|case| {
                 let part = |arm: Arm| match arm {
@@ -79,10 +84,14 @@ fn folds(context: &Context, operation: Operation, operands: &[Arm]) -> bool {
             _ => op.divides() && value.is_power_of_two(),
         })
     };
-    let classes: SmallVec<[Id; 3]> = operands.iter().filter_map(|arm| if let Arm::Class(class) = arm { Some(*class) } else { None }).collect();
+    let classes: SmallVec<[Id; 3]> =
+        operands.iter().filter_map(|arm| if let Arm::Class(class) = arm { Some(*class) } else { None }).collect();
     let is_there = classes.len() == operands.len() && context.view.lookup(Operation::new(op, ty, &classes)).is_some();
-    let uses_operand = |outer: Id, inner: Id| context.view.simplest(outer, u128::MAX).any(|member| member.operation.args().contains(&inner));
-    let may_cancel = matches!(classes[..], [a, b] if ty.is_int() && (a == b || uses_operand(a, b) || uses_operand(b, a)));
+    let uses_operand = |outer: Id, inner: Id| {
+        context.view.simplest(outer, u128::MAX).any(|member| member.operation.args().contains(&inner))
+    };
+    let may_cancel =
+        matches!(classes[..], [a, b] if ty.is_int() && (a == b || uses_operand(a, b) || uses_operand(b, a)));
     let undoes = matches!(classes[..], [a] if operands.len() == 1 && context.view.simplest(a, u128::MAX).any(|member| member.operation.op.arity() == 1));
     is_neutral(1)
         || op.commutes() && is_neutral(0)

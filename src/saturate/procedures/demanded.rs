@@ -7,8 +7,23 @@ use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Op, mask, sign_bit};
 
-pub const STARTS: u128 = ops(&[Op::And, Op::Or, Op::Trunc, Op::Shl, Op::LShr, Op::AShr, Op::Mul, Op::Fshl, Op::Fshr, Op::Ult, Op::Slt]);
-const PASSES: u128 = STARTS | ops(&[Op::Xor, Op::Add, Op::Sub, Op::ZExt, Op::SExt, Op::Select, Op::Bswap, Op::Bitreverse, Op::Abs, Op::SRem, Op::UMin, Op::UMax]);
+pub const STARTS: u128 =
+    ops(&[Op::And, Op::Or, Op::Trunc, Op::Shl, Op::LShr, Op::AShr, Op::Mul, Op::Fshl, Op::Fshr, Op::Ult, Op::Slt]);
+const PASSES: u128 = STARTS
+    | ops(&[
+        Op::Xor,
+        Op::Add,
+        Op::Sub,
+        Op::ZExt,
+        Op::SExt,
+        Op::Select,
+        Op::Bswap,
+        Op::Bitreverse,
+        Op::Abs,
+        Op::SRem,
+        Op::UMin,
+        Op::UMax,
+    ]);
 const DEPTH: usize = 4;
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
@@ -18,11 +33,18 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 }
 
 /// The member with one operand simplified. One at a time, since each relies on the known bits of the others.
-fn with_simpler_operand(context: &Context, member: &Member, demanded: u128, depth: usize, sketch: &mut Sketch) -> Option<Part> {
+fn with_simpler_operand(
+    context: &Context,
+    member: &Member,
+    demanded: u128,
+    depth: usize,
+    sketch: &mut Sketch,
+) -> Option<Part> {
     let args = member.operation.args();
     (0..args.len()).find_map(|index| {
         let facts = context.view.facts(args[index]);
-        let wanted = Some(operand_demand(context, member, index, demanded) & facts.mask()).filter(|&wanted| wanted != facts.mask() && facts.ty.is_int())?;
+        let wanted = Some(operand_demand(context, member, index, demanded) & facts.mask())
+            .filter(|&wanted| wanted != facts.mask() && facts.ty.is_int())?;
         let mut parts: SmallVec<[Part; 3]> = args.iter().map(|&arg| arg.into()).collect();
         parts[index] = simplified(context, args[index], wanted, depth.checked_sub(1)?, sketch)?;
         Some(sketch.op(member.operation.op, member.operation.ty, &parts))
@@ -36,7 +58,10 @@ fn simplified(context: &Context, class: Id, demanded: u128, depth: usize, sketch
         return Some(sketch.splat(data.ty, data.facts.ones & demanded));
     }
     let mut members = context.view.simplest(class, PASSES);
-    members.find_map(|member| bypassed(context, member, demanded, sketch).or_else(|| with_simpler_operand(context, member, demanded, depth, sketch)))
+    members.find_map(|member| {
+        bypassed(context, member, demanded, sketch)
+            .or_else(|| with_simpler_operand(context, member, demanded, depth, sketch))
+    })
 }
 
 /// All bits up to the highest of these: what carries can come from.
@@ -54,7 +79,10 @@ fn bypassed(context: &Context, member: &Member, demanded: u128, sketch: &mut Ske
             Op::And => demanded & own.possible() & !other.ones == 0,
             Op::Or => demanded & other.possible() & !own.ones == 0,
             Op::Xor => demanded & other.possible() == 0,
-            Op::Add | Op::Sub => (op == Op::Add || kept == 0) && and_below(demanded) & other.possible() == 0 || op == Op::Sub && demanded == 1 && other.zeros & 1 == 1,
+            Op::Add | Op::Sub => {
+                (op == Op::Add || kept == 0) && and_below(demanded) & other.possible() == 0
+                    || op == Op::Sub && demanded == 1 && other.zeros & 1 == 1
+            }
             Op::Mul => and_below(demanded) & other.possible() == 1 && other.ones & 1 == 1,
             Op::SRem => kept == 0 && and_below(demanded) & other.possible() == 0,
             Op::UMax => other.umax < 1 << demanded.trailing_zeros().min(127),
@@ -73,10 +101,14 @@ fn bypassed(context: &Context, member: &Member, demanded: u128, sketch: &mut Ske
             Some(sketch.op(Op::LShr, ty, &[args[0].into(), args[1].into()]))
         }
         // Nothing carries into the lowest bit of the addend.
-        (Op::Add, Some((x, addend))) if addend & and_below(demanded) == and_below(demanded) ^ and_below(demanded) >> 1 => {
+        (Op::Add, Some((x, addend)))
+            if addend & and_below(demanded) == and_below(demanded) ^ and_below(demanded) >> 1 =>
+        {
             Some(sketch.with(Op::Xor, ty, x, addend & and_below(demanded)))
         }
-        (Op::Xor, Some((x, flipped))) if demanded & !flipped == 0 && flipped != mask(ty.bits()) => Some(sketch.not(ty, x)),
+        (Op::Xor, Some((x, flipped))) if demanded & !flipped == 0 && flipped != mask(ty.bits()) => {
+            Some(sketch.not(ty, x))
+        }
         (Op::Mul, Some((x, factor))) if (factor & and_below(demanded)).is_power_of_two() => {
             Some(sketch.with(Op::Shl, ty, x, factor.trailing_zeros().into()))
         }
@@ -91,9 +123,11 @@ fn bypassed(context: &Context, member: &Member, demanded: u128, sketch: &mut Ske
 /// The bits of one operand on which the demanded bits of the result depend.
 fn operand_demand(context: &Context, member: &Member, index: usize, demanded: u128) -> u128 {
     let (op, args) = (member.operation.op, member.operation.args());
-    let (own, other) = (context.view.facts(args[index]), context.view.facts(args[usize::from(index == 0) % args.len()]));
+    let (own, other) =
+        (context.view.facts(args[index]), context.view.facts(args[usize::from(index == 0) % args.len()]));
     let (bits, sign) = (own.bits(), sign_bit(own.bits()));
-    let amount = args.last().and_then(|&amount| context.splat(amount)).filter(|&by| by < bits.into()).map(|by| by as u32);
+    let amount =
+        args.last().and_then(|&amount| context.splat(amount)).filter(|&by| by < bits.into()).map(|by| by as u32);
     match (op, index, amount) {
         (Op::And, ..) => demanded & !other.zeros,
         (Op::Or, ..) => demanded & !other.ones,

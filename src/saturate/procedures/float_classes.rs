@@ -46,17 +46,29 @@ fn of_member(context: &Context, member: &Member, depth: usize) -> Option<Test> {
     let ty = context.view.data(args[0]).ty;
     let set = match op {
         Op::IsClass => context.splat(args[1])? as u16,
-        Op::FCmp => accepted(ty, context.splat(args[1]).filter(|bound| bounds(ty).contains(bound))?, context.splat(args[2])?)?,
+        Op::FCmp => {
+            accepted(ty, context.splat(args[1]).filter(|bound| bounds(ty).contains(bound))?, context.splat(args[2])?)?
+        }
         _ => {
             let (a, b) = (of_class(context, args[0], depth)?, of_class(context, args[1], depth)?);
-            let set = if op == Op::And { a.set & b.set } else if op == Op::Or { a.set | b.set } else { a.set ^ b.set };
+            let set = if op == Op::And {
+                a.set & b.set
+            } else if op == Op::Or {
+                a.set | b.set
+            } else {
+                a.set ^ b.set
+            };
             return (a.subject == b.subject).then_some(Test { set, is_plain: false, ..a });
         }
     };
     let mut test = Test { subject: args[0], set, is_plain: op == Op::FCmp };
     while let Some(inner) = context.view.simplest(test.subject, ops(&[Op::FNeg, Op::FAbs])).next() {
         let positive = test.set & !classes::NEGATIVE;
-        let set = if inner.operation.op == Op::FNeg { classes::negated(test.set) } else { positive | classes::negated(positive) };
+        let set = if inner.operation.op == Op::FNeg {
+            classes::negated(test.set)
+        } else {
+            positive | classes::negated(positive)
+        };
         test = Test { subject: inner.operation.args()[0], set, is_plain: false };
     }
     Some(test)
@@ -66,10 +78,14 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
     let truth = Some(member.operation.ty).filter(|ty| ty.is_bool())?;
     let Test { subject, set, .. } = of_member(context, member, DEPTH).filter(|test| !test.is_plain)?;
     let (ty, possible) = (context.view.data(subject).ty, context.view.facts(subject).classes);
-    let mut compares = bounds(ty).into_iter().take(3).flat_map(|bound| (0..16).map(move |predicate| (bound, predicate)));
-    let result = match compares.find(|&(bound, predicate)| accepted(ty, bound, predicate).is_some_and(|other| (other ^ set) & possible == 0)) {
+    let mut compares =
+        bounds(ty).into_iter().take(3).flat_map(|bound| (0..16).map(move |predicate| (bound, predicate)));
+    let result = match compares
+        .find(|&(bound, predicate)| accepted(ty, bound, predicate).is_some_and(|other| (other ^ set) & possible == 0))
+    {
         Some((bound, predicate)) => {
-            let operands = [subject.into(), sketch.splat(ty, bound), sketch.splat(Type::RELATIONS.shaped_like(ty), predicate)];
+            let operands =
+                [subject.into(), sketch.splat(ty, bound), sketch.splat(Type::RELATIONS.shaped_like(ty), predicate)];
             sketch.op(Op::FCmp, truth, &operands)
         }
         None => {

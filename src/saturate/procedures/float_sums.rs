@@ -53,7 +53,9 @@ impl Sum<'_> {
         if let Some(constant) = &view.data(class).constant {
             return self.add_term(None, fold(Op::FMul, self.ty, &[constant, factor]));
         }
-        if self.operations >= MAX_OPERATIONS || view.simplest(class, LINEAR).all(|member| self.add_member(member, factor).is_none()) {
+        if self.operations >= MAX_OPERATIONS
+            || view.simplest(class, LINEAR).all(|member| self.add_member(member, factor).is_none())
+        {
             self.add_term(Some(class), factor.clone());
         }
     }

@@ -55,13 +55,16 @@ impl Intervals {
 
     /// Each member plus `addend`.
     pub fn plus(&self, addend: u128) -> Intervals {
-        let moved = |&(first, last): &(u128, u128)| unwrapped(self.bits, first.wrapping_add(addend), last.wrapping_add(addend));
+        let moved =
+            |&(first, last): &(u128, u128)| unwrapped(self.bits, first.wrapping_add(addend), last.wrapping_add(addend));
         Intervals::new(self.bits, self.list.iter().flat_map(moved))
     }
 
     /// `minuend` less each member.
     pub fn taken_from(&self, minuend: u128) -> Intervals {
-        let moved = |&(first, last): &(u128, u128)| unwrapped(self.bits, minuend.wrapping_sub(last), minuend.wrapping_sub(first));
+        let moved = |&(first, last): &(u128, u128)| {
+            unwrapped(self.bits, minuend.wrapping_sub(last), minuend.wrapping_sub(first))
+        };
         Intervals::new(self.bits, self.list.iter().flat_map(moved))
     }
 

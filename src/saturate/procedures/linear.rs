@@ -71,7 +71,9 @@ impl Form {
             return self.add_constant(value, factor);
         }
         let has_room = self.operations < MAX_OPERATIONS;
-        if !has_room || context.view.simplest(class, LINEAR).all(|member| self.add_member(context, member, factor).is_none()) {
+        if !has_room
+            || context.view.simplest(class, LINEAR).all(|member| self.add_member(context, member, factor).is_none())
+        {
             self.add_term(class, factor);
         }
     }
@@ -133,14 +135,19 @@ impl Form {
     fn build(&self, sketch: &mut Sketch) -> Part {
         let mut terms = self.terms.clone();
         terms.sort_by_key(|term| (self.is_negative(term.1), term.1 == mask(self.ty.bits())));
-        let starts_with_term = terms.first().is_some_and(|term| !self.is_negative(term.1) || !self.is_unit(term.1) && self.constant == 0);
+        let starts_with_term =
+            terms.first().is_some_and(|term| !self.is_negative(term.1) || !self.is_unit(term.1) && self.constant == 0);
         let mut sum = match starts_with_term {
             true => self.scaled(sketch, terms[0].0.into(), terms[0].1),
             false => sketch.splat(self.ty, self.constant),
         };
         for &(class, coefficient) in &terms[usize::from(starts_with_term)..] {
             let is_negative = self.is_negative(coefficient);
-            let term = self.scaled(sketch, class.into(), if is_negative { self.wrapped(coefficient.wrapping_neg()) } else { coefficient });
+            let term = self.scaled(
+                sketch,
+                class.into(),
+                if is_negative { self.wrapped(coefficient.wrapping_neg()) } else { coefficient },
+            );
             sum = sketch.op(if is_negative { Op::Sub } else { Op::Add }, self.ty, &[sum, term]);
         }
         if starts_with_term { sketch.with(Op::Add, self.ty, sum, self.constant) } else { sum }
@@ -150,11 +157,18 @@ impl Form {
 /// `k x + k y` is `k (x + y)`.
 fn propose_factored(form: &Form, sketch: &mut Sketch) -> Option<()> {
     let bits = form.ty.bits();
-    let factor = form.terms.iter().map(|term| term.1).min_by_key(|&coefficient| signed(coefficient, bits).unsigned_abs())?;
-    let sign = |coefficient: u128| [1, mask(bits)].into_iter().find(|sign| form.wrapped(sign.wrapping_mul(factor)) == coefficient);
-    let terms = form.terms.iter().map(|&(class, coefficient)| Some((class, sign(coefficient)?))).collect::<Option<_>>()?;
+    let factor =
+        form.terms.iter().map(|term| term.1).min_by_key(|&coefficient| signed(coefficient, bits).unsigned_abs())?;
+    let sign = |coefficient: u128| {
+        [1, mask(bits)].into_iter().find(|sign| form.wrapped(sign.wrapping_mul(factor)) == coefficient)
+    };
+    let terms =
+        form.terms.iter().map(|&(class, coefficient)| Some((class, sign(coefficient)?))).collect::<Option<_>>()?;
     let inner = Form { terms, ..Form::zero(form.ty) };
-    if !form.is_unit(factor) && inner.terms.len() > 1 && inner.cost() + 1 + usize::from(form.constant != 0) < form.operations {
+    if !form.is_unit(factor)
+        && inner.terms.len() > 1
+        && inner.cost() + 1 + usize::from(form.constant != 0) < form.operations
+    {
         let inner = inner.build(sketch);
         let scaled = form.scaled(sketch, inner, factor);
         let whole = sketch.with(Op::Add, form.ty, scaled, form.constant);
@@ -198,8 +212,15 @@ fn propose_equation(difference: &Form, sketch: &mut Sketch) {
             let (mut left, mut right) = (Form::zero(ty), Form::zero(ty));
             for (index, &(class, coefficient)) in difference.terms.iter().enumerate() {
                 let is_last_of_all = index + 1 == difference.terms.len() && target == 0 && right.terms.is_empty();
-                let goes_right = index > 0 && target == 0 && (difference.is_negative(coefficient) != difference.is_negative(difference.terms[0].1) || is_last_of_all);
-                if goes_right { right.add_term(class, coefficient.wrapping_neg()) } else { left.add_term(class, coefficient) }
+                let goes_right = index > 0
+                    && target == 0
+                    && (difference.is_negative(coefficient) != difference.is_negative(difference.terms[0].1)
+                        || is_last_of_all);
+                if goes_right {
+                    right.add_term(class, coefficient.wrapping_neg())
+                } else {
+                    left.add_term(class, coefficient)
+                }
             }
             right.constant = target;
             if difference.is_negative(difference.terms[0].1) {

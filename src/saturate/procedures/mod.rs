@@ -21,6 +21,7 @@ use egg::Id;
 use super::Goal;
 use crate::graph::{Member, View};
 use crate::ir::Op;
+use crate::rules::Procedure;
 
 /// What a procedure may look at.
 pub struct Context<'a> {
@@ -56,95 +57,39 @@ const fn ops(list: &[Op]) -> u128 {
     set
 }
 
-pub struct Procedure {
-    pub name: &'static str,
-    pub summary: &'static str,
-    /// The operators of the members that it starts from.
-    starts: u128,
-    /// Proposes equals of the member's class.
-    run: fn(&Context, &Member, &mut Sketch) -> Option<()>,
+/// Proposes equals of a member's class.
+type Run = fn(&Context, &Member, &mut Sketch) -> Option<()>;
+
+/// The operators of the members that a procedure starts from, and what it does there.
+fn entry(procedure: Procedure) -> Option<(u128, Run)> {
+    Some(match procedure {
+        Procedure::Linear => (linear::STARTS, linear::run),
+        Procedure::TruthTable => (truth_table::STARTS, truth_table::run),
+        Procedure::ValueSet => (value_set::STARTS, value_set::run),
+        Procedure::Bits => (bits::STARTS, bits::run),
+        Procedure::BitTests => (bit_tests::STARTS, bit_tests::run),
+        Procedure::DemandedBits => (demanded::STARTS, demanded::run),
+        Procedure::CaseSplit => (case_split::SPLIT_STARTS, case_split::split),
+        Procedure::CommonOperator => (ops(&[Op::Select]), case_split::hoist),
+        Procedure::Regroup => (regroup::STARTS, regroup::run),
+        Procedure::FloatClasses => (float_classes::STARTS, float_classes::run),
+        Procedure::FloatSums => (ops(&[Op::Loose]), float_sums::run),
+        Procedure::KnownOrder => (ops(&[Op::Eq, Op::Ult, Op::Slt]), known_order),
+        // It works on a whole region, in `optimize`.
+        Procedure::Resubstitution => return None,
+    })
 }
 
-impl std::fmt::Debug for Procedure {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(self.name)
+/// Adds what a procedure makes of one member to the sketch.
+pub fn propose(procedure: Procedure, context: &Context, member: &Member, sketch: &mut Sketch) {
+    if let Some((_, run)) = entry(procedure).filter(|(starts, _)| starts & member.operation.op.bit() != 0) {
+        sketch.begin(procedure.name(), member.class);
+        run(context, member, sketch);
     }
 }
 
-impl Procedure {
-    pub fn propose(&self, context: &Context, member: &Member, sketch: &mut Sketch) {
-        if self.starts & member.operation.op.bit() != 0 {
-            sketch.begin(self.name, member.class);
-            (self.run)(context, member, sketch);
-        }
-    }
+fn known_order(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
+    let truth = sketch.splat(member.operation.ty, context.view.decide(member.operation)?.into());
+    sketch.propose(truth);
+    Some(())
 }
-
-pub static PROCEDURES: [Procedure; 11] = [
-    Procedure {
-        name: "linear",
-        summary: "sums with constant coefficients, and equalities between them",
-        starts: linear::STARTS,
-        run: linear::run,
-    },
-    Procedure {
-        name: "truth-table",
-        summary: "any nest of and, or, xor and not over up to four values",
-        starts: truth_table::STARTS,
-        run: truth_table::run,
-    },
-    Procedure {
-        name: "value-set",
-        summary: "compares of one value with constants, through monotone operators and logic",
-        starts: value_set::STARTS,
-        run: value_set::run,
-    },
-    Procedure {
-        name: "bits",
-        summary: "where each bit comes from: shifts, masks, casts, rotates and reversals",
-        starts: bits::STARTS,
-        run: bits::run,
-    },
-    Procedure {
-        name: "bit-tests",
-        summary: "tests that fix some bits of one value, and their conjunctions",
-        starts: bit_tests::STARTS,
-        run: bit_tests::run,
-    },
-    Procedure {
-        name: "demanded-bits",
-        summary: "work on bits that the outer operator ignores",
-        starts: demanded::STARTS,
-        run: demanded::run,
-    },
-    Procedure {
-        name: "case-split",
-        summary: "any operator into a select, where an arm then folds",
-        starts: case_split::SPLIT_STARTS,
-        run: case_split::split,
-    },
-    Procedure {
-        name: "common-operator",
-        summary: "an operator that both arms of a select have, out of it",
-        starts: ops(&[Op::Select]),
-        run: case_split::hoist,
-    },
-    Procedure {
-        name: "regroup",
-        summary: "association, to pair related operands or to reuse a partial result",
-        starts: regroup::STARTS,
-        run: regroup::run,
-    },
-    Procedure {
-        name: "float-classes",
-        summary: "tests of one float against zero, infinity and NaN, and their combinations",
-        starts: float_classes::STARTS,
-        run: float_classes::run,
-    },
-    Procedure {
-        name: "float-sums",
-        summary: "float sums with constant coefficients, under reassoc and nsz",
-        starts: ops(&[Op::Loose]),
-        run: float_sums::run,
-    },
-];

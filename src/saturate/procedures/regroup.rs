@@ -49,7 +49,13 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
         let joined = sketch.op(op, ty, &pair.map(Part::from));
         propose(sketch, joined, &pair);
     }
-    for shared in context.goal.shared.iter().map(|&shared| context.view.graph.find(shared)).filter(|&shared| shared != member.class) {
+    for shared in context
+        .goal
+        .shared
+        .iter()
+        .map(|&shared| context.view.graph.find(shared))
+        .filter(|&shared| shared != member.class)
+    {
         if let Some(partial) = context.view.simplest(shared, op.bit()).next() {
             propose(sketch, shared.into(), &chain(context, partial.operation));
         }
@@ -59,18 +65,26 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 
 /// A class, and what it is made of one or two levels down, constants aside.
 fn ingredients(context: &Context, class: Id) -> SmallVec<[Id; 8]> {
-    let operands = |class: Id| context.view.simplest(class, u128::MAX).take(1).flat_map(|member| member.operation.args().iter().copied());
+    let operands = |class: Id| {
+        context.view.simplest(class, u128::MAX).take(1).flat_map(|member| member.operation.args().iter().copied())
+    };
     let all = [class].into_iter().chain(operands(class)).chain(operands(class).flat_map(operands));
     all.filter(|&class| context.view.data(class).constant.is_none()).collect()
 }
 
 fn are_related(context: &Context, a: Id, b: Id) -> bool {
     let is_constant = |class: Id| context.view.data(class).constant.is_some();
-    let has_constant = |class: Id| context.view.simplest(class, u128::MAX).any(|member| member.operation.args().iter().any(|&arg| is_constant(arg)));
+    let has_constant = |class: Id| {
+        context
+            .view
+            .simplest(class, u128::MAX)
+            .any(|member| member.operation.args().iter().any(|&arg| is_constant(arg)))
+    };
     if is_constant(a) || is_constant(b) {
         return [a, b].into_iter().all(|class| is_constant(class) || has_constant(class));
     }
     let alike = ops(&[Op::Eq, Op::Slt, Op::FCmp, Op::ZExt, Op::SExt, Op::Bswap, Op::Xor]);
     let others = ingredients(context, b);
-    context.view.ops(a) & context.view.ops(b) & alike != 0 || ingredients(context, a).iter().any(|class| others.contains(class))
+    context.view.ops(a) & context.view.ops(b) & alike != 0
+        || ingredients(context, a).iter().any(|class| others.contains(class))
 }

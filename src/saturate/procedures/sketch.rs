@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use crate::graph::{Build, Graph};
 use crate::ir::{Constant, Op, Type, mask};
 use crate::rules::resized;
+use crate::saturate::{Observer, apply};
 
 /// A term of a sketch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,9 +56,16 @@ impl Sketch {
         &self.proposals
     }
 
-    pub fn clear(&mut self) {
+    /// Moves every proposal into the graph. Returns whether any classes were merged.
+    pub fn apply(&mut self, graph: &mut Graph, observer: &mut impl Observer) -> bool {
+        let mut has_merged = false;
+        for proposal in &self.proposals {
+            has_merged |=
+                apply(graph, proposal.by, proposal.class, observer, |graph| Some(self.build(graph, proposal.part)));
+        }
         self.drafts.clear();
         self.proposals.clear();
+        has_merged
     }
 
     fn draft(&mut self, draft: Draft) -> Part {
@@ -115,7 +123,8 @@ impl Sketch {
             Part::Drafted(index) => match &self.drafts[index as usize] {
                 Draft::Constant(constant) => graph.constant(constant.clone()),
                 Draft::Operation(op, ty, operands) => {
-                    let args: SmallVec<[Id; 3]> = operands[..op.arity()].iter().map(|&arg| self.build(graph, arg)).collect();
+                    let args: SmallVec<[Id; 3]> =
+                        operands[..op.arity()].iter().map(|&arg| self.build(graph, arg)).collect();
                     graph.op(*op, *ty, &args)
                 }
             },

@@ -40,13 +40,16 @@ impl Reader<'_> {
             self.nots += 1;
             return Some(if value == 0 { 0 } else { Table::MAX });
         }
-        let is_complement = |other: Id| data.splat().is_some_and(|value| self.context.splat(other) == Some(!value & mask(data.ty.bits())));
+        let is_complement = |other: Id| {
+            data.splat().is_some_and(|value| self.context.splat(other) == Some(!value & mask(data.ty.bits())))
+        };
         if let Some(&(other, table, _)) = self.known.iter().find(|known| known.0 == class || is_complement(known.0)) {
             self.has_repeats = true;
             return Some(if other == class { table } else { !table });
         }
         let is_free = is_free || self.context.is_shared(class);
-        let entry = match self.context.view.simplest(class, STARTS).next().filter(|_| self.operations < MAX_OPERATIONS) {
+        let entry = match self.context.view.simplest(class, STARTS).next().filter(|_| self.operations < MAX_OPERATIONS)
+        {
             Some(member) => (class, self.member(member, is_free)?, is_free),
             None => {
                 self.atoms += 1;
@@ -83,13 +86,18 @@ enum Recipe {
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
     member.operation.args().iter().find(|&&arg| context.view.ops(arg) & STARTS != 0)?;
     let ty = member.operation.ty;
-    let mut reader = Reader { context, known: SmallVec::new(), atoms: 0, cost: 0, operations: 0, has_repeats: false, nots: 0 };
+    let mut reader =
+        Reader { context, known: SmallVec::new(), atoms: 0, cost: 0, operations: 0, has_repeats: false, nots: 0 };
     let target = reader.member(member, false)?;
     let (cost, atoms) = (reader.cost, reader.atoms);
     for shared in context.goal.shared.iter().map(|&shared| context.view.graph.find(shared)) {
         let count = reader.known.len();
-        let is_logic = shared != member.class && context.view.data(shared).ty == ty && context.view.ops(shared) & STARTS != 0;
-        if is_logic && reader.known.iter().all(|known| known.0 != shared) && (reader.class(shared, true).is_none() || reader.atoms > atoms) {
+        let is_logic =
+            shared != member.class && context.view.data(shared).ty == ty && context.view.ops(shared) & STARTS != 0;
+        if is_logic
+            && reader.known.iter().all(|known| known.0 != shared)
+            && (reader.class(shared, true).is_none() || reader.atoms > atoms)
+        {
             reader.known.truncate(count);
             reader.atoms = atoms;
         }
@@ -141,7 +149,9 @@ impl Search {
                 return;
             }
             let (start, may_grow) = (self.terms.len(), cost + 1 < limit);
-            levels[cost - 1].clone().for_each(|index| self.consider(!self.terms[index].0, Recipe::Not(index), may_grow));
+            levels[cost - 1]
+                .clone()
+                .for_each(|index| self.consider(!self.terms[index].0, Recipe::Not(index), may_grow));
             for left_cost in 0..cost.div_ceil(2) {
                 for a in levels[left_cost].clone() {
                     if self.tries > MAX_TRIES {
@@ -149,7 +159,9 @@ impl Search {
                     }
                     for b in levels[cost - 1 - left_cost].clone().filter(|&b| b > a) {
                         let (x, y) = (self.terms[a].0, self.terms[b].0);
-                        [Op::And, Op::Or, Op::Xor].into_iter().for_each(|op| self.consider(apply(op, x, y), Recipe::Binary(op, a, b), may_grow));
+                        [Op::And, Op::Or, Op::Xor]
+                            .into_iter()
+                            .for_each(|op| self.consider(apply(op, x, y), Recipe::Binary(op, a, b), may_grow));
                     }
                 }
             }

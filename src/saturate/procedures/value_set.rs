@@ -38,7 +38,8 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 
 /// The equivalent tests on each value that a bool class depends on alone.
 fn of_class(context: &Context, class: Id, depth: usize) -> Tests {
-    let tests = |member| Some(of_member(context, member, depth.checked_sub(1)?)).filter(|tests: &Tests| !tests.is_empty());
+    let tests =
+        |member| Some(of_member(context, member, depth.checked_sub(1)?)).filter(|tests: &Tests| !tests.is_empty());
     context.view.simplest(class, STARTS).find_map(tests).unwrap_or_default()
 }
 
@@ -49,11 +50,16 @@ fn of_member(context: &Context, member: &Member, depth: usize) -> Tests {
     }
     if let Op::And | Op::Or | Op::Xor | Op::Select = op {
         let first = of_class(context, args[0], depth);
-        let others: SmallVec<[Tests; 2]> = args[1..].iter().take_while(|_| !first.is_empty()).map(|&arg| of_class(context, arg, depth)).collect();
+        let others: SmallVec<[Tests; 2]> =
+            args[1..].iter().take_while(|_| !first.is_empty()).map(|&arg| of_class(context, arg, depth)).collect();
         return first.iter().filter_map(|test| test.combined(op, &others)).collect();
     }
     let first = if op == Op::FCmp { of_float_compare(context, args) } else { of_compare(context, op, args) };
-    std::iter::successors(first, |test| context.view.simplest(test.subject, u128::MAX).find_map(|member| test.under(context, member))).take(DEPTH).collect()
+    std::iter::successors(first, |test| {
+        context.view.simplest(test.subject, u128::MAX).find_map(|member| test.under(context, member))
+    })
+    .take(DEPTH)
+    .collect()
 }
 
 fn of_compare(context: &Context, op: Op, args: &[Id]) -> Option<Test> {
@@ -75,16 +81,20 @@ fn of_compare(context: &Context, op: Op, args: &[Id]) -> Option<Test> {
 
 /// A conversion from an integer is monotone, whatever it rounds away.
 fn of_float_compare(context: &Context, args: &[Id]) -> Option<Test> {
-    let (constant, accepted, ty) = (context.splat(args[1])?, context.splat(args[2])?, context.view.data(args[0]).ty.lane());
+    let (constant, accepted, ty) =
+        (context.splat(args[1])?, context.splat(args[2])?, context.view.data(args[0]).ty.lane());
     let conversion = context.view.simplest(args[0], ops(&[Op::SIToFP, Op::UIToFP])).next()?.operation;
     let facts = context.view.facts(conversion.args()[0]);
     let relations = [relation::LESS, relation::EQUAL, relation::GREATER, relation::UNORDERED];
     let rank = |integer: u128| {
         let float = evaluate(conversion.op, ty, &[Word::new(integer, facts.bits())]);
-        let holds = |&set: &u128| evaluate(Op::FCmp, Type::BOOL, &[float, Word::new(constant, ty.bits()), Word::new(set, 4)]).bits == 1;
+        let holds = |&set: &u128| {
+            evaluate(Op::FCmp, Type::BOOL, &[float, Word::new(constant, ty.bits()), Word::new(set, 4)]).bits == 1
+        };
         relations.iter().position(holds).unwrap_or(0) as u128
     };
-    let targets = Intervals::new(2, (0..).zip(relations).filter(|(_, set)| accepted & set != 0).map(|(rank, _)| (rank, rank)));
+    let targets =
+        Intervals::new(2, (0..).zip(relations).filter(|(_, set)| accepted & set != 0).map(|(rank, _)| (rank, rank)));
     let possible = Intervals::of_facts(facts);
     Some(Test { subject: conversion.args()[0], yes: possible.preimage(&targets, rank), possible })
 }
@@ -96,7 +106,8 @@ impl Test {
 
     /// `op` on this test and on a test of the same subject from each of `others`.
     fn combined(&self, op: Op, others: &[Tests]) -> Option<Test> {
-        let alike: SmallVec<[&Test; 2]> = others.iter().map(|tests| tests.iter().find(|test| test.subject == self.subject)).collect::<Option<_>>()?;
+        let alike: SmallVec<[&Test; 2]> =
+            others.iter().map(|tests| tests.iter().find(|test| test.subject == self.subject)).collect::<Option<_>>()?;
         let yes = match op {
             Op::And => self.yes.and(&alike[0].yes),
             Op::Or => self.yes.or(&alike[0].yes),
@@ -113,7 +124,10 @@ impl Test {
         let mut varying = (0..args.len()).filter(|&index| context.splat(args[index]).is_none());
         let (Some(position), None) = (varying.next(), varying.next()) else { return None };
         let facts = Some(context.view.facts(args[position])).filter(|facts| facts.ty.is_int())?;
-        let words: SmallVec<[Word; 3]> = args.iter().map(|&arg| Word::new(context.splat(arg).unwrap_or(0), context.view.facts(arg).bits())).collect();
+        let words: SmallVec<[Word; 3]> = args
+            .iter()
+            .map(|&arg| Word::new(context.splat(arg).unwrap_or(0), context.view.facts(arg).bits()))
+            .collect();
         let constant = words[usize::from(position == 0) % words.len()].bits;
         let image = |value: u128| {
             let mut words = words.clone();
@@ -127,15 +141,21 @@ impl Test {
             Op::Xor if constant == sign_bit(ty.bits()) => Some(set.biased()),
             Op::Xor if constant | sign_bit(ty.bits()) == facts.mask() => Some(set.taken_from(constant)),
             Op::ZExt => Some(Intervals { bits: facts.bits(), ..set.clone() }),
-            Op::SExt => Some(Intervals { bits: facts.bits(), ..set.plus(sign_bit(facts.bits())) }.and(&Intervals::wrapping(facts.bits(), 0, u128::MAX)).biased()),
-            _ if all.count() <= FEW_VALUES => {
-                Some(Intervals::new(facts.bits(), all.members().filter(|&value| set.contains(image(value))).map(|value| (value, value))))
-            }
+            Op::SExt => Some(
+                Intervals { bits: facts.bits(), ..set.plus(sign_bit(facts.bits())) }
+                    .and(&Intervals::wrapping(facts.bits(), 0, u128::MAX))
+                    .biased(),
+            ),
+            _ if all.count() <= FEW_VALUES => Some(Intervals::new(
+                facts.bits(),
+                all.members().filter(|&value| set.contains(image(value))).map(|value| (value, value)),
+            )),
             _ if position != 0 && !op.commutes() => None,
             _ => monotone_preimage(context, member, constant, &all, set, image),
         };
         let possible = pull(&self.yes).zip(pull(&self.no())).map(|(yes, no)| (yes.and(&all), yes.or(&no).and(&all)));
-        let (yes, possible) = possible.filter(|(yes, possible)| yes.list.len().max(possible.list.len()) <= MAX_INTERVALS)?;
+        let (yes, possible) =
+            possible.filter(|(yes, possible)| yes.list.len().max(possible.list.len()) <= MAX_INTERVALS)?;
         Some(Test { subject: args[position], yes, possible })
     }
 
@@ -156,7 +176,11 @@ impl Test {
                 if let (Some((_, last)), Some((first, _))) = (set.plus(bias).hull(), others.plus(bias).hull())
                     && last < first
                 {
-                    let test = if is_inverted { sketch.compare(above, ty, subject, last ^ bias) } else { sketch.compare(below, ty, subject, first ^ bias) };
+                    let test = if is_inverted {
+                        sketch.compare(above, ty, subject, last ^ bias)
+                    } else {
+                        sketch.compare(below, ty, subject, first ^ bias)
+                    };
                     sketch.propose(test);
                 }
             }
@@ -169,7 +193,14 @@ impl Test {
 }
 
 /// A set that lies in one range, or that is two ranges one bit apart.
-fn propose_in_two_steps(ty: Type, subject: Part, set: &Intervals, others: &Intervals, is_inverted: bool, sketch: &mut Sketch) -> Option<()> {
+fn propose_in_two_steps(
+    ty: Type,
+    subject: Part,
+    set: &Intervals,
+    others: &Intervals,
+    is_inverted: bool,
+    sketch: &mut Sketch,
+) -> Option<()> {
     let (mut subject, (first, mut last)) = (subject, set.hull()?);
     if !others.and(&Intervals::wrapping(set.bits, first, last)).list.is_empty() {
         let [low, high] = set.list[..] else { return None };
@@ -183,19 +214,33 @@ fn propose_in_two_steps(ty: Type, subject: Part, set: &Intervals, others: &Inter
         sketch.compare(if is_inverted { Op::Ne } else { Op::Eq }, ty, subject, first)
     } else {
         let offset = sketch.with(Op::Add, ty, subject, first.wrapping_neg());
-        if is_inverted { sketch.compare(Op::Ugt, ty, offset, last - first) } else { sketch.compare(Op::Ult, ty, offset, last - first + 1) }
+        if is_inverted {
+            sketch.compare(Op::Ugt, ty, offset, last - first)
+        } else {
+            sketch.compare(Op::Ult, ty, offset, last - first + 1)
+        }
     };
     sketch.propose(test);
     Some(())
 }
 
 /// The values among `all` that a member takes into `set`, if it is monotone in its varying operand.
-fn monotone_preimage(context: &Context, member: &Member, constant: u128, all: &Intervals, set: &Intervals, image: impl Fn(u128) -> u128) -> Option<Intervals> {
+fn monotone_preimage(
+    context: &Context,
+    member: &Member,
+    constant: u128,
+    all: &Intervals,
+    set: &Intervals,
+    image: impl Fn(u128) -> u128,
+) -> Option<Intervals> {
     let (op, bits) = (member.operation.op, member.operation.ty.bits());
     let is_high_mask = |mask_bits: u128| (!mask_bits & mask(bits)).wrapping_add(1).count_ones() <= 1;
-    let by_signed_order = |image: &dyn Fn(u128) -> u128| Some(all.preimage(&set.biased(), |value| image(value) ^ sign_bit(bits)));
+    let by_signed_order =
+        |image: &dyn Fn(u128) -> u128| Some(all.preimage(&set.biased(), |value| image(value) ^ sign_bit(bits)));
     match op {
-        Op::LShr | Op::UDiv | Op::UMin | Op::UMax | Op::UAddSat | Op::USubSat | Op::Ctlz | Op::Abs => Some(all.preimage(set, image)),
+        Op::LShr | Op::UDiv | Op::UMin | Op::UMax | Op::UAddSat | Op::USubSat | Op::Ctlz | Op::Abs => {
+            Some(all.preimage(set, image))
+        }
         Op::And if is_high_mask(constant) => Some(all.preimage(set, image)),
         Op::Or if is_high_mask(!constant) => Some(all.preimage(set, image)),
         Op::AShr | Op::SMin | Op::SMax | Op::SAddSat | Op::SSubSat => by_signed_order(&image),
@@ -203,14 +248,24 @@ fn monotone_preimage(context: &Context, member: &Member, constant: u128, all: &I
         // A value that would wrap cannot occur, so it may as well saturate.
         Op::Mul | Op::Shl | Op::Trunc if bits < 127 && (op != Op::Shl || constant < bits.into()) => {
             let kept = context.view.keeps(member, Flags::WRAP);
-            let factor = |read: &dyn Fn(u128) -> i128| if op == Op::Mul { read(constant) } else if op == Op::Shl { 1 << constant } else { 1 };
+            let factor = |read: &dyn Fn(u128) -> i128| {
+                if op == Op::Mul {
+                    read(constant)
+                } else if op == Op::Shl {
+                    1 << constant
+                } else {
+                    1
+                }
+            };
             if kept.contains(Flags::NUW) {
                 let factor = factor(&|constant| constant as i128) as u128;
                 let fitting = all.and(&Intervals::new(all.bits, [(0, mask(bits) / factor.max(1))]));
                 return Some(fitting.preimage(set, |value| value * factor));
             }
             let (factor, most) = (factor(&|constant| signed(constant, bits)), mask(bits - 1) as i128);
-            let biased_product = |value: u128| (signed(value, all.bits).saturating_mul(factor).clamp(-most - 2, most + 1) + most + 2) as u128;
+            let biased_product = |value: u128| {
+                (signed(value, all.bits).saturating_mul(factor).clamp(-most - 2, most + 1) + most + 2) as u128
+            };
             let targets = Intervals::new(128, set.biased().list.iter().map(|&(first, last)| (first + 1, last + 1)));
             kept.contains(Flags::NSW).then(|| all.preimage(&targets, biased_product))
         }
