@@ -71,6 +71,7 @@ impl<'a> Engine<'a> {
             saturator: Saturator::new(&self.options.rules.list).with_procedures(&self.options.rules.procedures),
             budget: self.effort().budget(),
             steps: self.effort().search_steps(),
+            diagram_steps: self.effort().diagram_steps(),
         });
         if !self.options.counts_rules {
             return Remembered { outcome: Arc::new(improver.improve(region, &mut ())), rules: None };

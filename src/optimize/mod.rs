@@ -53,6 +53,11 @@ impl Effort {
     fn search_steps(self) -> usize {
         if self == Effort::Fast { 2000 } else { 200_000 }
     }
+
+    /// For proofs by decision diagrams.
+    fn diagram_steps(self) -> usize {
+        if self == Effort::Fast { 60_000 } else { 2_000_000 }
+    }
 }
 
 /// Rewrites the functions of a module to the cheapest equivalent forms that its rules reach.

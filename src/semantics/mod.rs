@@ -1,11 +1,15 @@
 //! What each operator means. It is written once, over a [`Domain`] of bit vectors, and serves constant folding,
 //! interpretation and proofs alike.
 
+mod bdd;
 mod concrete;
 mod domain;
 pub mod float;
 mod meaning;
+mod samples;
 
+pub use bdd::Bdd;
 pub use concrete::{Concrete, Word, evaluate, fold, is_poison};
 pub use domain::{Domain, FloatDomain};
 pub use meaning::{breaks_flags, class_test, integer_poison, integer_value, poison, traps, value};
+pub use samples::{Column, SAMPLE_COUNT, Samples};

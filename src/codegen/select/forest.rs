@@ -156,7 +156,7 @@ impl Loaded {
             self.leaves.iter().flat_map(|(leaf, _)| if let Leaf::Apply(_, args) = leaf { &args[..] } else { &[] });
         let roots: Vec<Id> =
             region.roots.iter().map(|root| self.ids[usize::from(root.0)]).chain(operands.copied()).collect();
-        let goal = |budget| Goal { roots: &roots, licence: Flags::NONE, budget };
+        let goal = |budget| Goal { roots: &roots, shared: &[], licence: Flags::NONE, budget };
         let expanded = rewriters.expansions.run(&mut self.graph, &goal(EXPANSION_BUDGET), &mut ());
         if matches!(expanded, Stop::Solved | Stop::Contradiction) {
             return expanded;

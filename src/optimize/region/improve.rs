@@ -6,11 +6,12 @@ use smallvec::SmallVec;
 use super::choices::{Choices, INSTRUCTION, Recipe};
 use super::load::{Loaded, load};
 use super::poison::PoisonCheck;
-use super::{Application, Definedness, Plan, Region, Step, traps};
+use super::{Application, Definedness, Plan, Region, Step, resubstitute, traps};
 use crate::extract::{Extractor, Solution};
-use crate::graph::{Member, View, strict_form};
+use crate::graph::{Build, Member, View, strict_form};
 use crate::ir::{Constant, Flags, Op, Syntax};
-use crate::saturate::{Budget, Goal, Observer, Saturator, Stop};
+use crate::rules::Procedure;
+use crate::saturate::{Budget, Goal, Observer, Saturator, Sketch, Stop};
 
 /// Smaller savings are rounding errors.
 const LEAST_SAVING: f64 = 1.0 / 256.0;
@@ -21,6 +22,8 @@ pub struct Improver {
     pub budget: Budget,
     /// For the exact search of extraction.
     pub steps: usize,
+    /// For the proofs of resubstitution.
+    pub diagram_steps: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -43,23 +46,37 @@ impl Listener for () {}
 
 impl Improver {
     pub fn improve(&self, region: &Region, listener: &mut impl Listener) -> Outcome {
-        let Loaded { mut graph, mut classes, goal, is_assumed_defined } = load(region);
-        let shared: Vec<Id> = region
-            .operations()
-            .filter(|&(index, _)| region.items[index].weight == 0)
-            .map(|(index, _)| classes[index])
-            .collect();
-        let wanted = Goal { roots: &[goal], shared: &shared, licence: region.licence(), budget: self.budget };
-        let stop = self.saturator.run(&mut graph, &wanted, listener);
+        let mut loaded = load(region);
+        let is_shared = |&(index, _): &(usize, &Application)| region.items[index].weight == 0;
+        let shared: Vec<Id> = region.operations().filter(is_shared).map(|(index, _)| loaded.classes[index]).collect();
+        let goal = Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: self.budget };
+        let stop = self.saturator.run(&mut loaded.graph, &goal, listener);
+        let outcome = self.choose(region, &mut loaded, stop, listener);
+        let may_search = self.saturator.procedures.contains(&Procedure::Resubstitution) && stop != Stop::Contradiction;
+        if outcome.plan.is_some() || !may_search {
+            return outcome;
+        }
+        let mut sketch = Sketch::default();
+        resubstitute::propose(region, &loaded.classes, self.diagram_steps, &mut sketch);
+        if !sketch.apply(&mut loaded.graph, listener) {
+            return outcome;
+        }
+        loaded.graph.settle();
+        // The root's own flags were inferred before the graph heard of equalities that need it not to be poison.
+        Outcome { inferred_flags: outcome.inferred_flags, ..self.choose(region, &mut loaded, stop, listener) }
+    }
+
+    /// Extracts the cheapest term that can be made safe.
+    fn choose(&self, region: &Region, loaded: &mut Loaded, stop: Stop, listener: &mut impl Listener) -> Outcome {
         let mut outcome = Outcome { plan: None, inferred_flags: Flags::NONE, stop, is_search_complete: true };
-        if stop == Stop::Contradiction {
+        let Loaded { graph, classes, goal, is_assumed_defined } = loaded;
+        if graph.is_contradictory() {
             return outcome;
         }
         classes.iter_mut().for_each(|class| *class = graph.find(*class));
-        let view = View::new(&graph, u16::MAX);
-        let (choices, present_cost) = Choices::new(region, &view, &classes, graph.find(goal));
-        let mut planner =
-            Planner { region, view: &view, classes: &classes, choices: &choices, is_assumed_defined, check: None };
+        let view = View::new(graph, u16::MAX);
+        let (choices, present_cost) = Choices::new(region, &view, classes, graph.find(*goal));
+        let mut planner = Planner { region, view: &view, classes, choices: &choices, is_assumed_defined, check: None };
         let (mut bound, mut chosen) = (present_cost - LEAST_SAVING, None);
         let mut consider = |solution: &Solution| {
             if let Some((plan, cost)) = planner.plan(solution, bound) {
@@ -85,7 +102,7 @@ struct Planner<'a> {
     /// By item.
     classes: &'a [Id],
     choices: &'a Choices,
-    is_assumed_defined: Vec<bool>,
+    is_assumed_defined: &'a [bool],
     /// Made when the first cheaper term is found.
     check: Option<PoisonCheck<'a>>,
 }
@@ -103,7 +120,7 @@ impl Planner<'_> {
         }
         let check = self
             .check
-            .get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, &self.is_assumed_defined));
+            .get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, self.is_assumed_defined));
         let cost = solution.cost + check.repair(&mut plan, &step_classes)? as f64 * INSTRUCTION;
         // Other users may need a flag, so one is given up only to save an instruction.
         let loses_shared_flags = plan.dropped_flags.iter().any(|&(item, _)| self.region.items[item].weight == 0);

@@ -5,6 +5,7 @@ mod choices;
 mod improve;
 mod load;
 mod poison;
+mod resubstitute;
 mod traps;
 
 pub use improve::{Improver, Listener, Outcome};

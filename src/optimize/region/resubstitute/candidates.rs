@@ -1,0 +1,376 @@
+//! Terms of one or two operators, on values at hand, that agree with the root on the samples.
+
+use smallvec::SmallVec;
+
+use super::model::{Model, Role, Run};
+use crate::hash::{Map, Set};
+use crate::ir::{Op, Type, mask, sign_bit};
+use crate::semantics::{Column, Domain, SAMPLE_COUNT, Samples, integer_value};
+
+/// The most terms of one operator that may be operands.
+const MAX_TERMS: usize = 1500;
+const MAX_CANDIDATES: usize = 48;
+const MAX_CONSTANTS: usize = 8;
+/// The last operators that are tried with operands that both cover the root, or are both covered by it.
+const BOUNDING: [Op; 6] = [Op::And, Op::Or, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
+const INNER: [Op; 5] = [Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor];
+const OTHER: [Op; 7] = [Op::Shl, Op::LShr, Op::AShr, Op::UAddSat, Op::USubSat, Op::SAddSat, Op::SSubSat];
+const UNARY: [Op; 7] = [Op::Abs, Op::Ctpop, Op::Cttz, Op::Ctlz, Op::ZExt, Op::SExt, Op::Trunc];
+const COMPARES: [Op; 6] = [Op::Eq, Op::Ne, Op::Ult, Op::Uge, Op::Slt, Op::Sge];
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    Item(usize),
+    Constant(u128),
+    Operation(Op, [usize; 3]),
+}
+
+pub struct Term {
+    pub shape: Shape,
+    pub ty: Type,
+    column: Column,
+    /// The items that die with the root unless this is used.
+    kept: u128,
+    new_operations: u32,
+}
+
+pub struct Candidates {
+    pub terms: Vec<Term>,
+    /// The terms that agree with the root and cost less, cheapest first once the search is over.
+    pub found: Vec<usize>,
+    target: Column,
+    ty: Type,
+    /// What the root costs.
+    limit: u32,
+    /// The samples on which the root matters.
+    valid: u32,
+}
+
+impl Term {
+    fn cost(&self) -> u32 {
+        self.kept.count_ones() + self.new_operations
+    }
+
+    fn is_constant(&self) -> bool {
+        matches!(self.shape, Shape::Constant(_))
+    }
+}
+
+impl Candidates {
+    /// With `is_deep`, the last operator may also have a new operator under it.
+    pub fn search(model: &Model, run: &Run<Column>, is_deep: bool) -> Option<Candidates> {
+        let (items, root) = (&model.region.items, model.region.root);
+        let (target, valid) = (run.values[root]?, run.matters.passing(|_, matters| matters != 0));
+        let mut all = Candidates { terms: Vec::new(), found: Vec::new(), target, ty: items[root].ty, limit: 0, valid };
+        let mut kept: Vec<u128> = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            let below =
+                item.operation().map_or(0, |application| application.args().fold(0, |all, arg| all | kept[arg]));
+            kept.push(if item.weight == 0 { 0 } else { below | 1u128.checked_shl(index as u32)? });
+            let is_usable = index != root
+                && item.leaf().is_none_or(|leaf| !leaf.is_broadcast)
+                && !matches!(model.roles[index], Role::Constant(_));
+            if let (Some(column), true) = (run.values[index], is_usable) {
+                all.terms.push(Term {
+                    shape: Shape::Item(index),
+                    ty: item.ty,
+                    column,
+                    kept: kept[index],
+                    new_operations: 0,
+                });
+            }
+        }
+        all.limit = kept[root].count_ones().max(1);
+        all.add_constants(model);
+        let given = all.terms.len();
+        all.found = (0..given)
+            .filter(|&index| all.terms[index].ty == all.ty && all.agreeing(&all.terms[index].column) == valid)
+            .collect();
+        if all.found.is_empty() && all.limit > 1 {
+            all.finish(given, given);
+        }
+        if all.found.is_empty() && all.limit > 2 && is_deep {
+            all.add_inner_terms(given);
+            all.finish(given, all.terms.len());
+        }
+        all.found.sort_by_key(|&index| all.terms[index].cost());
+        Some(all)
+    }
+
+    fn samples(&self) -> impl Iterator<Item = usize> + use<> {
+        let valid = self.valid;
+        (0..SAMPLE_COUNT).filter(move |index| valid >> index & 1 == 1)
+    }
+
+    fn agreeing(&self, column: &Column) -> u32 {
+        column.passing(|index, value| value == self.target.values[index]) & self.valid
+    }
+
+    fn constant(&mut self, ty: Type, value: u128) -> usize {
+        let (value, column) = (value & mask(ty.bits()), Samples.constant(value, ty.bits()));
+        self.terms.push(Term { shape: Shape::Constant(value), ty, column, kept: 0, new_operations: 0 });
+        self.terms.len() - 1
+    }
+
+    /// For each type: 0, -1, 1, the region's constants, and the values that the root keeps taking.
+    fn add_constants(&mut self, model: &Model) {
+        let mut types: SmallVec<[Type; 4]> = self.terms.iter().map(|term| term.ty).chain([self.ty]).collect();
+        types.sort_unstable();
+        types.dedup();
+        let outcomes: SmallVec<[u64; SAMPLE_COUNT]> = self.samples().map(|index| self.target.values[index]).collect();
+        let is_frequent = |value: &&u64| outcomes.iter().filter(|other| other == value).count() * 4 > outcomes.len();
+        let root_type = self.ty;
+        for ty in types {
+            let given = model
+                .roles
+                .iter()
+                .filter_map(|role| if let Role::Constant(value) = role { Some(*value) } else { None });
+            let frequent = outcomes.iter().filter(is_frequent).filter(|_| ty == root_type).map(|&value| value.into());
+            let mut values: SmallVec<[u128; MAX_CONSTANTS]> = SmallVec::new();
+            for value in [0, u128::MAX, 1].into_iter().chain(frequent).chain(given).take(if ty.is_ptr() {
+                1
+            } else {
+                usize::MAX
+            }) {
+                if values.len() < MAX_CONSTANTS && !values.contains(&(value & mask(ty.bits()))) {
+                    values.push(value & mask(ty.bits()));
+                    self.constant(ty, value);
+                }
+            }
+        }
+    }
+
+    /// `op` on terms, unless that is ill typed or costs `limit` or more.
+    fn applied(&self, op: Op, ty: Type, args: &[usize], limit: u32) -> Option<Term> {
+        let (kept, added) = args
+            .iter()
+            .fold((0, 1), |(kept, added), &arg| (kept | self.terms[arg].kept, added + self.terms[arg].new_operations));
+        if u128::count_ones(kept) + added >= limit || args.iter().all(|&arg| self.terms[arg].is_constant()) {
+            return None;
+        }
+        let operands = [0, 1, 2].map(|index| args[index.min(args.len() - 1)]);
+        op.accepts(&operands.map(|arg| self.terms[arg].ty)[..args.len()], ty).then_some(())?;
+        let column = match args {
+            [a] => integer_value(&mut Samples, op, ty.bits(), std::slice::from_ref(&self.terms[*a].column)),
+            [a, b] => integer_value(&mut Samples, op, ty.bits(), &[self.terms[*a].column, self.terms[*b].column]),
+            _ => integer_value(&mut Samples, op, ty.bits(), &operands.map(|arg| self.terms[arg].column)),
+        }?;
+        Some(Term { shape: Shape::Operation(op, operands), ty, column, kept, new_operations: added })
+    }
+
+    fn try_root(&mut self, op: Op, args: &[usize]) {
+        let term = self.applied(op, self.ty, args, self.limit).filter(|term| self.agreeing(&term.column) == self.valid);
+        if let Some(term) = term.filter(|_| self.found.len() < MAX_CANDIDATES) {
+            self.found.push(self.terms.len());
+            self.terms.push(term);
+        }
+    }
+
+    fn add_inner_terms(&mut self, given: usize) {
+        let signature = |term: &Term| fxhash::hash64(&(term.ty, term.column.values));
+        let mut seen: Set<u64> = self.terms.iter().filter(|term| term.cost() == 0).map(signature).collect();
+        let mut types: SmallVec<[Type; 4]> = self.terms.iter().map(|term| term.ty).collect();
+        types.sort_unstable();
+        types.dedup();
+        let mut order: Vec<usize> = (0..given).collect();
+        order.sort_by_key(|&index| self.terms[index].cost());
+        let mut add = |all: &mut Candidates, op: Op, ty: Type, args: &[usize]| {
+            let term = all
+                .applied(op, ty, args, all.limit - 1)
+                .filter(|term| all.terms.len() < MAX_TERMS && seen.insert(signature(term)));
+            all.terms.extend(term);
+        };
+        for (rank, &a) in order.iter().enumerate() {
+            let ty = self.terms[a].ty;
+            for (op, &to) in UNARY
+                .into_iter()
+                .flat_map(|op| types.iter().map(move |to| (op, to)))
+                .filter(|&(op, _)| !matches!(op, Op::Ctlz | Op::Cttz | Op::Ctpop))
+            {
+                add(self, op, to, &[a]);
+            }
+            for &b in order[..rank].iter().filter(|&&b| self.terms[b].ty == ty).collect::<SmallVec<[_; 16]>>() {
+                let arithmetic = INNER
+                    .iter()
+                    .chain(&BOUNDING[2..])
+                    .chain(&OTHER[..3])
+                    .map(|&op| (op, ty))
+                    .take(if ty.is_bool() { INNER.len() } else { usize::MAX });
+                for (op, result) in arithmetic.chain(COMPARES.map(|op| (op, Type::BOOL.shaped_like(ty)))) {
+                    add(self, op, result, &[a, b]);
+                    if !op.commutes() {
+                        add(self, op, result, &[b, a]);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Tries each last operator on one of the first `count` terms, with others from the first `given`.
+    fn finish(&mut self, given: usize, count: usize) {
+        let alike: Vec<usize> = (0..count).filter(|&index| self.terms[index].ty == self.ty).collect();
+        let Some(first) = self.samples().next() else { return };
+        self.try_selects(count, &alike);
+        self.try_inverses(&alike, first);
+        self.try_bounding(&alike, first);
+        for a in (if count == given { 0 } else { given }..count)
+            .filter(|&a| !self.terms[a].is_constant())
+            .collect::<Vec<_>>()
+        {
+            let ty = self.terms[a].ty;
+            let operators: &[Op] = if ty == self.ty { &UNARY[..if a < given { 4 } else { 1 }] } else { &UNARY[4..] };
+            operators.iter().for_each(|&op| self.try_root(op, &[a]));
+            if self.ty.is_bool() {
+                self.try_compares(a, given);
+                continue;
+            }
+            for b in (0..given).filter(|&b| self.terms[b].ty == ty && ty == self.ty).collect::<SmallVec<[_; 16]>>() {
+                for (op, args) in OTHER.into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]) {
+                    if self.survives_first_samples(op, args) {
+                        self.try_root(op, &args);
+                    }
+                }
+            }
+        }
+    }
+
+    /// A quick test that nearly every wrong candidate fails.
+    fn survives_first_samples(&self, op: Op, args: [usize; 2]) -> bool {
+        self.samples().all(|index| {
+            let words = args.map(|arg| crate::semantics::Word {
+                bits: self.terms[arg].column.values[index].into(),
+                width: self.terms[arg].ty.bits(),
+            });
+            integer_value(&mut crate::semantics::Concrete, op, self.ty.bits(), &words)
+                .is_some_and(|word| word.bits == self.target.values[index].into())
+        })
+    }
+
+    fn try_selects(&mut self, count: usize, alike: &[usize]) {
+        let mut arms: Vec<(usize, u32)> =
+            alike.iter().map(|&arm| (arm, self.agreeing(&self.terms[arm].column))).filter(|arm| arm.1 != 0).collect();
+        arms.sort_by_key(|&(arm, _)| self.terms[arm].cost());
+        for condition in (0..count).filter(|&index| self.terms[index].ty.is_bool()).collect::<Vec<_>>() {
+            let taken = self.terms[condition].column.passing(|_, truth| truth != 0) & self.valid;
+            let covering =
+                |samples: u32| arms.iter().find(|arm| samples != 0 && samples & !arm.1 == 0).map(|arm| arm.0);
+            if let Some((yes, no)) = covering(taken).and_then(|yes| Some((yes, covering(self.valid & !taken)?))) {
+                self.try_root(Op::Select, &[condition, yes, no]);
+            }
+        }
+    }
+
+    /// For `add`, `sub` and `xor`, one operand says what the other must be: a term at hand, or a constant.
+    fn try_inverses(&mut self, alike: &[usize], first: usize) {
+        let probes: SmallVec<[usize; 8]> =
+            self.samples().take(if self.ty.is_bool() { SAMPLE_COUNT } else { 8 }).collect();
+        let all = mask(self.ty.bits()) as u64;
+        let key = |value: &dyn Fn(usize) -> u64| {
+            probes
+                .iter()
+                .fold(0u64, |key, &index| (key.rotate_left(7) ^ value(index) & all).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        };
+        let mut by_key: Map<u64, usize> = Map::default();
+        for &term in alike.iter().filter(|&&term| self.terms[term].new_operations == 0) {
+            by_key.entry(key(&|index| self.terms[term].column.values[index])).or_insert(term);
+        }
+        let inverses: [(Op, bool, fn(u64, u64) -> u64); 4] = [
+            (Op::Xor, true, |t, a| t ^ a),
+            (Op::Add, true, u64::wrapping_sub),
+            (Op::Sub, true, |t, a| a.wrapping_sub(t)),
+            (Op::Sub, false, u64::wrapping_add),
+        ];
+        for (&a, (op, is_left, inverse)) in alike
+            .iter()
+            .flat_map(|a| inverses.into_iter().take(if all == 1 { 1 } else { 4 }).map(move |inverse| (a, inverse)))
+        {
+            let needed = |index: usize| inverse(self.target.values[index], self.terms[a].column.values[index]) & all;
+            let constant = Some(needed(first)).filter(|&value| self.samples().all(|index| needed(index) == value));
+            let other = by_key
+                .get(&key(&needed))
+                .copied()
+                .or_else(|| constant.map(|value| self.constant(self.ty, value.into())));
+            if let Some(b) = other {
+                self.try_root(op, &if is_left { [a, b] } else { [b, a] });
+            }
+        }
+    }
+
+    fn try_bounding(&mut self, alike: &[usize], first: usize) {
+        for op in BOUNDING.into_iter().take(if self.ty.is_bool() { 2 } else { BOUNDING.len() }) {
+            let bounds = |column: &Column, index: usize| {
+                let (value, target) = (column.values[index], self.target.values[index]);
+                match op {
+                    Op::And => target & !value == 0,
+                    Op::Or => value & !target == 0,
+                    Op::UMin => value >= target,
+                    Op::UMax => value <= target,
+                    Op::SMin => column.signed(index) >= self.target.signed(index),
+                    _ => column.signed(index) <= self.target.signed(index),
+                }
+            };
+            let operands: Vec<usize> = alike
+                .iter()
+                .copied()
+                .filter(|&a| self.samples().all(|index| bounds(&self.terms[a].column, index)))
+                .collect();
+            let targets = self.samples().map(|index| self.target.values[index]);
+            let mask = match op {
+                Op::And => targets.fold(0, |all, value| all | value),
+                _ => targets.fold(self.target.values[first], |all, value| all & value),
+            };
+            let constant = self.constant(self.ty, mask.into());
+            for (rank, &a) in operands.iter().enumerate() {
+                let partners = operands[..rank]
+                    .iter()
+                    .copied()
+                    .take_while(|&b| self.terms[b].new_operations == 0 || self.limit > 3)
+                    .take(24);
+                for b in partners
+                    .chain([constant])
+                    .filter(|&b| self.survives_first_samples(op, [a, b]))
+                    .collect::<SmallVec<[_; 4]>>()
+                {
+                    self.try_root(op, &[a, b]);
+                }
+            }
+        }
+    }
+
+    /// `a` against each given term, and against the constants that separate its values.
+    fn try_compares(&mut self, a: usize, given: usize) {
+        let ty = self.terms[a].ty;
+        for b in (0..given)
+            .filter(|&b| self.terms[b].ty == ty && !self.terms[b].is_constant() && !ty.is_bool())
+            .collect::<SmallVec<[_; 16]>>()
+        {
+            for (op, args) in COMPARES.into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]).skip(1) {
+                if self.survives_first_samples(op, args) {
+                    self.try_root(op, &args);
+                }
+            }
+        }
+        for (bias, below, above) in [(0, Op::Ult, Op::Ugt), (sign_bit(ty.bits()) as u64, Op::Slt, Op::Sgt)]
+            .into_iter()
+            .filter(|_| ty.is_int() && !ty.is_bool())
+        {
+            let mut hulls = [(u64::MAX, 0); 2];
+            for index in self.samples() {
+                let (hull, value) =
+                    (&mut hulls[self.target.values[index] as usize], self.terms[a].column.values[index] ^ bias);
+                *hull = (hull.0.min(value), hull.1.max(value));
+            }
+            let [no, yes] = hulls;
+            let tests = [
+                (yes.0 == yes.1, Op::Eq, yes.0),
+                (no.0 == no.1, Op::Ne, no.0),
+                (yes.1 < no.0, below, no.0),
+                (no.1 < yes.0, above, no.1),
+            ];
+            for (_, op, bound) in tests.into_iter().skip(if bias == 0 { 0 } else { 2 }).filter(|test| test.0) {
+                let bound = self.constant(ty, (bound ^ bias).into());
+                self.try_root(op, &[a, bound]);
+            }
+        }
+    }
+}
