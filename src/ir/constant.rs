@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Type;
 
 /// The low `bits` bits set.
+#[inline]
 pub fn mask(bits: u32) -> u128 {
     u128::MAX.checked_shr(128 - bits.min(128)).unwrap_or(0)
 }

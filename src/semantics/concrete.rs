@@ -35,6 +35,7 @@ pub struct Concrete;
 impl Domain for Concrete {
     type Word = Word;
 
+    #[inline]
     fn constant(&mut self, bits: u128, width: u32) -> Word {
         Word::new(bits, width)
     }
@@ -43,10 +44,12 @@ impl Domain for Concrete {
         a.width
     }
 
+    #[inline]
     fn add(&mut self, a: &Word, b: &Word) -> Word {
         a.with(a.bits.wrapping_add(b.bits))
     }
 
+    #[inline]
     fn sub(&mut self, a: &Word, b: &Word) -> Word {
         a.with(a.bits.wrapping_sub(b.bits))
     }
@@ -63,14 +66,17 @@ impl Domain for Concrete {
         a.with(a.bits.checked_rem(b.bits).unwrap_or(a.bits))
     }
 
+    #[inline]
     fn and(&mut self, a: &Word, b: &Word) -> Word {
         Word { bits: a.bits & b.bits, ..*a }
     }
 
+    #[inline]
     fn or(&mut self, a: &Word, b: &Word) -> Word {
         Word { bits: a.bits | b.bits, ..*a }
     }
 
+    #[inline]
     fn xor(&mut self, a: &Word, b: &Word) -> Word {
         Word { bits: a.bits ^ b.bits, ..*a }
     }
@@ -87,10 +93,12 @@ impl Domain for Concrete {
         a.with((a.signed() >> b.bits.min(127)) as u128)
     }
 
+    #[inline]
     fn eq(&mut self, a: &Word, b: &Word) -> Word {
         self.truth(a.bits == b.bits)
     }
 
+    #[inline]
     fn ult(&mut self, a: &Word, b: &Word) -> Word {
         self.truth(a.bits < b.bits)
     }
@@ -99,6 +107,7 @@ impl Domain for Concrete {
         self.truth(a.signed() < b.signed())
     }
 
+    #[inline]
     fn select(&mut self, condition: &Word, a: &Word, b: &Word) -> Word {
         if condition.bits != 0 { *a } else { *b }
     }
@@ -107,6 +116,7 @@ impl Domain for Concrete {
         Word::new(if signed { a.signed() as u128 } else { a.bits }, width)
     }
 
+    #[inline]
     fn extract(&mut self, a: &Word, low: u32, width: u32) -> Word {
         Word::new(a.bits >> low, width)
     }

@@ -41,6 +41,7 @@ pub trait Domain {
         self.constant(bits, self.width(like))
     }
 
+    #[inline]
     fn truth(&mut self, truth: bool) -> Self::Word {
         self.constant(truth.into(), 1)
     }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::formula::{Formula, Primitive, Term};
+use super::formula::{Formula, Node, Primitive, Term};
 use crate::hash::Map;
 use crate::ir::{Type, mask, sign_bit};
 use crate::semantics::{Concrete, Word, float};
@@ -27,7 +27,7 @@ pub struct Effort {
 }
 
 /// This many cases go through each node at once, so that choosing what to compute costs little.
-const BATCH: usize = 64;
+const BATCH: usize = u64::BITS as usize;
 
 type Column = [u128; BATCH];
 
@@ -39,6 +39,10 @@ struct Tape<'f> {
     operands: Vec<[usize; 3]>,
     variables: Vec<usize>,
     columns: Vec<Column>,
+    /// The columns of one bit, with a bit for each case.
+    truths: Vec<u64>,
+    /// Whether something other than logic uses it.
+    needs_column: Vec<bool>,
 }
 
 pub fn search(formula: &Formula, goal: Term, effort: Effort) -> Answer {
@@ -55,7 +59,7 @@ pub fn search(formula: &Formula, goal: Term, effort: Effort) -> Answer {
         } else {
             sampler.fill(&mut tape)
         }
-        if let Some(case) = tape.run().iter().position(|&truth| truth == 1) {
+        if let Some(case) = Some(tape.run().trailing_zeros() as usize).filter(|&case| case < BATCH) {
             return Answer::Yes(
                 tape.variables.iter().map(|&place| (tape.terms[place], tape.columns[place][case])).collect(),
             );
@@ -74,7 +78,10 @@ impl<'f> Tape<'f> {
             .collect();
         let variables = (0..terms.len()).filter(|&place| formula.is_variable(terms[place])).collect();
         let columns = terms.iter().map(|&term| [formula.known(term).unwrap_or(0); BATCH]).collect();
-        Tape { formula, terms, operands, variables, columns }
+        let mut needs_column = vec![false; terms.len()];
+        let computed = terms.iter().map(|&term| &formula[term]).filter(|node| !is_logic(node));
+        computed.flat_map(|node| &node.args).for_each(|arg| needs_column[place(arg)] = true);
+        Tape { formula, truths: vec![0; terms.len()], terms, operands, variables, columns, needs_column }
     }
 
     fn width(&self, place: usize) -> u32 {
@@ -91,40 +98,64 @@ impl<'f> Tape<'f> {
         }
     }
 
-    fn run(&mut self) -> &Column {
+    /// Gives the cases in which the root is true, as bits.
+    fn run(&mut self) -> u64 {
         for place in 0..self.terms.len() {
             let node = &self.formula[self.terms[place]];
-            if node.args.is_empty() {
+            if is_logic(node) {
+                let [a, b, c] = self.operands[place].map(|operand| self.truths[operand]);
+                self.truths[place] = match node.primitive {
+                    Primitive::And => a & b,
+                    Primitive::Or => a | b,
+                    Primitive::Xor => a ^ b,
+                    _ => a & b | !a & c,
+                };
+                if self.needs_column[place] {
+                    self.columns[place] = std::array::from_fn(|case| (self.truths[place] >> case & 1).into());
+                }
                 continue;
             }
-            let widths = self.operands[place].map(|operand| self.width(operand));
-            let (earlier, rest) = self.columns.split_at_mut(place);
-            let inputs = self.operands[place].map(|operand| &earlier[operand]);
-            // Each arm is compiled to a loop of its own.
-            macro_rules! each {
-                ($primitive:expr, $arity:expr) => {
-                    for (case, result) in rest[0].iter_mut().enumerate() {
-                        let word = |index: usize| Word { bits: inputs[index][case], width: widths[index] };
-                        *result =
-                            $primitive.apply(&mut Concrete, node.width, &[word(0), word(1), word(2)][..$arity]).bits;
-                    }
-                };
+            if !node.args.is_empty() {
+                self.compute(place, node);
             }
-            match node.primitive {
-                Primitive::And => each!(Primitive::And, 2),
-                Primitive::Or => each!(Primitive::Or, 2),
-                Primitive::Xor => each!(Primitive::Xor, 2),
-                Primitive::Add => each!(Primitive::Add, 2),
-                Primitive::Sub => each!(Primitive::Sub, 2),
-                Primitive::Eq => each!(Primitive::Eq, 2),
-                Primitive::Ult => each!(Primitive::Ult, 2),
-                Primitive::Select => each!(Primitive::Select, 3),
-                Primitive::Extract { low } => each!(Primitive::Extract { low }, 1),
-                other => each!(other, node.args.len()),
+            if node.width == 1 {
+                self.truths[place] = self.columns[place].iter().rfold(0, |all, &truth| all << 1 | truth as u64);
             }
         }
-        &self.columns[self.terms.len() - 1]
+        self.truths[self.terms.len() - 1]
     }
+
+    fn compute(&mut self, place: usize, node: &Node) {
+        let widths = self.operands[place].map(|operand| self.width(operand));
+        let (earlier, rest) = self.columns.split_at_mut(place);
+        let inputs = self.operands[place].map(|operand| &earlier[operand]);
+        // Each arm is compiled to a loop of its own.
+        macro_rules! each {
+            ($primitive:expr, $arity:expr) => {
+                for (case, result) in rest[0].iter_mut().enumerate() {
+                    let word = |index: usize| Word { bits: inputs[index][case], width: widths[index] };
+                    *result = $primitive.apply(&mut Concrete, node.width, &[word(0), word(1), word(2)][..$arity]).bits;
+                }
+            };
+        }
+        match node.primitive {
+            Primitive::And => each!(Primitive::And, 2),
+            Primitive::Or => each!(Primitive::Or, 2),
+            Primitive::Xor => each!(Primitive::Xor, 2),
+            Primitive::Add => each!(Primitive::Add, 2),
+            Primitive::Sub => each!(Primitive::Sub, 2),
+            Primitive::Eq => each!(Primitive::Eq, 2),
+            Primitive::Ult => each!(Primitive::Ult, 2),
+            Primitive::Select => each!(Primitive::Select, 3),
+            Primitive::Extract { low } => each!(Primitive::Extract { low }, 1),
+            other => each!(other, node.args.len()),
+        }
+    }
+}
+
+/// Most nodes only combine truths, which is done for all cases in one word.
+fn is_logic(node: &Node) -> bool {
+    node.width == 1 && matches!(node.primitive, Primitive::And | Primitive::Or | Primitive::Xor | Primitive::Select)
 }
 
 struct Sampler {

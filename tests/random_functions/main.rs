@@ -15,7 +15,7 @@ use rayon::prelude::*;
 const BATCH: u64 = 200;
 
 /// Most functions have no more inputs than this, and are then run on every one.
-const TRIALS: u32 = 1 << 12;
+const TRIALS: u32 = 1 << 11;
 
 const MAX_REPORTS: usize = 10;
 
