@@ -22,6 +22,8 @@ mod outline;
 mod parser;
 mod print;
 mod read;
+#[cfg(test)]
+mod tests;
 mod types;
 mod validate;
 
