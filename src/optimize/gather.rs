@@ -78,6 +78,10 @@ impl Pass<'_> {
             gathered: Gathered { region, values: SmallVec::new(), met_choices: false },
         };
         gatherer.find_owned();
+        // An arm that others also use must keep the choices that they see.
+        if gatherer.owned.is_empty() {
+            (gatherer.licence, gatherer.shows_nan_bits) = (Flags::NONE, true);
+        }
         gatherer.gathered.region.root = gatherer.item(request.root, SHARED_DEPTH + 1);
         gatherer.add_conditions();
         gatherer.add_siblings();
