@@ -136,6 +136,6 @@ impl egg::Analysis<Node> for Analysis {
 
 /// The size of a tree with `op` on top. The `not` of a bool is free, since most compares can absorb it.
 pub(super) fn size_over(op: Op, args: &[&ClassData]) -> u16 {
-    let is_free = op == Op::Xor && args[0].ty.is_bool() && args.iter().any(|arg| arg.constant.is_some());
+    let is_free = op == Op::Xor && args[0].ty.is_bool() && args.iter().any(|arg| arg.splat() == Some(1));
     args.iter().fold(u16::from(!is_free), |size, arg| size.saturating_add(arg.size))
 }

@@ -181,7 +181,8 @@ impl Body<'_> {
     fn operation(&mut self, op: Op, site: &Site) -> Option<ValueData> {
         let mut operands: SmallVec<[Value; 4]> = self.operands[1..].into();
         let mut flags = site.flags & op.flags();
-        if op.flags() == Flags::EDGE {
+        // Long ago, the bit counts had no second argument.
+        if op.flags() == Flags::EDGE && operands.len() > 1 {
             flags.set(Flags::EDGE, self.function[operands.pop()?].splat()? != 0);
         }
         let types: SmallVec<[Type; 4]> = operands.iter().map(|&operand| self.function[operand].ty).collect();

@@ -51,6 +51,11 @@ impl Pass<'_> {
             return None;
         }
         if let Some(plan) = &outcome.plan {
+            // A `freeze` can never be taken out again, so the users first get their chance to do without it.
+            if let Some(deferred) = self.deferred.as_mut().filter(|_| plan.freezes()) {
+                deferred.push(request.place);
+                return None;
+            }
             return Some(self.commit(&gathered, plan, request));
         }
         let (root, inferred) = (request.root, outcome.inferred_flags);

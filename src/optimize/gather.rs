@@ -49,7 +49,8 @@ impl Pass<'_> {
             &Def::Op(op) => {
                 let is_float = data.ty.is_float() || op == Op::FCmp;
                 let flags = if is_float { data.flags | attributes.fast_math & op.flags() } else { data.flags };
-                Some((op, flags, data.operands.as_slice().into()))
+                // No choice bears on a compare.
+                Some((op, if op == Op::FCmp { flags.poisoning() } else { flags }, data.operands.as_slice().into()))
             }
             Def::ExtractValue(path) => {
                 let call = &self.function[data.operands[0]];

@@ -9,6 +9,8 @@ use crate::ir::{Conversion, Def, Flags, Lane, Op, Value, classes, mask};
 
 /// How far to look under a value that has not been looked at yet. Most have, since operands are visited first.
 const DEPTH: usize = 6;
+/// How far one lane of a vector is followed.
+const LANE_DEPTH: usize = 4;
 /// Nothing is worked out for a phi with more operands than this.
 const MAX_PHI_OPERANDS: usize = 16;
 
@@ -111,7 +113,15 @@ impl Pass<'_> {
                 Some(self.known_within(first, depth)).filter(|known| known.definedness == Definedness::Defined)
             }
             Def::ExtractLane if self.function[first].ty.is_modelled() => {
-                Some(self.known_within(first, depth).or_poison())
+                let lane = self.function[data.operands[1]]
+                    .splat()
+                    .filter(|&lane| lane < self.function[first].ty.lane_count() as u128);
+                let whole = self.known_within(first, depth).or_poison();
+                Some(Known {
+                    facts: lane
+                        .map_or(whole.facts, |lane| self.lane_facts(first, lane as usize, depth.min(LANE_DEPTH))),
+                    ..whole
+                })
             }
             Def::InsertLane | Def::Shuffle if self.function[first].ty.is_modelled() => {
                 let sources = [first, data.operands[1]];
@@ -122,10 +132,15 @@ impl Pass<'_> {
                     .map(|source| self.known_within(source, depth));
                 known.reduce(Known::join).map(Known::or_poison)
             }
-            Def::Address(_) => {
+            Def::Address(ref address) => {
+                let has_moved = address.scales.is_empty() && address.offset != 0;
                 let stays_nonnull = data.flags.contains(Flags::NUW)
                     || data.flags.contains(Flags::INBOUNDS) && self.is_null_invalid(value);
-                let least = if stays_nonnull { self.known_within(first, depth).facts.umin.min(1) } else { 0 };
+                let least = if stays_nonnull {
+                    self.known_within(first, depth).facts.umin.min(1).max(has_moved.into())
+                } else {
+                    0
+                };
                 Some(Known { facts: unknown.unsigned(least, u128::MAX), ..self.opaque(value) })
             }
             Def::Convert(Conversion::PtrToInt) => {
@@ -133,6 +148,19 @@ impl Pass<'_> {
                 Some(Known { facts: unknown.with_bits(low, 0).tightened(), ..self.opaque(value) })
             }
             _ => None,
+        }
+    }
+
+    fn lane_facts(&mut self, vector: Value, lane: usize, depth: usize) -> Facts {
+        let (ty, whole) = (self.function[vector].ty, self.known_within(vector, depth).facts);
+        match (self.function[vector].constant(), self.operation(vector)) {
+            (Some(constant), _) => Facts::exactly(ty, constant.lane(lane)),
+            (_, Some((op, flags, operands))) if depth > 0 && ty.is_int() && ty.is_vector() => {
+                let args: SmallVec<[Facts; 3]> =
+                    operands.into_iter().map(|operand| self.lane_facts(operand, lane, depth - 1)).collect();
+                facts::transfer_defined(op, flags, ty, &args.iter().collect::<SmallVec<[_; 3]>>())
+            }
+            _ => whole,
         }
     }
 

@@ -27,9 +27,13 @@ pub struct Pass<'a> {
     pub conditions: Conditions,
     pub numbering: Numbering,
     pub memory: Memory,
+    /// The instructions whose best form needs a `freeze`. `None` once their turn has come.
+    pub deferred: Option<Vec<Value>>,
     /// By value.
     states: Vec<State>,
     pending: Vec<Value>,
+    /// How many more visits may be repeated.
+    fuel: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,21 +53,7 @@ impl<'a> Pass<'a> {
         for _ in 0..if function.attributes.opt_none { 0 } else { MAX_SWEEPS } {
             let dominators = Dominators::new(function);
             cleanup::remove_unreachable_blocks(module, function, &dominators);
-            let (known, conditions, numbering, memory, pending) = Default::default();
-            let states = vec![State::Ahead; function.values.len()];
-            let mut pass = Pass {
-                engine,
-                module,
-                function,
-                dominators,
-                stats,
-                known,
-                conditions,
-                numbering,
-                memory,
-                states,
-                pending,
-            };
+            let mut pass = Pass::new(engine, module, function, dominators, stats);
             pass.sweep();
             let has_changed = pass.merge_stores() | pass.fold_branches();
             stats = pass.stats;
@@ -74,8 +64,31 @@ impl<'a> Pass<'a> {
         Stats { instructions_after: size(function), ..stats }
     }
 
+    fn new(
+        engine: &'a Engine<'a>,
+        module: &'a Module,
+        function: &'a mut Function,
+        dominators: Dominators,
+        stats: Stats,
+    ) -> Pass<'a> {
+        Pass {
+            states: vec![State::Ahead; function.values.len()],
+            fuel: function.values.len() * VISITS_PER_VALUE,
+            engine,
+            module,
+            function,
+            dominators,
+            stats,
+            known: Vec::new(),
+            conditions: Conditions::default(),
+            numbering: Numbering::default(),
+            memory: Memory::default(),
+            deferred: Some(Vec::new()),
+            pending: Vec::new(),
+        }
+    }
+
     fn sweep(&mut self) {
-        let mut fuel = self.function.values.len() * VISITS_PER_VALUE;
         let mut instructions = Vec::new();
         self.remove_dead_code();
         for index in 0..self.dominators.order.len() {
@@ -86,14 +99,20 @@ impl<'a> Pass<'a> {
                 self.visit(value);
                 self.access_memory(value);
                 self.note_condition(value);
-                while let Some(next) = self.pending.pop().filter(|_| fuel > 0) {
-                    fuel -= 1;
-                    self.visit(next);
-                }
+                self.visit_pending();
             }
             self.leave_memory(block);
         }
+        self.deferred.take().into_iter().flatten().rev().for_each(|value| self.revisit(value));
+        self.visit_pending();
         self.remove_dead_code();
+    }
+
+    fn visit_pending(&mut self) {
+        while let Some(next) = self.pending.pop().filter(|_| self.fuel > 0) {
+            self.fuel -= 1;
+            self.visit(next);
+        }
     }
 
     fn visit(&mut self, value: Value) {

@@ -21,6 +21,7 @@ macro_rules! procedures {
 
 procedures! {
     Linear         "linear"          "sums with constant coefficients, and equalities between them";
+    Quadratic      "quadratic"       "polynomials of degree two, as products of two sums";
     TruthTable     "truth-table"     "any nest of and, or, xor and not over up to four values";
     ValueSet       "value-set"       "compares of one value with constants, through monotone operators and logic";
     Bits           "bits"            "where each bit comes from: shifts, masks, casts, rotates and reversals";
@@ -28,6 +29,7 @@ procedures! {
     DemandedBits   "demanded-bits"   "work on bits that the outer operator ignores";
     CaseSplit      "case-split"      "any operator into a select, where an arm then folds";
     CommonOperator "common-operator" "an operator that both arms of a select have, out of it";
+    SpecialCase    "special-case"    "a select on an equality whose general arm covers the equal case too";
     Regroup        "regroup"         "association, to pair related operands or to reuse a partial result";
     FloatClasses   "float-classes"   "tests of one float against zero, infinity and NaN, and their combinations";
     FloatSums      "float-sums"      "float sums with constant coefficients, under reassoc and nsz";

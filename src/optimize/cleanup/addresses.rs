@@ -98,6 +98,9 @@ impl Pass<'_> {
     pub(super) fn simplify_pointer_arithmetic(&mut self, value: Value, op: Op) -> Option<Value> {
         let &[a, b] = &self.function[value].operands[..] else { return None };
         if op.syntax() == Syntax::Predicate && self.function[a].ty.is_ptr() {
+            if matches!(op, Op::Eq | Op::Ne) && self.are_unequal(a, b) {
+                return Some(self.function.splat(self.function[value].ty, (op == Op::Ne).into()));
+            }
             return self
                 .compare_offsets(value, op, a, b)
                 .or_else(|| self.compare_uncast(value, op, Conversion::IntToPtr));

@@ -1,6 +1,6 @@
 //! Whether two memory accesses can touch the same bytes.
 
-use crate::ir::{Def, Effects, SymbolId, Type, Value};
+use crate::ir::{Def, Effects, Passing, SymbolId, Type, Value};
 use crate::optimize::pass::Pass;
 
 /// How many address computations are looked through.
@@ -49,7 +49,7 @@ impl Pass<'_> {
         };
         let size = ty.and_then(|ty| match ty.is_modelled() {
             true => Some((u64::from(ty.bits()) * ty.lane_count() as u64).div_ceil(8)),
-            false => self.function.shapes.size_and_align(ty).map(|(size, _)| size),
+            false => self.size_of(ty),
         });
         let offset = if base.is_none() { offset.wrapping_add(start) } else { offset };
         // Offsets wrap at the width of the pointer, which may be as little as 16 bits.
@@ -79,6 +79,50 @@ impl Pass<'_> {
         );
         let is_too_small = self.object_size(a.origin).zip(b.size).is_some_and(|(whole, part)| whole < part);
         is_object(a.origin) && is_object(b.origin) || is_newer || is_too_small
+    }
+
+    /// Whether two pointers are at different bytes of one object, or inside objects that exist side by side.
+    pub(super) fn are_unequal(&self, a: Value, b: Value) -> bool {
+        let [a, b] = [a, b].map(|pointer| self.location(pointer, Some(Type::int(8))));
+        let is_inside = |place: &Location| {
+            place.base == place.origin
+                && self.lasting_size(place.origin).is_some_and(|size| (0..size as i64).contains(&place.offset))
+        };
+        // The linker may merge globals whose addresses are not significant.
+        let are_globals = matches!((a.origin, b.origin), (Base::Symbol(_), Base::Symbol(_)));
+        let are_bounded = a.size.is_some() && b.size.is_some();
+        are_bounded
+            && if a.base == b.base { a.offset != b.offset } else { is_inside(&a) && is_inside(&b) && !are_globals }
+    }
+
+    /// The size of an object that has its bytes to itself for the whole call.
+    fn lasting_size(&self, origin: Base) -> Option<u64> {
+        let value = match origin {
+            Base::Symbol(id) => {
+                return Some(self.module.symbol(id))
+                    .filter(|symbol| symbol.is_distinct)
+                    .and_then(|symbol| self.size_of(symbol.ty));
+            }
+            Base::Value(value) => value,
+        };
+        let data = &self.function[value];
+        match (&data.def, data.attributes.as_ref().map(|attributes| attributes.passing)) {
+            (Def::Parameter(_), Some(Passing::ByVal(ty))) => self.size_of(ty),
+            (&Def::Alloca { element_size, .. }, _)
+                if data.operands.is_empty() && data.block == Some(self.function.entry()) =>
+            {
+                // Slots whose lifetimes are marked may come to share their bytes.
+                let is_marker = |user: Value| {
+                    self.module.callee_name(self.function, user).is_some_and(|name| name.starts_with("llvm.lifetime"))
+                };
+                element_size.filter(|_| !self.function.users(value).any(is_marker))
+            }
+            _ => None,
+        }
+    }
+
+    fn size_of(&self, ty: Type) -> Option<u64> {
+        self.function.shapes.size_and_align(ty).map(|(size, _)| size)
     }
 
     /// A declaration may stand for something larger than its type, so only a final definition has a size.

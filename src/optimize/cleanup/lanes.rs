@@ -167,7 +167,10 @@ impl Pass<'_> {
             let data = &self.function[shuffle];
             let has_one_source =
                 self.shuffle_mask(shuffle).is_some() && self.function[data.operands[1]].def == Def::Poison;
-            has_one_source && data.operands[1..] == model[1..] && self.function[data.operands[0]].ty == data.ty
+            has_one_source
+                && data.operands[1..] == model[1..]
+                && self.function[data.operands[0]].ty.lane() == ty.lane()
+                && data.ty == ty
         };
         let uses_here = |shuffle: Value| operands.iter().filter(|&&operand| operand == shuffle).count() as u32;
         if !shuffles.iter().all(is_alike)
@@ -175,14 +178,14 @@ impl Pass<'_> {
         {
             return None;
         }
-        let sources: SmallVec<[Value; 3]> = operands
-            .iter()
-            .map(|&operand| if is_plain(operand) { operand } else { self.function[operand].operands[0] })
-            .collect();
-        let (inner, poison) = (
-            self.insert(value, ty, Def::Op(op), flags - Flags::ANNOTATED, &sources),
-            self.function.intern(ty, Def::Poison),
-        );
+        let wide = self.function[model[0]].ty;
+        let unshuffled = |operand: Value| match self.function[operand].splat() {
+            Some(bits) => self.function.splat(wide, bits),
+            None => self.function[operand].operands[0],
+        };
+        let sources: SmallVec<[Value; 3]> = operands.into_iter().map(unshuffled).collect();
+        let inner = self.insert(value, wide, Def::Op(op), flags - Flags::ANNOTATED, &sources);
+        let poison = model[1];
         let shuffle = self.insert(value, ty, Def::Shuffle, Flags::NONE, &[inner, poison, model[2]]);
         Some(self.named_after(value, shuffle))
     }

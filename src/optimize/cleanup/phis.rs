@@ -139,7 +139,11 @@ impl Pass<'_> {
             matches!(ty.bits(), 1 | 8 | 16 | 32) || self.function.shapes.layout.native_widths.contains(&ty.bits())
         };
         new.is_modelled()
-            && (!new.is_int() || new == old || is_native(new) || !is_native(old) && new.bits() < old.bits())
+            && (!new.is_int()
+                || new.is_vector()
+                || new == old
+                || is_native(new)
+                || !is_native(old) && new.bits() < old.bits())
     }
 
     /// `f(phi(1, 2), c)` is `phi(f(1, c), f(2, c))`. One operand of the phi may be no constant, if `f` undoes it.
@@ -150,7 +154,7 @@ impl Pass<'_> {
         let ty = self.function[value].ty;
         let is_pushable =
             matches!(self.function[phi].def, Def::Phi(_)) && self.function[phi].uses() == 1 && !op.divides();
-        if !is_pushable || ty.is_vector() || !self.suits_a_phi(self.function[phi].ty, ty) {
+        if !is_pushable || !self.suits_a_phi(self.function[phi].ty, ty) {
             return None;
         }
         let edges: SmallVec<[(Block, Value); 4]> = self.edges(phi).collect();

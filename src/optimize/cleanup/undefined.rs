@@ -64,7 +64,9 @@ impl Pass<'_> {
         if operands.iter().any(is_bad) || op.divides() && has_lane(&|lane| !matches!(lane, Lane::Bits(1..))) {
             return true;
         }
-        op.shifts() && (second.def == Def::Undef || self.known(operands[1]).facts.umin >= ty.bits().into())
+        op.shifts()
+            && (!has_lane(&|lane| matches!(lane, Lane::Bits(by) if by < ty.bits().into())) && second.lane(0).is_some()
+                || self.known(operands[1]).facts.umin >= ty.bits().into())
     }
 
     /// The result on constants that have poison lanes, or that give them.
@@ -97,10 +99,18 @@ impl Pass<'_> {
             match self.function[arm].def {
                 Def::Poison => Some(other),
                 // Undef may become any value, but not poison.
-                Def::Undef => (self.known(other).definedness == Definedness::Defined).then_some(other),
+                Def::Undef => (self.poisons(other, operands[0])
+                    || self.known(other).definedness == Definedness::Defined)
+                    .then_some(other),
                 _ => None,
             }
         })
+    }
+
+    /// Whether `user` is poison whenever `value` is.
+    fn poisons(&self, value: Value, user: Value) -> bool {
+        let under = self.values_under(user);
+        under.contains(&value) && under.iter().all(|&step| self.function[step].op() != Some(Op::Select))
     }
 
     pub(super) fn simplify_freeze(&mut self, freeze: Value) -> Option<Value> {

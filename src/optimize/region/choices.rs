@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Application, Region, Source};
 use crate::extract::Problem;
 use crate::graph::{Form, Member, Node, Operation, View};
-use crate::ir::{Constant, Op, Syntax, Type};
+use crate::ir::{Constant, Op, Syntax, Type, mask, sign_bit};
 
 /// The cost of a plain instruction. Smaller amounts only break ties.
 pub const INSTRUCTION: f64 = 1000.0;
@@ -36,14 +36,18 @@ pub struct Choices {
 }
 
 /// The cost of one instruction. Ties lean to the forms that the rest of LLVM expects.
-pub fn cost(op: Op, ty: Type, operand: Type) -> f64 {
+fn cost(op: Op, ty: Type, operand: Type, constant: Option<u128>) -> f64 {
+    let is_at_sign =
+        constant.is_some_and(|bound| bound == sign_bit(operand.bits()) || bound == mask(operand.bits() - 1));
     let count = match op {
         Op::FDiv | Op::Sqrt => 4.0,
         _ if op.divides() => 4.0,
         _ if op.watched().is_some() => 2.0,
         _ => 1.0,
     };
-    let lean = match op {
+    // A compare with its operands swapped is the same instruction.
+    let lean = match op.min(op.swapped()) {
+        Op::Ult if is_at_sign => 5,
         Op::And | Op::Or | Op::Shl | Op::LShr | Op::ZExt | Op::Trunc | Op::Eq | Op::Ne | Op::FNeg | Op::FAbs => 0,
         Op::Xor | Op::Ult | Op::UDiv | Op::URem | Op::UIToFP | Op::Bitcast | Op::FCmp => 2,
         Op::Add | Op::AShr | Op::SExt | Op::Slt | Op::SDiv | Op::SRem | Op::SIToFP | Op::UMin | Op::UMax | Op::FAdd => {
@@ -68,12 +72,11 @@ fn item_costs(region: &Region) -> Vec<f64> {
                 let shared = application.args().filter(|&arg| region.items[arg].operation().is_some());
                 REUSE + shared.map(|arg| costs[arg]).fold(0.0, f64::max)
             }
-            Source::Operation(Application { op, operands, .. }) => {
-                // A compare with its operands swapped is the same instruction.
-                let op = if op.as_strict().1 { op.swapped() } else { *op };
+            Source::Operation(application @ Application { op, .. }) => {
                 let usual_weight = if op.watched().is_some() { 2.0 } else { 1.0 };
-                let operand = region.items[usize::from(operands[0])].ty;
-                cost(op.min(op.swapped()), item.ty, operand) + (f64::from(item.weight) - usual_weight) * INSTRUCTION
+                let operand = region.items[application.arg(0)].ty;
+                let constant = application.args().find_map(|arg| region.items[arg].constant()?.as_splat());
+                cost(*op, item.ty, operand, constant) + (f64::from(item.weight) - usual_weight) * INSTRUCTION
             }
             Source::Leaf(_) => 1.0 + f64::from(item.weight) * INSTRUCTION,
             Source::Constant(_) => 0.0,
@@ -175,13 +178,14 @@ impl Lister<'_> {
     }
 
     fn offer_operation(&mut self, class: Id, op: Op, member: &Member, args: &[Id]) {
-        let cost = cost(op.min(op.swapped()), member.operation.ty, self.view.data(args[0]).ty);
+        let constant = args.iter().find_map(|&arg| self.view.data(arg).splat());
+        let cost = cost(op, member.operation.ty, self.view.data(args[0]).ty, constant);
         self.offer(class, cost, Recipe::Operation(op, *member), args);
     }
 
     /// `first or second`, or `first and second`, as a `select` on `first` or on its opposite.
     fn offer_logical(&mut self, class: Id, is_or: bool, first: Id, second: Id) {
-        let cost = cost(Op::Select, Type::BOOL, Type::BOOL);
+        let cost = cost(Op::Select, Type::BOOL, Type::BOOL, None);
         self.offer(
             class,
             cost,

@@ -113,7 +113,16 @@ impl Planner<'_> {
         if solution.cost >= bound {
             return None;
         }
-        let (mut plan, step_classes) = self.steps(solution);
+        // A leaf under a reused instruction cannot be frozen, but under a copy of it, it can.
+        self.safe_plan(solution, bound, true).or_else(|| {
+            (solution.cost + INSTRUCTION < bound)
+                .then(|| self.safe_plan(solution, bound, false))?
+                .filter(|(plan, _)| plan.freezes())
+        })
+    }
+
+    fn safe_plan(&mut self, solution: &Solution, bound: f64, reuses_items: bool) -> Option<(Plan, f64)> {
+        let (mut plan, step_classes) = self.steps(solution, reuses_items);
         let is_broadcast = |item: usize| self.region.items[item].leaf().is_some_and(|leaf| leaf.is_broadcast);
         if matches!(plan.steps.last(), Some(&Step::Item(item)) if item == self.region.root || is_broadcast(item)) {
             return None;
@@ -129,7 +138,7 @@ impl Planner<'_> {
     }
 
     /// Also gives the class of each step.
-    fn steps(&self, solution: &Solution) -> (Plan, Vec<Id>) {
+    fn steps(&self, solution: &Solution, reuses_items: bool) -> (Plan, Vec<Id>) {
         let (mut plan, mut step_classes) = (Plan::default(), Vec::new());
         let mut step_of = vec![0; self.view.id_count()];
         let needed = self.choices.problem.needed(&solution.picks);
@@ -155,7 +164,7 @@ impl Planner<'_> {
                 }
             };
             step_of[class] = plan.steps.len();
-            plan.steps.push(self.as_item(&plan, &step).map_or(step, Step::Item));
+            plan.steps.push(self.as_item(&plan, &step).filter(|_| reuses_items).map_or(step, Step::Item));
             step_classes.push(class.into());
         }
         (plan, step_classes)
@@ -194,7 +203,7 @@ impl Planner<'_> {
     /// The root's own operator keeps its licence. Any other gets what all the replaced arithmetic had.
     fn choice_flags(&self, op: Op, is_top: bool, is_float: bool) -> Flags {
         let licence = self.region.licence() & op.flags();
-        if licence.is_empty() || !is_float && op != Op::FCmp {
+        if licence.is_empty() || !is_float {
             return Flags::NONE;
         }
         let replaced = || self.region.operations().filter(|&(index, _)| self.region.items[index].weight > 0);

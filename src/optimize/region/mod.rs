@@ -107,6 +107,12 @@ impl Application {
     }
 }
 
+impl Plan {
+    pub fn freezes(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Frozen(_)))
+    }
+}
+
 impl Item {
     pub fn operation(&self) -> Option<&Application> {
         if let Source::Operation(application) = &self.source { Some(application) } else { None }

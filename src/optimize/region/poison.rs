@@ -7,7 +7,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::{Application, Definedness, Plan, Region, Source, Step};
-use crate::graph::{Operation, View, strict_form};
+use crate::graph::{Member, View, strict_form};
 use crate::ir::{Flags, Op};
 
 /// A set of assignments to the six conditions.
@@ -132,16 +132,24 @@ impl<'a> PoisonCheck<'a> {
         if !op.is_partial() || op.shifts() && self.view.facts(args[1]).umax < ty.bits().into() {
             return Some(());
         }
-        let fails_alike = |(index, old): &(usize, &Application)| match op.shifts() {
+        let fails_alike = |&(index, old): &(usize, &Application)| match op.shifts() {
             true => old.op.shifts() && self.classes[old.arg(1)] == args[1],
             false => {
-                Operation::new(old.op, self.region.items[*index].ty, &[self.classes[old.arg(0)]])
-                    == Operation::new(op, ty, args)
+                old.op == op
+                    && self.region.items[index].ty == ty
+                    && self.has_same_whole_part(self.classes[old.arg(0)], args[0])
             }
         };
         let allowed =
             self.region.operations().filter(fails_alike).fold(0, |all, (index, _)| all | self.present[index].reach);
         (reach & !allowed == 0).then_some(())
+    }
+
+    fn has_same_whole_part(&self, float: Id, other: Id) -> bool {
+        let is_made_of_other = |member: &Member| {
+            matches!(member.operation.op, Op::FPExt | Op::FTrunc) && member.operation.args() == [other]
+        };
+        float == other || self.view.members(float).iter().any(is_made_of_other)
     }
 
     fn spread_over_items(&mut self, exposures: &mut [Exposure], when_unsure: Table) {

@@ -48,9 +48,14 @@ fn is_signed(op: Op) -> bool {
 
 /// Whether the region has a signed division of the very same operands.
 fn was_executed(region: &Region, plan: &Plan, division: &Application) -> bool {
+    let nonzero_arm = |item: usize| {
+        let is_divisor = region.operations().any(|(_, old)| old.op.divides() && old.arg(1) == item);
+        let select = region.items[item].operation().filter(|application| application.op == Op::Select && is_divisor)?;
+        Some(Step::Item(select.arg(*nonzero_operands(region, select).first()?)))
+    };
     let is_same = |step: usize, item: usize| match &plan.steps[step] {
         Step::Constant(constant) => region.items[item].constant() == Some(constant),
-        other => *other == Step::Item(item),
+        other => *other == Step::Item(item) || Some(other) == nonzero_arm(item).as_ref(),
     };
     region
         .operations()

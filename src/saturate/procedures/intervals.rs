@@ -82,11 +82,6 @@ impl Intervals {
         self.list.iter().any(|&(first, last)| (first..=last).contains(&value))
     }
 
-    /// How many members it has, up to `u128::MAX`.
-    pub fn count(&self) -> u128 {
-        self.list.iter().fold(0, |count: u128, &(first, last)| count.saturating_add(last - first).saturating_add(1))
-    }
-
     pub fn members(&self) -> impl Iterator<Item = u128> {
         self.list.iter().flat_map(|&(first, last)| first..=last)
     }

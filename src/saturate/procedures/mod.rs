@@ -9,8 +9,10 @@ mod float_classes;
 mod float_sums;
 mod intervals;
 mod linear;
+mod quadratic;
 mod regroup;
 mod sketch;
+mod special_case;
 mod truth_table;
 mod value_set;
 
@@ -71,6 +73,8 @@ fn entry(procedure: Procedure) -> Option<(u128, Run)> {
         Procedure::DemandedBits => (demanded::STARTS, demanded::run),
         Procedure::CaseSplit => (case_split::SPLIT_STARTS, case_split::split),
         Procedure::CommonOperator => (ops(&[Op::Select]), case_split::hoist),
+        Procedure::SpecialCase => (ops(&[Op::Select]), special_case::run),
+        Procedure::Quadratic => (quadratic::STARTS, quadratic::run),
         Procedure::Regroup => (regroup::STARTS, regroup::run),
         Procedure::FloatClasses => (float_classes::STARTS, float_classes::run),
         Procedure::FloatSums => (ops(&[Op::Loose]), float_sums::run),

@@ -1,7 +1,7 @@
 //! A bool as the set of values of one integer for which it is true.
 
 use egg::Id;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::intervals::Intervals;
 use super::{Context, Part, Sketch, ops};
@@ -9,7 +9,8 @@ use crate::graph::Member;
 use crate::ir::{Flags, Op, Type, mask, relation, sign_bit, signed};
 use crate::semantics::{Word, evaluate};
 
-pub const STARTS: u128 = ops(&[Op::Eq, Op::Ult, Op::Slt, Op::And, Op::Or, Op::Xor, Op::Select, Op::FCmp]);
+const TESTS: u128 = ops(&[Op::Eq, Op::Ult, Op::Slt, Op::And, Op::Or, Op::Xor, Op::Select, Op::FCmp]);
+pub const STARTS: u128 = TESTS | ops(&[Op::LShr, Op::AShr]);
 /// How many levels of logic, and then how many operators under a compare, are looked through.
 const DEPTH: usize = 4;
 /// An operand with no more values than this is tried value by value, whatever the operator.
@@ -27,20 +28,85 @@ struct Test {
 type Tests = SmallVec<[Test; 2]>;
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
-    if !member.operation.ty.is_bool() || context.view.operand_of_not(member).is_some() {
+    let ty = member.operation.ty;
+    if !ty.is_bool() {
+        return propose_choice(context, member.class, ty, sketch);
+    }
+    if TESTS & member.operation.op.bit() == 0 || context.view.operand_of_not(member).is_some() {
         return None;
     }
     for test in of_member(context, member, DEPTH) {
-        test.propose(context, sketch);
+        test.forms(context, sketch).into_iter().for_each(|form| sketch.propose(form));
     }
     Some(())
+}
+
+/// An integer with only two possible values is a choice between them, by a test of what it is computed from.
+fn propose_choice(context: &Context, class: Id, ty: Type, sketch: &mut Sketch) -> Option<()> {
+    let facts =
+        Some(context.view.facts(class)).filter(|facts| facts.ty.is_int() && context.view.data(class).size > 1)?;
+    let (high, low) = match facts.possible() & !facts.ones {
+        _ if (facts.smin, facts.smax) == (-1, 0) => (facts.mask(), 0),
+        unknown if unknown.is_power_of_two() => (facts.possible(), facts.ones),
+        _ => return None,
+    };
+    let [yes, no] = [high, low].map(|value| Intervals::wrapping(facts.bits(), value, value));
+    let test =
+        descents(context, Some(Test { subject: class, possible: yes.or(&no), yes })).into_iter().skip(2).last()?;
+    for form in test.forms(context, sketch) {
+        let operands = [form, sketch.splat(ty, high), sketch.splat(ty, low)];
+        let select = sketch.op(Op::Select, ty, &operands);
+        sketch.propose(select);
+    }
+    Some(())
+}
+
+/// A test, and the same test of each value further down.
+fn descents(context: &Context, first: Option<Test>) -> Tests {
+    let next = |test: &Test| {
+        let mut members = context.view.simplest(test.subject, u128::MAX);
+        test.by_enumeration(context).or_else(|| members.find_map(|member| test.under(context, member)))
+    };
+    std::iter::successors(first, next).take(DEPTH).collect()
+}
+
+/// An operator whose operands are constants, but for one integer.
+struct Step {
+    op: Op,
+    ty: Type,
+    words: SmallVec<[Word; 3]>,
+    position: usize,
+    operand: Id,
+}
+
+impl Step {
+    fn of(context: &Context, member: &Member) -> Option<Step> {
+        let args = member.operation.args();
+        let mut varying = (0..args.len()).filter(|&index| context.splat(args[index]).is_none());
+        let (Some(position), None) = (varying.next(), varying.next()) else { return None };
+        let words = args
+            .iter()
+            .map(|&arg| Word::new(context.splat(arg).unwrap_or(0), context.view.facts(arg).bits()))
+            .collect();
+        let step =
+            Step { op: member.operation.op, ty: member.operation.ty.lane(), words, position, operand: args[position] };
+        context.view.data(step.operand).ty.is_int().then_some(step)
+    }
+
+    fn image(&self, value: u128) -> u128 {
+        let mut words = [Word { bits: value, ..self.words[self.position] }; 3];
+        (0..self.words.len())
+            .filter(|&index| index != self.position)
+            .for_each(|index| words[index] = self.words[index]);
+        evaluate(self.op, self.ty, &words[..self.words.len()]).bits
+    }
 }
 
 /// The equivalent tests on each value that a bool class depends on alone.
 fn of_class(context: &Context, class: Id, depth: usize) -> Tests {
     let tests =
         |member| Some(of_member(context, member, depth.checked_sub(1)?)).filter(|tests: &Tests| !tests.is_empty());
-    context.view.simplest(class, STARTS).find_map(tests).unwrap_or_default()
+    context.view.simplest(class, TESTS).find_map(tests).unwrap_or_default()
 }
 
 fn of_member(context: &Context, member: &Member, depth: usize) -> Tests {
@@ -55,11 +121,7 @@ fn of_member(context: &Context, member: &Member, depth: usize) -> Tests {
         return first.iter().filter_map(|test| test.combined(op, &others)).collect();
     }
     let first = if op == Op::FCmp { of_float_compare(context, args) } else { of_compare(context, op, args) };
-    std::iter::successors(first, |test| {
-        context.view.simplest(test.subject, u128::MAX).find_map(|member| test.under(context, member))
-    })
-    .take(DEPTH)
-    .collect()
+    descents(context, first)
 }
 
 fn of_compare(context: &Context, op: Op, args: &[Id]) -> Option<Test> {
@@ -118,22 +180,33 @@ impl Test {
         Some(Test { subject: self.subject, yes: yes.and(&possible), possible })
     }
 
+    /// The same test of the first value down a chain of steps that has few values, by trying them all.
+    fn by_enumeration(&self, context: &Context) -> Option<Test> {
+        let (mut chain, mut subject): (SmallVec<[Step; DEPTH]>, Id) = (SmallVec::new(), self.subject);
+        let all = loop {
+            let step = context
+                .view
+                .simplest(subject, u128::MAX)
+                .find_map(|member| Step::of(context, member))
+                .filter(|_| chain.len() < DEPTH)?;
+            subject = step.operand;
+            chain.push(step);
+            let facts = context.view.facts(subject);
+            if (facts.umax - facts.umin).min(facts.smax.abs_diff(facts.smin)) < FEW_VALUES {
+                break Intervals::of_facts(facts);
+            }
+        };
+        let passes = |&value: &u128| self.yes.contains(chain.iter().rev().fold(value, |value, step| step.image(value)));
+        let yes = Intervals::new(all.bits, all.members().filter(passes).map(|value| (value, value)));
+        (yes.list.len() <= MAX_INTERVALS).then_some(Test { subject, yes, possible: all })
+    }
+
     /// The same test, of the one operand of the subject's `member` that is no constant.
     fn under(&self, context: &Context, member: &Member) -> Option<Test> {
-        let (op, ty, args) = (member.operation.op, member.operation.ty.lane(), member.operation.args());
-        let mut varying = (0..args.len()).filter(|&index| context.splat(args[index]).is_none());
-        let (Some(position), None) = (varying.next(), varying.next()) else { return None };
-        let facts = Some(context.view.facts(args[position])).filter(|facts| facts.ty.is_int())?;
-        let words: SmallVec<[Word; 3]> = args
-            .iter()
-            .map(|&arg| Word::new(context.splat(arg).unwrap_or(0), context.view.facts(arg).bits()))
-            .collect();
-        let constant = words[usize::from(position == 0) % words.len()].bits;
-        let image = |value: u128| {
-            let mut words = words.clone();
-            words[position].bits = value;
-            evaluate(op, ty, &words).bits
-        };
+        let step = Step::of(context, member)?;
+        let (op, ty, position, facts) = (step.op, step.ty, step.position, context.view.facts(step.operand));
+        let constant = step.words[usize::from(position == 0) % step.words.len()].bits;
+        let image = |value: u128| step.image(value);
         let all = Intervals::of_facts(facts);
         let pull = |set: &Intervals| match op {
             Op::Add => Some(set.plus(constant.wrapping_neg())),
@@ -146,61 +219,55 @@ impl Test {
                     .and(&Intervals::wrapping(facts.bits(), 0, u128::MAX))
                     .biased(),
             ),
-            _ if all.count() <= FEW_VALUES => Some(Intervals::new(
-                facts.bits(),
-                all.members().filter(|&value| set.contains(image(value))).map(|value| (value, value)),
-            )),
             _ if position != 0 && !op.commutes() => None,
             _ => monotone_preimage(context, member, constant, &all, set, image),
         };
         let possible = pull(&self.yes).zip(pull(&self.no())).map(|(yes, no)| (yes.and(&all), yes.or(&no).and(&all)));
         let (yes, possible) =
             possible.filter(|(yes, possible)| yes.list.len().max(possible.list.len()) <= MAX_INTERVALS)?;
-        Some(Test { subject: args[position], yes, possible })
+        Some(Test { subject: step.operand, yes, possible })
     }
 
-    fn propose(&self, context: &Context, sketch: &mut Sketch) {
-        let (ty, no) = (context.view.data(self.subject).ty, self.no());
-        let truth = Type::BOOL.shaped_like(ty);
+    /// The simplest ways to write the test.
+    fn forms(&self, context: &Context, sketch: &mut Sketch) -> SmallVec<[Part; 4]> {
+        let (ty, no, subject) = (context.view.data(self.subject).ty, self.no(), Part::from(self.subject));
         if self.yes.list.is_empty() || no.list.is_empty() {
-            let constant = sketch.splat(truth, no.list.is_empty().into());
-            return sketch.propose(constant);
+            return smallvec![sketch.splat(Type::BOOL.shaped_like(ty), no.list.is_empty().into())];
         }
-        let (count, subject) = (sketch.proposals().len(), Part::from(self.subject));
-        for (set, others, is_inverted) in [(&self.yes, &no, false), (&no, &self.yes, true)] {
+        let (sides, mut forms) = ([(&self.yes, &no, false), (&no, &self.yes, true)], SmallVec::new());
+        for (set, others, is_inverted) in sides {
             if let Some((first, _)) = set.hull().filter(|(first, last)| first == last) {
-                let test = sketch.compare(if is_inverted { Op::Ne } else { Op::Eq }, ty, subject, first);
-                sketch.propose(test);
+                forms.push(sketch.compare(if is_inverted { Op::Ne } else { Op::Eq }, ty, subject, first));
             }
             for (bias, below, above) in [(0, Op::Ult, Op::Ugt), (sign_bit(ty.bits()), Op::Slt, Op::Sgt)] {
                 if let (Some((_, last)), Some((first, _))) = (set.plus(bias).hull(), others.plus(bias).hull())
                     && last < first
                 {
-                    let test = if is_inverted {
-                        sketch.compare(above, ty, subject, last ^ bias)
-                    } else {
-                        sketch.compare(below, ty, subject, first ^ bias)
-                    };
-                    sketch.propose(test);
+                    let (predicate, bound) = if is_inverted { (above, last) } else { (below, first) };
+                    forms.push(sketch.compare(predicate, ty, subject, bound ^ bias));
                 }
             }
         }
-        if sketch.proposals().len() == count {
-            propose_in_two_steps(ty, subject, &self.yes, &no, false, sketch);
-            propose_in_two_steps(ty, subject, &no, &self.yes, true, sketch);
+        if forms.is_empty() {
+            forms.extend(
+                sides.into_iter().filter_map(|(set, others, is_inverted)| {
+                    in_two_steps(ty, subject, set, others, is_inverted, sketch)
+                }),
+            );
         }
+        forms
     }
 }
 
-/// A set that lies in one range, or that is two ranges one bit apart.
-fn propose_in_two_steps(
+/// A test for a set that lies in one range, or that is two ranges one bit apart.
+fn in_two_steps(
     ty: Type,
     subject: Part,
     set: &Intervals,
     others: &Intervals,
     is_inverted: bool,
     sketch: &mut Sketch,
-) -> Option<()> {
+) -> Option<Part> {
     let (mut subject, (first, mut last)) = (subject, set.hull()?);
     if !others.and(&Intervals::wrapping(set.bits, first, last)).list.is_empty() {
         let [low, high] = set.list[..] else { return None };
@@ -210,18 +277,12 @@ fn propose_in_two_steps(
         }
         (subject, last) = (sketch.with(Op::And, ty, subject, !bit), low.1);
     }
-    let test = if first == last {
-        sketch.compare(if is_inverted { Op::Ne } else { Op::Eq }, ty, subject, first)
-    } else {
-        let offset = sketch.with(Op::Add, ty, subject, first.wrapping_neg());
-        if is_inverted {
-            sketch.compare(Op::Ugt, ty, offset, last - first)
-        } else {
-            sketch.compare(Op::Ult, ty, offset, last - first + 1)
-        }
-    };
-    sketch.propose(test);
-    Some(())
+    if first == last {
+        return Some(sketch.compare(if is_inverted { Op::Ne } else { Op::Eq }, ty, subject, first));
+    }
+    let offset = sketch.with(Op::Add, ty, subject, first.wrapping_neg());
+    let (predicate, bound) = if is_inverted { (Op::Ugt, last - first) } else { (Op::Ult, last - first + 1) };
+    Some(sketch.compare(predicate, ty, offset, bound))
 }
 
 /// The values among `all` that a member takes into `set`, if it is monotone in its varying operand.

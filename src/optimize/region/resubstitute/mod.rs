@@ -61,7 +61,8 @@ pub fn propose(region: &Region, classes: &[Id], steps: usize, sketch: &mut Sketc
     Some(())
 }
 
-/// Whether some value under the root is used twice, by the root or by the condition of its `select`.
+/// Whether some value under the root is used twice, by the root or by the condition of its `select`, or the root is
+/// arithmetic on bools alone.
 fn is_promising(model: &Model) -> bool {
     let region = model.region;
     let mut uses = vec![0u32; region.items.len()];
@@ -74,7 +75,11 @@ fn is_promising(model: &Model) -> bool {
     }
     let is_repeated = |(role, &uses): (&Role, &u32)| uses > 1 && !matches!(role, Role::Constant(_));
     let is_computed = matches!(model.roles[region.root], Role::Computed(_)) && region.items[region.root].ty.is_int();
-    is_computed && model.inputs().count() <= MAX_INPUTS && model.roles.iter().zip(&uses).any(is_repeated)
+    let has_only_flags = model.inputs().count() > 1 && model.inputs().all(|input| region.items[input].ty.is_bool());
+    let is_arithmetic_on_flags = has_only_flags && region.items.iter().any(|item| !item.ty.is_bool());
+    is_computed
+        && model.inputs().count() <= MAX_INPUTS
+        && (is_arithmetic_on_flags || model.roles.iter().zip(&uses).any(is_repeated))
 }
 
 /// By item: small numbers, edges, neighbours of the region's constants, values of other inputs, and noise.
