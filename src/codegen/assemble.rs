@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::body::{Body, BodyBlock, Instruction, Placed};
 use super::description::{Description, KindId, Placement};
 use super::flow::{Anchor, Content, Ending, Flow, NodeId, Step};
+use super::layout::Layout;
 use super::select::{Access, Depth, Region, Selection, Term};
 use super::targets::abi::spill_bytes;
 use crate::ir::{Constant, Flags, Op, Type};
@@ -33,14 +34,14 @@ struct Assembler<'a> {
     anchor_terms: SmallVec<[(Anchor, u16); 4]>,
 }
 
-/// `order` lists the flow's blocks as they are to be written.
 pub fn assemble(
     flow: &Flow,
-    order: &[usize],
+    layout: &Layout,
     description: &Description,
     depth: Depth,
     choose: &mut Choose,
 ) -> Result<Body, String> {
+    let order = &layout.order;
     let word = (description.word_bits / 8) as u8;
     let mut assembler = Assembler {
         flow,
@@ -59,7 +60,7 @@ pub fn assemble(
     let exports = flow.exports();
     for block in by_step {
         let data = &flow.blocks[block];
-        let mut made = BodyBlock { label: data.label.clone(), ..BodyBlock::default() };
+        let mut made = BodyBlock { label: data.label.clone(), is_cold: layout.is_cold[block], ..BodyBlock::default() };
         made.successors = data.successors.iter().map(|&successor| numbers[successor]).collect();
         made.parameters = data.parameters.iter().map(|&parameter| assembler.given(parameter)).collect();
         made.instructions.start = assembler.body.instructions.len();
@@ -76,6 +77,8 @@ pub fn assemble(
         .map(|table| (table.label.clone(), table.targets.iter().map(|&to| numbers[to]).collect()))
         .collect();
     for block in 0..body.blocks.len() {
+        let outer = layout.parents[order[block]].map_or(0, |header| body.blocks[numbers[header].index()].loop_depth);
+        body.blocks[block].loop_depth = outer + usize::from(layout.is_header[order[block]]);
         for successor in body.blocks[block].successors.clone() {
             body.blocks[successor.index()].predecessors.push(Block::new(block));
         }
@@ -171,6 +174,10 @@ impl Assembler<'_> {
             &Content::Apply(head, home) if home == step => {
                 let args = node.args.iter().map(|&arg| self.term(step, arg)).collect();
                 self.region.push(Term::Apply(head, node.flags.poisoning() - Flags::ANNOTATED, args), node.ty)
+            }
+            &Content::Inner(op) => {
+                let args = node.args.iter().map(|&arg| self.term(step, arg)).collect();
+                self.region.push(Term::Apply(op.into(), Flags::NONE, args), node.ty)
             }
             Content::Given(_) | Content::Apply(..) => {
                 let (register, kind) = self.held[id.index()].expect("a value is computed before it is used");

@@ -29,6 +29,12 @@ pub struct Instruction {
     pub returns_twice: bool,
 }
 
+impl Instruction {
+    pub fn operand_range(&self) -> Range<usize> {
+        self.operands.start as usize..self.operands.end as usize
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct BodyBlock {
     pub instructions: Range<usize>,
@@ -38,9 +44,11 @@ pub struct BodyBlock {
     pub successors: SmallVec<[Block; 2]>,
     pub predecessors: SmallVec<[Block; 2]>,
     pub label: Option<Arc<str>>,
+    pub loop_depth: usize,
+    pub is_cold: bool,
 }
 
-/// Blocks are in the order in which they are written.
+/// Blocks are in the order of the [`Layout`](super::layout::Layout).
 #[derive(Default)]
 pub struct Body {
     pub blocks: Vec<BodyBlock>,
@@ -62,11 +70,11 @@ impl Body {
     }
 
     pub fn operands_of(&self, instruction: &Instruction) -> &[Operand] {
-        &self.operands[instruction.operands.start as usize..instruction.operands.end as usize]
+        &self.operands[instruction.operand_range()]
     }
 
-    pub fn terminator(&self, block: Block) -> &Instruction {
-        &self.instructions[self.blocks[block.index()].instructions.end - 1]
+    pub fn terminator(&self, block: usize) -> &Instruction {
+        &self.instructions[self.blocks[block].instructions.end - 1]
     }
 
     /// The sum of the prices of its instructions.
@@ -123,6 +131,10 @@ impl regalloc2::Function for Body {
 
     fn inst_clobbers(&self, inst: Inst) -> PRegSet {
         self.instructions[inst.index()].clobbers
+    }
+
+    fn is_block_cold(&self, block: Block) -> bool {
+        self.blocks[block.index()].is_cold
     }
 
     fn num_vregs(&self) -> usize {

@@ -10,7 +10,7 @@ use regalloc2::PReg;
 use smallvec::SmallVec;
 
 use super::description::{Head, KindId};
-use crate::ir::{Constant, Flags, Type};
+use crate::ir::{Constant, Flags, Op, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
@@ -44,6 +44,8 @@ pub enum Content {
     Given(KindId),
     /// Computed in this step.
     Apply(Head, usize),
+    /// Part of its user's pattern, such as the mask of a shift amount, and so computed wherever that is.
+    Inner(Op),
 }
 
 #[derive(Clone, Debug)]
@@ -123,6 +125,8 @@ pub struct Block {
     pub successors: SmallVec<[usize; 2]>,
     /// Where the IR block that it comes from is written.
     pub rank: usize,
+    /// A hint says that it is seldom run.
+    pub is_unlikely: bool,
     /// A name by which code or data takes its address.
     pub label: Option<Arc<str>>,
 }
@@ -182,6 +186,7 @@ impl Flow {
                     Some(home) if home != index && !std::mem::replace(&mut is_exported[id.index()], true) => {
                         exports[home].push(id);
                     }
+                    None => pending.extend_from_slice(&self[id].args),
                     _ => {}
                 }
             }

@@ -1,5 +1,11 @@
 //! The way of one function through the back end.
 
+use std::sync::Arc;
+
+use super::hints;
+use super::hoist::hoist;
+use super::layout::Layout;
+use super::targets::abi::Machine;
 use super::allocate::{Allocated, allocate};
 use super::assemble::assemble;
 use super::body::Body;
@@ -7,9 +13,8 @@ use super::code::{CompiledFunction, Optimality};
 use super::data::Writer;
 use super::emit::Emitter;
 use super::flow::Flow;
-use super::layout;
 use super::lower::{Surroundings, lower};
-use super::select::{Depth, Region, Selector};
+use super::select::{Depth, Region, Selection, Selector};
 use super::session::{Compiled, Session};
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
@@ -20,25 +25,75 @@ use crate::saturate::Stop;
 /// At the fast effort, a function of one block with at most this many instructions is selected with the folds on.
 const MAX_FOLDED_INSTRUCTIONS: usize = 100;
 
+/// How many other selections of such a function are allocated, in search of one with fewer copies.
+fn trials(depth: Depth) -> usize {
+    match depth {
+        Depth::Light => 0,
+        Depth::Folding => 24,
+        Depth::Thorough => 400,
+    }
+}
+
 /// A function that is ready for selection.
 pub struct Lowered<'s> {
     pub flow: Flow,
-    pub order: Vec<usize>,
+    pub layout: Layout,
     pub depth: Depth,
     pub selector: &'s Selector,
 }
 
+/// The selections that are to be used for some steps, in place of the cheapest.
+pub type Overrides = Vec<(usize, Arc<Selection>)>;
+
 impl Lowered<'_> {
-    pub fn select(&self) -> Result<Body, String> {
-        let mut choose =
-            |_, region: &Region| self.selector.select(region).ok_or_else(|| self.selector.obstacle(region));
-        let mut body = assemble(&self.flow, &self.order, self.selector.description(), self.depth, &mut choose)?;
+    /// `on_region` is shown the region of each step.
+    pub fn select(&self, overrides: &Overrides, mut on_region: impl FnMut(usize, &Region, &Selection)) -> Result<Body, String> {
+        let mut choose = |step, region: &Region| {
+            let chosen = overrides.iter().find(|(known, _)| *known == step).map(|(_, selection)| selection.clone());
+            let selection = chosen.or_else(|| self.selector.select(region)).ok_or_else(|| self.selector.obstacle(region))?;
+            on_region(step, region, &selection);
+            Ok(selection)
+        };
+        let mut body = assemble(&self.flow, &self.layout, self.selector.description(), self.depth, &mut choose)?;
         tidy(&mut body, self.selector.description());
         Ok(body)
     }
 
+    /// The body, and the step and the region with the dearest instructions.
+    pub fn select_and_find_largest(&self) -> Result<(Body, Option<(usize, Region, f64)>), String> {
+        let mut largest: Option<(usize, Region, f64)> = None;
+        let body = self.select(&Vec::new(), |step, region, selection| {
+            if self.flow.blocks.len() == 1 && largest.as_ref().is_none_or(|known| selection.price > known.2) {
+                largest = Some((step, region.clone(), selection.price));
+            }
+        })?;
+        Ok((body, largest))
+    }
+
+    /// What a body costs with its copies, its spills and the saving of registers.
+    fn real_price(&self, body: &Body, machine: &dyn Machine) -> Option<f64> {
+        let allocated = allocate(body, self.flow.needs, self.selector.description(), machine).ok()?;
+        Some(body.price() + self.selector.grammar.copy_price * (allocated.move_count() + 2 * allocated.frame.saved.len()) as f64)
+    }
+
+    /// Extraction cannot see copies, so for a function of one block a few more selections are tried.
+    fn best_body(&self, machine: &dyn Machine) -> Result<Body, String> {
+        let (mut best, largest) = self.select_and_find_largest()?;
+        let Some((step, region, own_price)) = largest.filter(|_| trials(self.depth) > 0) else { return Ok(best) };
+        let Some(mut least) = self.real_price(&best, machine).filter(|&price| price > best.price()) else { return Ok(best) };
+        self.selector.explore(&region, (least, best.price() - own_price), trials(self.depth), |selection| {
+            let body = self.select(&vec![(step, Arc::new(selection))], |_, _, _| {}).ok();
+            let price = body.as_ref().and_then(|body| self.real_price(body, machine)).unwrap_or(f64::INFINITY);
+            if let Some(body) = body.filter(|_| price < least) {
+                (best, least) = (body, price);
+            }
+            price
+        });
+        Ok(best)
+    }
+
     pub fn optimality(&self, body: &Body) -> Optimality {
-        let of_region = |selection: &super::select::Selection| match selection.stop {
+        let of_region = |selection: &Selection| match selection.stop {
             _ if self.depth == Depth::Light => Optimality::NotAttempted,
             Stop::Saturated | Stop::Solved if selection.is_cheapest => Optimality::Proved,
             Stop::Saturated | Stop::Solved => Optimality::SearchLimit,
@@ -62,17 +117,21 @@ impl<'a> Session<'a> {
 
     pub fn lower(&self, original: &'a Function) -> Result<Lowered<'_>, String> {
         let (selector, mut function) = (self.selector(original), original.clone());
+        let unlikely_edges = hints::strip(self.module, &mut function);
         self.engine.optimize(self.module, &mut function);
-        let flow = lower(
+        let mut flow = lower(
             &function,
+            &unlikely_edges,
             Surroundings { module: self.module, symbols: &self.symbols, selector, machine: self.machine },
         )?;
-        Ok(Lowered { order: layout::order(&flow), flow, depth: self.depth(&function), selector })
+        let layout = Layout::new(&flow);
+        hoist(&mut flow, &layout);
+        Ok(Lowered { layout, flow, depth: self.depth(&function), selector })
     }
 
     pub fn function(&self, function: &'a Function) -> Result<Compiled, String> {
         let lowered = self.lower(function)?;
-        let body = lowered.select()?;
+        let body = lowered.best_body(self.machine)?;
         let allocated = allocate(&body, lowered.flow.needs, lowered.selector.description(), self.machine)?;
         let name = self.module.symbol_name(function.symbol).to_owned();
         Ok(Compiled {

@@ -128,7 +128,7 @@ fn tie_dying_operands(body: &mut Body) {
         for index in block.instructions.clone() {
             let instruction = &body.instructions[index];
             let Some((a, b)) = body.selected(instruction).and_then(|(_, selected)| selected.commutes) else { continue };
-            let operands = &mut body.operands[instruction.operands.start as usize..instruction.operands.end as usize];
+            let operands = &mut body.operands[instruction.operand_range()];
             let merit = |operand: Operand| {
                 (last_use[operand.vreg().vreg()] == index).then(|| home[operand.vreg().vreg()] == number)
             };
@@ -176,7 +176,7 @@ fn keep_alive_for_second_returns(body: &mut Body) {
     }
     for (instruction, extra) in body.instructions.iter_mut().zip(extra).filter(|(_, extra)| !extra.is_empty()) {
         let start = body.operands.len() as u32;
-        body.operands.extend_from_within(instruction.operands.start as usize..instruction.operands.end as usize);
+        body.operands.extend_from_within(instruction.operand_range());
         body.operands.extend(
             extra
                 .into_iter()

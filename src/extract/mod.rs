@@ -97,7 +97,8 @@ impl<'p> Extractor<'p> {
         Some(Extractor { problem, ranked, starts, tree_picks })
     }
 
-    fn choices(&self, class: usize) -> &[usize] {
+    /// Those that can be part of a solution, the most promising first.
+    pub fn choices(&self, class: usize) -> &[usize] {
         &self.ranked[self.starts[class]..self.starts[class + 1]]
     }
 

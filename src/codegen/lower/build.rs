@@ -51,6 +51,19 @@ impl Lowering<'_> {
         self.push(Content::Apply(head, self.flow.steps.len()), ty, flags, args)
     }
 
+    /// An operator that must stay in one region with its user.
+    pub(super) fn inner(&mut self, op: Op, ty: Type, args: &[NodeId]) -> NodeId {
+        match self.folded(op.into(), ty, args) {
+            Some(folded) => self.leaf(Content::Constant(folded), ty),
+            None => self.push(Content::Inner(op), ty, Flags::NONE, args),
+        }
+    }
+
+    pub(super) fn inner_with_number(&mut self, op: Op, node: NodeId, value: u128) -> NodeId {
+        let number = self.number(self.flow[node].ty, value);
+        self.inner(op, self.flow[node].ty, &[node, number])
+    }
+
     fn folded(&self, head: Head, ty: Type, args: &[NodeId]) -> Option<Constant> {
         let (Head::Op(op), None) = (head, &self.refusal) else { return None };
         Some(fold(op, ty, &args.iter().map(|&arg| self.flow[arg].constant()).collect::<Option<SmallVec<[_; 3]>>>()?))

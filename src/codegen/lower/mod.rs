@@ -78,7 +78,7 @@ struct Lowering<'a> {
 }
 
 /// Gives the construct that stands in the way, if one does.
-pub fn lower(function: &Function, surroundings: Surroundings) -> Result<Flow, String> {
+pub fn lower(function: &Function, unlikely_edges: &[(ir::Block, ir::Block)], surroundings: Surroundings) -> Result<Flow, String> {
     let Surroundings { module, symbols, selector, machine } = surroundings;
     let dominators = Dominators::new(function);
     let pointer = machine_type(function.shapes.layout.pointer(0).ok_or("pointers of more than 128 bits")?);
@@ -101,6 +101,10 @@ pub fn lower(function: &Function, surroundings: Surroundings) -> Result<Flow, St
         refusal: None,
     };
     lowering.run();
+    for &(from, to) in unlikely_edges {
+        let (index, predecessors) = (lowering.block_of(to), dominators.predecessors(to));
+        lowering.flow.blocks[index].is_unlikely |= predecessors == [from] && function[from].successors.len() == 2;
+    }
     lowering.refusal.map_or(Ok(lowering.flow), Err)
 }
 

@@ -141,12 +141,12 @@ impl Lowering<'_> {
             }
             _ if op.shifts() && self.flow[args[1]].constant().is_none() => {
                 let read = self.description.shift_mask(ty).filter(|&read| read < mask(ty.bits()));
-                let amount = read.map_or(args[1], |read| self.with_number(Op::And, args[1], read));
+                let amount = read.map_or(args[1], |read| self.inner_with_number(Op::And, args[1], read));
                 self.apply(op, ty, flags, &[args[0], amount])
             }
             _ if op.shifts() && self.flow[args[1]].splat().is_some_and(|amount| amount >= ty.bits().into()) => args[0],
             Op::Fshl | Op::Fshr if !ty.bits().is_power_of_two() => {
-                let amount = self.with_number(Op::URem, args[2], ty.bits().into());
+                let amount = self.inner_with_number(Op::URem, args[2], ty.bits().into());
                 self.apply(op, ty, flags, &[args[0], args[1], amount])
             }
             Op::UDiv | Op::SDiv if flags.contains(Flags::EXACT) => {

@@ -125,9 +125,9 @@ impl Lowering<'_> {
         let bits = a.ty.bits();
         if !self.is_wide(a.ty) {
             let double = Type::int(2 * bits);
-            let factors = [a, b].map(|factor| self.apply(Op::ZExt, double, Flags::NONE, &factor.parts));
-            let product = self.plain(Op::Mul, &factors);
-            let upper = self.with_number(Op::LShr, product, bits.into());
+            let factors = [a, b].map(|factor| self.inner(Op::ZExt, double, &factor.parts));
+            let product = self.inner(Op::Mul, double, &factors);
+            let upper = self.inner_with_number(Op::LShr, product, bits.into());
             return Val::whole(a.ty, self.apply(Op::Trunc, a.ty, Flags::NONE, &[upper]));
         }
         let pieces =

@@ -3,6 +3,7 @@
 
 mod cover;
 mod division;
+mod explore;
 mod forest;
 mod grammar;
 mod matching;

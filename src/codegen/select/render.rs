@@ -112,6 +112,8 @@ impl Renderer<'_> {
         let (index, instruction) =
             (self.picked.cover.matches[found].production.instruction, self.picked.instruction_of(found));
         self.current = Selected { instruction: index, price: self.price(run, found), ..Selected::default() };
+        let root = self.picked.cover.forest.subject(self.class_in(found, instruction.root_slot()));
+        self.current.is_constant = root.constant.is_some() && self.picked.children(run).is_empty();
         self.indices.clear();
         for slot in 0..instruction.operands.len() {
             let index = self.register_operand(run, found, slot);

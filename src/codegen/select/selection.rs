@@ -64,6 +64,8 @@ pub struct Selected {
     pub commutes: Option<(usize, usize)>,
     /// Whether it takes the flags that an earlier instruction left.
     pub reads_flags: bool,
+    /// Whether it only puts a constant in a register.
+    pub is_constant: bool,
     /// With that of the operands in its text.
     pub price: f64,
     /// What each result that is used holds, and how. An effect has no register. Empty unless meanings are kept.

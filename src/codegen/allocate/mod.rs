@@ -1,16 +1,23 @@
 //! Register allocation, by `regalloc2`, and the frame that follows from it.
 
+mod copies;
+mod lines;
+mod spills;
+
 use std::cell::RefCell;
 
-use regalloc2::{Allocation, Ctx, Edit, MachineEnv, OperandKind, Output, PReg, PRegSet, RegClass, RegallocOptions};
+use regalloc2::{Allocation, Ctx, MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
 
-use super::body::Body;
-use super::description::Description;
-use super::flow::{Ending, Needs};
-use super::targets::abi::{Frame, Machine, Spill};
+use crate::codegen::body::Body;
+use crate::codegen::description::Description;
+use crate::codegen::flow::{Ending, Needs};
+use crate::codegen::targets::abi::{Frame, Machine, Spill};
 
-pub struct Allocated {
-    pub output: Output,
+pub use lines::Line;
+use lines::Lines;
+
+pub struct Allocated<'b> {
+    pub lines: Lines<'b>,
     pub frame: Frame,
     /// Where slot 0 is.
     first_spill: Spill,
@@ -36,53 +43,47 @@ fn environment(description: &Description, needs: &Needs) -> MachineEnv {
     }
 }
 
-pub fn allocate(
-    body: &Body,
-    needs: Needs,
-    description: &Description,
-    machine: &dyn Machine,
-) -> Result<Allocated, String> {
-    let environment = environment(description, &needs);
+fn run<'b>(body: &'b Body, environment: &MachineEnv, context: &mut Ctx) -> Result<Lines<'b>, String> {
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
-    let run = |context: &mut Ctx| {
-        regalloc2::run_with_ctx(body, &environment, &options, context)
-            .map(drop)
-            .map(|()| std::mem::take(&mut context.output))
-    };
-    let output = CONTEXT.with_borrow_mut(run).map_err(|error| format!("register allocation failed: {error}"))?;
+    let output = regalloc2::run_with_ctx(body, environment, &options, context).map_err(|error| format!("register allocation failed: {error}"))?;
     if cfg!(debug_assertions) {
-        let mut checker = regalloc2::checker::Checker::new(body, &environment);
-        checker.prepare(&output);
+        let mut checker = regalloc2::checker::Checker::new(body, environment);
+        checker.prepare(output);
         checker.run().map_err(|errors| format!("register allocation is wrong: {errors:?}"))?;
     }
+    Ok(Lines::new(body, output))
+}
+
+pub fn allocate<'b>(body: &'b Body, needs: Needs, description: &Description, machine: &dyn Machine) -> Result<Allocated<'b>, String> {
+    let mut lines = CONTEXT.with_borrow_mut(|context| run(body, &environment(description, &needs), context))?;
+    spills::remove_repeats(&mut lines);
+    let live_in = lines.live_in();
+    copies::remove(&mut lines, &live_in);
+    copies::lift_edges(&mut lines, &live_in, description);
     let (align, word) = (machine.stack_alignment(), u64::from(body.spill_bytes[0]));
     let offset = needs.outgoing_bytes + needs.local_bytes.next_multiple_of(if body.has_vectors { align } else { word });
     let base = if needs.has_frame_pointer { description.frame_pointer } else { description.stack_pointer };
-    let mut written = written_registers(body, &output);
+    let mut written = written_registers(&lines);
     base.filter(|_| needs.has_frame_pointer).into_iter().for_each(|pointer| written.add(pointer));
     let saved = (written & description.saved).into_iter().collect();
     Ok(Allocated {
-        frame: Frame { needs, body_bytes: offset + word * output.num_spillslots as u64, saved },
+        frame: Frame { needs, body_bytes: offset + word * lines.slot_count as u64, saved },
         first_spill: Spill { base: base.unwrap_or(PReg::invalid()), offset, bytes: word },
         spill_bytes: body.spill_bytes,
-        output,
+        lines,
     })
 }
 
-fn written_registers(body: &Body, output: &Output) -> PRegSet {
-    let mut written: PRegSet = output.edits.iter().filter_map(|(_, Edit::Move { to, .. })| to.as_reg()).collect();
-    for (index, instruction) in body.instructions.iter().enumerate().filter(|(_, it)| it.role != Ending::Entry) {
-        let places = body.operands_of(instruction).iter().zip(output.inst_allocs(regalloc2::Inst::new(index)));
-        places
-            .filter(|(operand, _)| operand.kind() == OperandKind::Def)
-            .filter_map(|(_, place)| place.as_reg())
-            .for_each(|it| written.add(it));
-        written.union_from(instruction.clobbers);
-    }
-    written
+fn written_registers(lines: &Lines) -> PRegSet {
+    let is_entry = |line: Line| matches!(line, Line::Instruction(index) if lines.body.instructions[index].role == Ending::Entry);
+    lines.blocks.iter().flatten().filter(|&&line| !is_entry(line)).fold(PRegSet::empty(), |all, &line| all | lines.writes(line))
 }
 
-impl Allocated {
+impl Allocated<'_> {
+    pub fn move_count(&self) -> usize {
+        self.lines.blocks.iter().flatten().filter(|line| matches!(line, Line::Move { .. })).count()
+    }
+
     /// The stack pointer, or the frame pointer if the stack pointer moves.
     pub fn frame_base(&self) -> PReg {
         self.first_spill.base

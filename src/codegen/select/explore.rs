@@ -1,0 +1,93 @@
+//! Looks past the cheapest solution: for those that need fewer copies, and for the next best.
+
+use ordered_float::OrderedFloat;
+
+use super::cover::{Cover, Way};
+use super::region::Region;
+use super::selection::Selection;
+use super::{Selector, render, search_steps};
+use crate::extract::{Extractor, Solution, UNPICKED};
+use crate::hash::Set;
+
+/// How much dearer than the best, in copies, a sequence may be to be listed.
+const LISTING_MARGIN: f64 = 4.0;
+const TOLERANCE: f64 = 1e-6;
+
+/// The choices that do something, sorted, and their price without surcharges. `None` for a cycle or a gap.
+fn outline(cover: &Cover, picks: &[usize]) -> Option<(Vec<usize>, f64)> {
+    let (mut is_done, mut is_open) = (vec![false; picks.len()], vec![false; picks.len()]);
+    let mut stack: Vec<(usize, bool)> = cover.problem.roots.iter().map(|&root| (root, false)).collect();
+    let (mut choices, mut price) = (Vec::new(), 0.0);
+    while let Some((class, is_left)) = stack.pop() {
+        if is_left {
+            is_done[class] = true;
+        } else if !is_done[class] {
+            (picks[class] != UNPICKED && !std::mem::replace(&mut is_open[class], true)).then_some(())?;
+            if let Way::Run(found) | Way::Inline(found) = cover.ways[picks[class]] {
+                choices.push(picks[class]);
+                price += cover.grammar.prices[cover.matches[found].production.instruction as usize];
+            }
+            stack.push((class, true));
+            stack.extend(cover.problem.choices[picks[class]].children.iter().map(|&child| (child, false)));
+        }
+    }
+    choices.sort_unstable();
+    Some((choices, price))
+}
+
+impl Selector {
+    /// Changes one pick at a time, while `measure` finds a selection that really costs less than `best`. `others` is
+    /// what it counts besides this region's instructions and any copies. It is asked at most `trials` times.
+    pub fn explore(&self, region: &Region, (mut best, others): (f64, f64), mut trials: usize, mut measure: impl FnMut(Selection) -> f64) {
+        let cover = self.cover(region);
+        let Some(extractor) = Extractor::new(&cover.problem) else { return };
+        let (mut picks, (cheapest, is_cheapest)) = (extractor.local_optimum().picks, extractor.cheapest(search_steps(region.depth)));
+        cover.problem.needed(&cheapest.picks).into_iter().for_each(|class| picks[class] = cheapest.picks[class]);
+        let mut seen: Set<Vec<usize>> = outline(&cover, &picks).map(|(choices, _)| choices).into_iter().collect();
+        // Bases that are no better may still lead to one that is, in one more change.
+        let mut bases = std::collections::VecDeque::from([picks]);
+        while let Some(mut picks) = bases.pop_front().filter(|_| trials > 0) {
+            let mut neighbours = Vec::new();
+            for class in cover.problem.needed(&picks) {
+                let old = picks[class];
+                for &choice in extractor.choices(class) {
+                    picks[class] = choice;
+                    let found = outline(&cover, &picks).filter(|(_, price)| price + others < best - TOLERANCE);
+                    neighbours.extend(found.and_then(|(choices, price)| seen.insert(choices).then_some((OrderedFloat(price), class, choice))));
+                }
+                picks[class] = old;
+            }
+            neighbours.sort_unstable();
+            for (price, class, choice) in neighbours {
+                if trials == 0 || price.0 + others >= best - TOLERANCE {
+                    break;
+                }
+                let mut changed = picks.clone();
+                (changed[class], trials) = (choice, trials - 1);
+                let cost = measure(Selection { is_cheapest, ..render::render(&cover, &changed, region, self.style) });
+                if cost < best - TOLERANCE { bases.push_front(changed) } else { bases.push_back(changed) }
+                best = best.min(cost);
+            }
+        }
+    }
+
+    /// Up to `count` different sequences for a region, the cheapest first.
+    pub fn best_few(&self, region: &Region, count: usize) -> Vec<Selection> {
+        let cover = self.cover(region);
+        let Some(extractor) = Extractor::new(&cover.problem) else { return Vec::new() };
+        let steps = search_steps(region.depth.max(super::Depth::Folding));
+        let (cheapest, is_cheapest) = extractor.cheapest(steps);
+        let (mut found, mut seen): (Vec<Solution>, Set<Vec<usize>>) = Default::default();
+        let margin = cheapest.cost + LISTING_MARGIN * self.grammar.copy_price.max(cheapest.cost / 4.0);
+        let mut note = |solution: &Solution| {
+            if outline(&cover, &solution.picks).is_some_and(|(choices, _)| seen.insert(choices)) {
+                found.insert(found.partition_point(|known| known.cost <= solution.cost), solution.clone());
+                found.truncate(count);
+            }
+            found.get(count - 1).map_or(margin, |last| last.cost)
+        };
+        let bound = note(&cheapest);
+        extractor.search(bound, steps, &mut note);
+        found.iter().map(|solution| Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) }).collect()
+    }
+}
