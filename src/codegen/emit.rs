@@ -42,7 +42,8 @@ impl Emitter<'_, '_> {
             ends.push(self.out.text.len() - start);
         }
         let all = self.out.text.split_off(start);
-        let texts: Vec<&str> = ends.iter().scan(0, |start, &end| Some(&all[std::mem::replace(start, end)..end])).collect();
+        let texts: Vec<&str> =
+            ends.iter().scan(0, |start, &end| Some(&all[std::mem::replace(start, end)..end])).collect();
         let plan = Plan::new(self.body, &texts, self.allocated.frame.saved.len());
         let starts = self.line_counts(&plan, &texts);
         for (at, &block) in plan.order.iter().enumerate() {
@@ -72,14 +73,24 @@ impl Emitter<'_, '_> {
     fn line_counts(&self, plan: &Plan, texts: &[&str]) -> Vec<(usize, usize)> {
         /// For its branch, its jumps and its padding.
         const ENDING_LINES: usize = 16;
-        let reach = |instruction| self.body.selected(instruction).and_then(|(_, it)| self.out.description.instructions[it.instruction as usize].reach);
-        if !self.body.instructions.iter().any(|instruction| instruction.role == Ending::Branch && reach(instruction).is_some()) {
+        let reach = |instruction| {
+            self.body
+                .selected(instruction)
+                .and_then(|(_, it)| self.out.description.instructions[it.instruction as usize].reach)
+        };
+        if !self
+            .body
+            .instructions
+            .iter()
+            .any(|instruction| instruction.role == Ending::Branch && reach(instruction).is_some())
+        {
             return Vec::new();
         }
         let (mut bounds, mut count) = (vec![(0, 0); texts.len()], 0);
         for &block in &plan.order {
             // A line may be a macro for two instructions.
-            let lines: usize = [block].into_iter().chain(plan.continuations[block]).map(|it| 2 * texts[it].lines().count()).sum();
+            let lines: usize =
+                [block].into_iter().chain(plan.continuations[block]).map(|it| 2 * texts[it].lines().count()).sum();
             bounds[block] = (count, count + lines + ENDING_LINES);
             count = bounds[block].1;
         }
@@ -112,8 +123,15 @@ impl Emitter<'_, '_> {
         // The likelier way gets the branch, and the other the jump after it.
         let merit = |to: usize| (!self.body.blocks[to].is_cold, self.body.blocks[to].loop_depth);
         let inverts = !selected.inverse.is_empty() && (Some(yes) == next || Some(no) != next && merit(no) > merit(yes));
-        let (text, other_text, taken, other) = if inverts { (&selected.inverse, &selected.text, no, yes) } else { (&selected.text, &selected.inverse, yes, no) };
-        let (reach, places) = (self.out.description.instructions[selected.instruction as usize].reach, self.allocated.lines.places_of(index));
+        let (text, other_text, taken, other) = if inverts {
+            (&selected.inverse, &selected.text, no, yes)
+        } else {
+            (&selected.text, &selected.inverse, yes, no)
+        };
+        let (reach, places) = (
+            self.out.description.instructions[selected.instruction as usize].reach,
+            self.allocated.lines.places_of(index),
+        );
         if reach.is_none_or(|reach| bounds[block].1.abs_diff(bounds[taken].0) < reach) || other_text.is_empty() {
             self.line(text, placed, places, &self.label(taken));
         } else {
@@ -145,7 +163,11 @@ impl Emitter<'_, '_> {
         let (frame, start) = (&self.allocated.frame, self.out.text.len());
         self.machine.epilogue(self.out, frame);
         let changes_cfi = self.out.text[start..].contains(".cfi");
-        if self.body.instructions[index].role == Ending::Return { self.machine.ret(self.out, frame) } else { self.instruction(index) }
+        if self.body.instructions[index].role == Ending::Return {
+            self.machine.ret(self.out, frame)
+        } else {
+            self.instruction(index)
+        }
         if changes_cfi {
             self.out.text.insert_str(start, "\t.cfi_remember_state\n");
             emit!(self.out, ".cfi_restore_state");
@@ -168,7 +190,9 @@ impl Emitter<'_, '_> {
         for piece in pieces {
             let text = match piece {
                 Piece::Text(text) => text,
-                Piece::Register { operand, view } => &description.views[*view].registers[places[*operand].as_reg().map_or(0, PReg::hw_enc)],
+                Piece::Register { operand, view } => {
+                    &description.views[*view].registers[places[*operand].as_reg().map_or(0, PReg::hw_enc)]
+                }
                 Piece::Base => description.register_name(base),
                 Piece::Target => &target.to_string(),
                 Piece::Anchor(local) => match placed.anchor(*local) {
@@ -187,7 +211,9 @@ impl Emitter<'_, '_> {
         for (label, targets) in &self.body.tables {
             emit!(self.out, ".pushsection .rodata\n\t.p2align 2");
             self.out.label(label);
-            targets.iter().for_each(|target| emit!(self.out, ".long {}-{label}", Label(self.number, plan.destinations[target.index()])));
+            targets.iter().for_each(|target| {
+                emit!(self.out, ".long {}-{label}", Label(self.number, plan.destinations[target.index()]))
+            });
             emit!(self.out, ".popsection");
         }
     }

@@ -2,10 +2,6 @@
 
 use std::sync::Arc;
 
-use super::hints;
-use super::hoist::hoist;
-use super::layout::Layout;
-use super::targets::abi::Machine;
 use super::allocate::{Allocated, allocate};
 use super::assemble::assemble;
 use super::body::Body;
@@ -13,9 +9,13 @@ use super::code::{CompiledFunction, Optimality};
 use super::data::Writer;
 use super::emit::Emitter;
 use super::flow::Flow;
+use super::hints;
+use super::hoist::hoist;
+use super::layout::Layout;
 use super::lower::{Surroundings, lower};
 use super::select::{Depth, Region, Selection, Selector};
 use super::session::{Compiled, Session};
+use super::targets::abi::Machine;
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
 use crate::ir::Function;
@@ -47,10 +47,15 @@ pub type Overrides = Vec<(usize, Arc<Selection>)>;
 
 impl Lowered<'_> {
     /// `on_region` is shown the region of each step.
-    pub fn select(&self, overrides: &Overrides, mut on_region: impl FnMut(usize, &Region, &Selection)) -> Result<Body, String> {
+    pub fn select(
+        &self,
+        overrides: &Overrides,
+        mut on_region: impl FnMut(usize, &Region, &Selection),
+    ) -> Result<Body, String> {
         let mut choose = |step, region: &Region| {
             let chosen = overrides.iter().find(|(known, _)| *known == step).map(|(_, selection)| selection.clone());
-            let selection = chosen.or_else(|| self.selector.select(region)).ok_or_else(|| self.selector.obstacle(region))?;
+            let selection =
+                chosen.or_else(|| self.selector.select(region)).ok_or_else(|| self.selector.obstacle(region))?;
             on_region(step, region, &selection);
             Ok(selection)
         };
@@ -73,14 +78,19 @@ impl Lowered<'_> {
     /// What a body costs with its copies, its spills and the saving of registers.
     fn real_price(&self, body: &Body, machine: &dyn Machine) -> Option<f64> {
         let allocated = allocate(body, self.flow.needs, self.selector.description(), machine).ok()?;
-        Some(body.price() + self.selector.grammar.copy_price * (allocated.move_count() + 2 * allocated.frame.saved.len()) as f64)
+        Some(
+            body.price()
+                + self.selector.grammar.copy_price * (allocated.move_count() + 2 * allocated.frame.saved.len()) as f64,
+        )
     }
 
     /// Extraction cannot see copies, so for a function of one block a few more selections are tried.
     fn best_body(&self, machine: &dyn Machine) -> Result<Body, String> {
         let (mut best, largest) = self.select_and_find_largest()?;
         let Some((step, region, own_price)) = largest.filter(|_| trials(self.depth) > 0) else { return Ok(best) };
-        let Some(mut least) = self.real_price(&best, machine).filter(|&price| price > best.price()) else { return Ok(best) };
+        let Some(mut least) = self.real_price(&best, machine).filter(|&price| price > best.price()) else {
+            return Ok(best);
+        };
         self.selector.explore(&region, (least, best.price() - own_price), trials(self.depth), |selection| {
             let body = self.select(&vec![(step, Arc::new(selection))], |_, _, _| {}).ok();
             let price = body.as_ref().and_then(|body| self.real_price(body, machine)).unwrap_or(f64::INFINITY);

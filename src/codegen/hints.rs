@@ -4,13 +4,16 @@ use crate::ir::{Block, Def, Function, Module, Op, Value};
 
 /// Gives the edges that `llvm.expect` calls unlikely.
 pub fn strip(module: &Module, function: &mut Function) -> Vec<(Block, Block)> {
-    let intrinsic = |function: &Function, value: Value| Some(module.callee_name(function, value)?.strip_prefix("llvm.")?.split('.').next()?.to_owned());
+    let intrinsic = |function: &Function, value: Value| {
+        Some(module.callee_name(function, value)?.strip_prefix("llvm.")?.split('.').next()?.to_owned())
+    };
     let is_call = |value: &Value| matches!(function[*value].def, Def::Call(_) | Def::Debug);
     let mut unlikely = Vec::new();
     for value in function.all_instructions().filter(is_call).collect::<Vec<_>>() {
         match (intrinsic(function, value).as_deref(), &function[value].operands[..]) {
             (Some("expect"), &[_, actual, expected, ..]) => {
-                unlikely.extend(function[expected].splat().and_then(|expected| unlikely_edge(function, value, expected)));
+                unlikely
+                    .extend(function[expected].splat().and_then(|expected| unlikely_edge(function, value, expected)));
                 function.replace_uses(value, actual);
             }
             (Some("is"), &[callee, argument]) if is_constant_test(module, function, callee) => {
@@ -34,7 +37,9 @@ fn is_constant_test(module: &Module, function: &Function, callee: Value) -> bool
 fn unlikely_edge(function: &Function, value: Value, expected: u128) -> Option<(Block, Block)> {
     let user = function.only_user(value)?;
     let (branch, truth) = match (function[user].op(), &function[user].operands[..]) {
-        (Some(op @ (Op::Eq | Op::Ne)), &[_, other]) => (function.only_user(user)?, (function[other].splat()? == expected) == (op == Op::Eq)),
+        (Some(op @ (Op::Eq | Op::Ne)), &[_, other]) => {
+            (function.only_user(user)?, (function[other].splat()? == expected) == (op == Op::Eq))
+        }
         _ => (user, expected == 1),
     };
     let block = function[branch].block.filter(|_| function[branch].def == Def::Branch)?;

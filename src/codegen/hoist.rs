@@ -17,13 +17,18 @@ pub fn hoist(flow: &mut Flow, layout: &Layout) {
     let (mut step_loops, mut node_loops) = (vec![None; flow.steps.len()], vec![None; flow.nodes.len()]);
     for &block in &layout.order {
         step_loops[flow.blocks[block].steps.clone()].fill(layout.innermost(block));
-        flow.blocks[block].parameters.iter().for_each(|parameter| node_loops[parameter.index()] = layout.innermost(block));
+        flow.blocks[block]
+            .parameters
+            .iter()
+            .for_each(|parameter| node_loops[parameter.index()] = layout.innermost(block));
     }
     let mut hoisted: Map<usize, Vec<NodeId>> = Map::default();
     for id in (0..flow.nodes.len() as u32).map(NodeId) {
         let Content::Apply(head, home) = flow[id].content else { continue };
         node_loops[id.index()] = step_loops[home];
-        let Some((&header, &step)) = step_loops[home].and_then(|header| preheaders.get_key_value(&header)) else { continue };
+        let Some((&header, &step)) = step_loops[home].and_then(|header| preheaders.get_key_value(&header)) else {
+            continue;
+        };
         let done = hoisted.entry(header).or_default();
         let is_invariant = is_made_outside(flow, id, header, &node_loops);
         if is_invariant && done.len() < MAX_HOISTED && is_worth_hoisting(flow, &flow[id]) {
@@ -44,7 +49,8 @@ fn preheaders(flow: &Flow, layout: &Layout) -> Map<usize, usize> {
             preheaders.insert(block, flow.blocks[entry].steps.end - 1);
         }
         let calls = flow.steps[flow.blocks[block].steps.clone()].iter().any(|step| step.ending == Ending::Call);
-        let spoilt = [layout.parents[block].filter(|_| layout.is_header[block]), layout.innermost(block).filter(|_| calls)];
+        let spoilt =
+            [layout.parents[block].filter(|_| layout.is_header[block]), layout.innermost(block).filter(|_| calls)];
         spoilt.iter().flatten().for_each(|header| drop(preheaders.remove(header)));
     }
     preheaders
@@ -54,7 +60,8 @@ fn preheaders(flow: &Flow, layout: &Layout) -> Map<usize, usize> {
 fn is_worth_hoisting(flow: &Flow, node: &Node) -> bool {
     let Some(Head::Op(op)) = node.head() else { return false };
     let is_test = matches!(op.signature(), Signature::Test | Signature::FloatTest) || node.ty.is_bool();
-    let is_offset = matches!(op, Op::Add | Op::Shl) && node.args.iter().any(|&arg| flow[arg].home().is_none() && !matches!(flow[arg].content, Content::Given(_)));
+    let is_offset = matches!(op, Op::Add | Op::Shl)
+        && node.args.iter().any(|&arg| flow[arg].home().is_none() && !matches!(flow[arg].content, Content::Given(_)));
     !op.divides() && !is_test && !is_offset && op != Op::Trunc
 }
 
@@ -64,10 +71,17 @@ fn hoist_table(flow: &mut Flow, sum: NodeId, step: usize, done: &mut Vec<NodeId>
     if !matches!(flow[base].content, Content::Address(Anchor::Symbol(_, KindId::NEAR | KindId::FAR), _)) {
         return;
     }
-    let known = done.iter().copied().find(|&held| flow[held].head() == Some(Action::Freeze.into()) && flow[flow[held].args[0]].content == flow[base].content);
+    let known = done.iter().copied().find(|&held| {
+        flow[held].head() == Some(Action::Freeze.into()) && flow[flow[held].args[0]].content == flow[base].content
+    });
     if known.is_none() && done.len() < MAX_HOISTED {
         done.push(NodeId(flow.nodes.len() as u32));
-        flow.nodes.push(Node { content: Content::Apply(Action::Freeze.into(), step), ty: flow[base].ty, flags: Flags::NONE, args: smallvec::smallvec![base] });
+        flow.nodes.push(Node {
+            content: Content::Apply(Action::Freeze.into(), step),
+            ty: flow[base].ty,
+            flags: Flags::NONE,
+            args: smallvec::smallvec![base],
+        });
         flow.nodes[sum.index()].args[0] = done[done.len() - 1];
     } else if let Some(held) = known {
         flow.nodes[sum.index()].args[0] = held;

@@ -74,7 +74,8 @@ impl Layout {
     fn find_loops(&mut self, walk: &Walk) {
         let mut outermost: Vec<usize> = (0..self.parents.len()).collect();
         for &header in walk.preorder.iter().rev() {
-            let mut pending: Vec<usize> = self.predecessors[header].iter().copied().filter(|&from| walk.is_above(header, from)).collect();
+            let mut pending: Vec<usize> =
+                self.predecessors[header].iter().copied().filter(|&from| walk.is_above(header, from)).collect();
             self.is_header[header] = !pending.is_empty();
             while let Some(mut block) = pending.pop() {
                 while outermost[block] != block {
@@ -93,7 +94,8 @@ impl Layout {
 
     /// As near to the order of the IR as the forward edges allow.
     fn forward_order(&self, flow: &Flow, walk: &Walk) -> Vec<usize> {
-        let forward = |block: usize| self.predecessors[block].iter().filter(|&&from| !walk.is_above(block, from)).count();
+        let forward =
+            |block: usize| self.predecessors[block].iter().filter(|&&from| !walk.is_above(block, from)).count();
         let mut awaited: Vec<usize> = (0..flow.blocks.len()).map(forward).collect();
         let key = |block: usize| Reverse((flow.blocks[block].rank, flow.blocks[block].steps.start, block));
         let (mut order, mut ready) = (Vec::with_capacity(walk.preorder.len()), BinaryHeap::from([key(0)]));
@@ -113,7 +115,10 @@ impl Layout {
             return order;
         }
         let (mut members, mut pending) = (vec![Vec::new(); self.parents.len()], Vec::new());
-        order.iter().rev().for_each(|&block| self.parents[block].map_or(&mut pending, |header| &mut members[header]).push(block));
+        order
+            .iter()
+            .rev()
+            .for_each(|&block| self.parents[block].map_or(&mut pending, |header| &mut members[header]).push(block));
         std::iter::from_fn(|| pending.pop().inspect(|&block| pending.append(&mut members[block]))).collect()
     }
 
@@ -128,7 +133,8 @@ impl Layout {
             self.is_cold.fill(false);
         }
         for &block in &self.order[1..] {
-            let is_cut_off = self.predecessors[block].iter().all(|&from| self.is_cold[from] || walk.is_above(block, from));
+            let is_cut_off =
+                self.predecessors[block].iter().all(|&from| self.is_cold[from] || walk.is_above(block, from));
             self.is_cold[block] |= is_cut_off || flow.blocks[block].is_unlikely;
         }
     }

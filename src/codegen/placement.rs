@@ -23,19 +23,32 @@ impl Plan {
     /// `texts` are the blocks without their jumps and branches.
     pub fn new(body: &Body, texts: &[&str], saved_registers: usize) -> Plan {
         let count = texts.len();
-        let jump = |block: usize| (body.terminator(block).role == Ending::Jump).then(|| body.blocks[block].successors[0].index());
-        let mut destinations: Vec<usize> = (0..count).map(|block| jump(block).filter(|_| block != 0 && texts[block].is_empty()).unwrap_or(block)).collect();
+        let jump = |block: usize| {
+            (body.terminator(block).role == Ending::Jump).then(|| body.blocks[block].successors[0].index())
+        };
+        let mut destinations: Vec<usize> = (0..count)
+            .map(|block| jump(block).filter(|_| block != 0 && texts[block].is_empty()).unwrap_or(block))
+            .collect();
         shorten_chains(&mut destinations);
         merge_twins(body, texts, &mut destinations);
-        let mut plan = Plan { order: Vec::new(), destinations, continuations: vec![None; count], is_aligned: vec![false; count] };
+        let mut plan =
+            Plan { order: Vec::new(), destinations, continuations: vec![None; count], is_aligned: vec![false; count] };
         plan.order = plan.traces(body);
         let mut positions = vec![0; count];
         plan.order.iter().enumerate().for_each(|(at, &block)| positions[block] = at);
         for (at, &block) in plan.order.iter().enumerate() {
-            let Some(target) = jump(block).map(|to| plan.destinations[to]).filter(|&to| positions[to] != at + 1 && to != block) else { continue };
+            let Some(target) =
+                jump(block).map(|to| plan.destinations[to]).filter(|&to| positions[to] != at + 1 && to != block)
+            else {
+                continue;
+            };
             let lines = || texts[target].lines().filter(|line| !line.starts_with("\t.")).count();
             let is_worth_copying = match body.terminator(target).role {
-                Ending::Branch => positions[target] < at && lines() <= MAX_COPIED_TEST && plan.successors(body, target).any(|to| positions[to] == at + 1),
+                Ending::Branch => {
+                    positions[target] < at
+                        && lines() <= MAX_COPIED_TEST
+                        && plan.successors(body, target).any(|to| positions[to] == at + 1)
+                }
                 Ending::Dispatch => body.tables.is_empty() && lines() <= MAX_COPIED_DISPATCH,
                 Ending::Return => saved_registers <= MAX_COPIED_RESTORES && lines() <= 2 + saved_registers,
                 _ => false,
@@ -68,7 +81,13 @@ impl Plan {
                 order.push(block);
                 self.successors(body, block).filter(|&to| is_awaited(block, to)).for_each(|to| awaited[to] -= 1);
                 let (here, can_fall) = (&body.blocks[block], body.terminator(block).role != Ending::Dispatch);
-                let is_ready = |&to: &usize| can_fall && !is_placed[to] && awaited[to] == 0 && body.blocks[to].is_cold == here.is_cold && body.blocks[to].loop_depth >= here.loop_depth;
+                let is_ready = |&to: &usize| {
+                    can_fall
+                        && !is_placed[to]
+                        && awaited[to] == 0
+                        && body.blocks[to].is_cold == here.is_cold
+                        && body.blocks[to].loop_depth >= here.loop_depth
+                };
                 next = self.successors(body, block).filter(is_ready).min();
             }
         }
@@ -78,9 +97,16 @@ impl Plan {
     /// The tops of the innermost loops.
     fn align_loops(&mut self, body: &Body, positions: &[usize]) {
         let mut inner_end = None;
-        for (at, &block) in self.order.iter().enumerate().filter(|(_, block)| body.blocks[**block].loop_depth > 0 && !body.blocks[**block].is_cold) {
+        for (at, &block) in self
+            .order
+            .iter()
+            .enumerate()
+            .filter(|(_, block)| body.blocks[**block].loop_depth > 0 && !body.blocks[**block].is_cold)
+        {
             let last = self.continuations[block].unwrap_or(block);
-            let is_top = |&to: &usize| positions[to] <= at && Some(positions[to]) > inner_end && body.terminator(last).role != Ending::Dispatch;
+            let is_top = |&to: &usize| {
+                positions[to] <= at && Some(positions[to]) > inner_end && body.terminator(last).role != Ending::Dispatch
+            };
             let top = self.successors(body, last).find(is_top);
             if let Some(top) = top {
                 (self.is_aligned[top], inner_end) = (true, Some(at));
@@ -107,7 +133,8 @@ fn merge_twins(body: &Body, texts: &[&str], destinations: &mut [usize]) {
     let mut known: Map<(&str, Option<usize>, bool), usize> = Map::default();
     for block in (1..texts.len()).rev() {
         let data = &body.blocks[block];
-        if destinations[block] == block && data.successors.len() <= 1 && body.terminator(block).role != Ending::Dispatch {
+        if destinations[block] == block && data.successors.len() <= 1 && body.terminator(block).role != Ending::Dispatch
+        {
             let target = data.successors.first().map(|to| destinations[destinations[to.index()]]);
             destinations[block] = *known.entry((texts[block], target, data.is_cold)).or_insert(block);
         }

@@ -35,7 +35,9 @@ fn retarget_makers(lines: &mut Lines, block: &mut Vec<Line>, mut live: Live) {
     while let Some(line) = block.pop() {
         let is_gone = match line {
             Line::Move { from, to } if from == to || !live.contains(to) => true,
-            Line::Move { .. } => as_copy(line).is_some_and(|(from, to)| !live.registers.contains(from) && rename(lines, block, from, to)),
+            Line::Move { .. } => {
+                as_copy(line).is_some_and(|(from, to)| !live.registers.contains(from) && rename(lines, block, from, to))
+            }
             Line::Instruction(index) => {
                 if let Some(copy) = work_in_place(lines, block, index, &live) {
                     block.extend([line].into_iter().chain(copy));
@@ -72,11 +74,23 @@ fn work_in_place(lines: &mut Lines, block: &mut Vec<Line>, instruction: usize, l
     let &[.., first, second] = &block[..] else { return None };
     let ((d, t), (a, second_to), (input, result)) = (as_copy(first)?, as_copy(second)?, tie(lines, instruction)?);
     let operands: SmallVec<[_; 4]> = lines.operands(instruction).collect();
-    let other = operands.iter().position(|&(operand, place)| place == Allocation::reg(t) && operand.constraint() == OperandConstraint::Reg && operand.kind() == OperandKind::Use)?;
-    let is_pattern = second_to == d && a != t && operands.len() == 3 && operands[input].1 == Allocation::reg(d) && !live.registers.contains(t);
+    let other = operands.iter().position(|&(operand, place)| {
+        place == Allocation::reg(t)
+            && operand.constraint() == OperandConstraint::Reg
+            && operand.kind() == OperandKind::Use
+    })?;
+    let is_pattern = second_to == d
+        && a != t
+        && operands.len() == 3
+        && operands[input].1 == Allocation::reg(d)
+        && !live.registers.contains(t);
     let commutes = partner(lines, instruction, input) == Some(other);
     let data = &lines.body.instructions[instruction];
-    (is_pattern && data.clobbers == PRegSet::empty() && data.role == Ending::Pause && (commutes || !live.registers.contains(a))).then_some(())?;
+    (is_pattern
+        && data.clobbers == PRegSet::empty()
+        && data.role == Ending::Pause
+        && (commutes || !live.registers.contains(a)))
+    .then_some(())?;
     let (places, [d, a]) = (&mut lines.places[data.operand_range()], [d, a].map(Allocation::reg));
     (places[input], places[result], places[other]) = if commutes { (d, d, a) } else { (a, a, d) };
     block.truncate(block.len() - 2);
@@ -113,11 +127,20 @@ fn rename(lines: &mut Lines, block: &mut [Line], from: PReg, to: PReg) -> bool {
 }
 
 /// Notes what must change in one instruction. Gives whether it makes the value, or `None` if it stands in the way.
-fn rename_operands(lines: &Lines, index: usize, from: PReg, to: PReg, changes: &mut SmallVec<[(usize, Allocation); 8]>) -> Option<bool> {
+fn rename_operands(
+    lines: &Lines,
+    index: usize,
+    from: PReg,
+    to: PReg,
+    changes: &mut SmallVec<[(usize, Allocation); 8]>,
+) -> Option<bool> {
     let (line, first) = (Line::Instruction(index), lines.body.instructions[index].operand_range().start);
     let (old, new, reads_new) = (Allocation::reg(from), Allocation::reg(to), lines.reads(line).contains(to));
     (!lines.writes(line).contains(to)).then_some(())?;
-    let made = lines.operands(index).enumerate().find(|(_, (operand, place))| operand.kind() == OperandKind::Def && *place == old);
+    let made = lines
+        .operands(index)
+        .enumerate()
+        .find(|(_, (operand, place))| operand.kind() == OperandKind::Def && *place == old);
     match made.map(|(at, (operand, _))| (at, operand.constraint(), operand.pos())) {
         Some((at, OperandConstraint::Reg, position)) if position == OperandPos::Late || !reads_new => {
             changes.push((first + at, new));
@@ -133,7 +156,11 @@ fn rename_operands(lines: &Lines, index: usize, from: PReg, to: PReg, changes: &
         None if !reads_new => {}
         _ => return None,
     }
-    for (at, (operand, _)) in lines.operands(index).enumerate().filter(|(_, (operand, place))| operand.kind() == OperandKind::Use && *place == old) {
+    for (at, (operand, _)) in lines
+        .operands(index)
+        .enumerate()
+        .filter(|(_, (operand, place))| operand.kind() == OperandKind::Use && *place == old)
+    {
         (operand.constraint() == OperandConstraint::Reg).then_some(())?;
         changes.push((first + at, new));
     }
@@ -145,7 +172,9 @@ fn read_originals(lines: &mut Lines, block: &mut [Line]) -> bool {
     // Each copy, with its original.
     let (mut copies, mut has_changed): (SmallVec<[(PReg, PReg); 8]>, _) = (SmallVec::new(), false);
     for line in block {
-        let original = |place: Allocation| copies.iter().find(|(copy, _)| Some(*copy) == place.as_reg()).map(|&(_, original)| original);
+        let original = |place: Allocation| {
+            copies.iter().find(|(copy, _)| Some(*copy) == place.as_reg()).map(|&(_, original)| original)
+        };
         let written = lines.writes(*line);
         match line {
             Line::Move { from, to } => {
@@ -158,10 +187,18 @@ fn read_originals(lines: &mut Lines, block: &mut [Line]) -> bool {
             }
             &mut Line::Instruction(index) if !copies.is_empty() => {
                 let (range, tied) = (lines.body.instructions[index].operand_range(), tie(lines, index));
-                let writes_early = tied.is_some() || lines.body.instructions[index].clobbers != PRegSet::empty() || lines.operands(index).any(|(it, _)| it.kind() == OperandKind::Def && it.pos() == OperandPos::Early);
+                let writes_early = tied.is_some()
+                    || lines.body.instructions[index].clobbers != PRegSet::empty()
+                    || lines
+                        .operands(index)
+                        .any(|(it, _)| it.kind() == OperandKind::Def && it.pos() == OperandPos::Early);
                 for (at, operand) in range.clone().zip(&lines.body.operands[range.clone()]) {
-                    let is_free = operand.kind() == OperandKind::Use && operand.constraint() == OperandConstraint::Reg && tied.is_none_or(|(input, _)| range.start + input != at);
-                    if let Some(original) = original(lines.places[at]).filter(|&original| is_free && !(writes_early && written.contains(original))) {
+                    let is_free = operand.kind() == OperandKind::Use
+                        && operand.constraint() == OperandConstraint::Reg
+                        && tied.is_none_or(|(input, _)| range.start + input != at);
+                    if let Some(original) = original(lines.places[at])
+                        .filter(|&original| is_free && !(writes_early && written.contains(original)))
+                    {
                         (lines.places[at], has_changed) = (Allocation::reg(original), true);
                     }
                 }
@@ -179,21 +216,36 @@ pub fn lift_edges(lines: &mut Lines, live_in: &[Live], description: &Description
     let body = lines.body;
     let writes_flags = |line: &Line| matches!(*line, Line::Instruction(index) if body.selected(&body.instructions[index]).is_some_and(|(_, it)| description.instructions[it.instruction as usize].writes_flags));
     let reads_flags = |line: &Line| matches!(*line, Line::Instruction(index) if body.selected(&body.instructions[index]).is_some_and(|(_, it)| it.reads_flags));
-    for (block, data) in body.blocks.iter().enumerate().filter(|(block, _)| body.terminator(*block).role == Ending::Branch) {
+    for (block, data) in
+        body.blocks.iter().enumerate().filter(|(block, _)| body.terminator(*block).role == Ending::Branch)
+    {
         let is_cheap = |line: &Line| match *line {
             Line::Move { to, .. } => to.is_reg(),
-            Line::Instruction(index) => body.instructions[index].role == Ending::Pause && body.selected(&body.instructions[index]).is_some_and(|(_, it)| it.is_constant),
+            Line::Instruction(index) => {
+                body.instructions[index].role == Ending::Pause
+                    && body.selected(&body.instructions[index]).is_some_and(|(_, it)| it.is_constant)
+            }
         };
         let liftable = [(0, 1), (1, 0)].into_iter().find_map(|(way, other)| {
             let (edge, other) = (data.successors[way].index(), data.successors[other].index());
-            let (_, lifted) = lines.blocks[edge].split_last().filter(|_| body.terminator(edge).role == Ending::Jump && !body.blocks[edge].is_cold)?;
+            let (_, lifted) = lines.blocks[edge]
+                .split_last()
+                .filter(|_| body.terminator(edge).role == Ending::Jump && !body.blocks[edge].is_cold)?;
             ((1..=MAX_LIFTED).contains(&lifted.len()) && lifted.iter().all(is_cheap)).then_some(())?;
             let own = &lines.blocks[block];
-            let at = if lifted.iter().any(writes_flags) { own.iter().rposition(|line| !reads_flags(line) && (writes_flags(line) || Some(line) == own.last()))? } else { own.len() - 1 };
+            let at = if lifted.iter().any(writes_flags) {
+                own.iter().rposition(|line| !reads_flags(line) && (writes_flags(line) || Some(line) == own.last()))?
+            } else {
+                own.len() - 1
+            };
             let written = lifted.iter().fold(PRegSet::empty(), |all, &line| all | lines.writes(line));
             let read = lifted.iter().fold(PRegSet::empty(), |all, &line| all | lines.reads(line));
-            let is_apart = |&line: &Line| (lines.reads(line) & written | lines.writes(line) & (written | read)) == PRegSet::empty() && !matches!(line, Line::Move { to, .. } if to.is_stack());
-            (live_in[other].registers & written == PRegSet::empty() && own[at..].iter().all(is_apart)).then_some((edge, at))
+            let is_apart = |&line: &Line| {
+                (lines.reads(line) & written | lines.writes(line) & (written | read)) == PRegSet::empty()
+                    && !matches!(line, Line::Move { to, .. } if to.is_stack())
+            };
+            (live_in[other].registers & written == PRegSet::empty() && own[at..].iter().all(is_apart))
+                .then_some((edge, at))
         });
         if let Some((edge, at)) = liftable {
             let end = lines.blocks[edge].len() - 1;

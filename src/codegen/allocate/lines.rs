@@ -12,7 +12,10 @@ const MAX_SLOT_BITS: usize = 1 << 27;
 pub enum Line {
     /// By its index in the body.
     Instruction(usize),
-    Move { from: Allocation, to: Allocation },
+    Move {
+        from: Allocation,
+        to: Allocation,
+    },
 }
 
 pub struct Lines<'b> {
@@ -42,7 +45,9 @@ impl Live {
         match (place.as_reg(), self.slots.get_mut(place.index() / 64)) {
             (Some(register), _) if is_live => self.registers.add(register),
             (Some(register), _) => self.registers.remove(register),
-            (None, Some(word)) => *word = *word & !(1 << (place.index() % 64)) | u64::from(is_live) << (place.index() % 64),
+            (None, Some(word)) => {
+                *word = *word & !(1 << (place.index() % 64)) | u64::from(is_live) << (place.index() % 64)
+            }
             (None, None) => {}
         }
     }
@@ -63,7 +68,9 @@ impl<'b> Lines<'b> {
             }
             InstOrEdit::Edit(&Edit::Move { from, to }) => Line::Move { from, to },
         };
-        let blocks = (0..body.blocks.len()).map(|block| output.block_insts_and_edits(body, Block::new(block)).map(&mut line).collect()).collect();
+        let blocks = (0..body.blocks.len())
+            .map(|block| output.block_insts_and_edits(body, Block::new(block)).map(&mut line).collect())
+            .collect();
         Lines { body, blocks, places, slot_count: output.num_spillslots }
     }
 
@@ -72,11 +79,18 @@ impl<'b> Lines<'b> {
     }
 
     pub fn operands(&self, instruction: usize) -> impl Iterator<Item = (Operand, Allocation)> + '_ {
-        self.body.operands_of(&self.body.instructions[instruction]).iter().copied().zip(self.places_of(instruction).iter().copied())
+        self.body
+            .operands_of(&self.body.instructions[instruction])
+            .iter()
+            .copied()
+            .zip(self.places_of(instruction).iter().copied())
     }
 
     fn registers(&self, instruction: usize, kind: OperandKind) -> PRegSet {
-        self.operands(instruction).filter(|(operand, _)| operand.kind() == kind).filter_map(|(_, place)| place.as_reg()).collect()
+        self.operands(instruction)
+            .filter(|(operand, _)| operand.kind() == kind)
+            .filter_map(|(_, place)| place.as_reg())
+            .collect()
     }
 
     pub fn reads(&self, line: Line) -> PRegSet {
@@ -88,7 +102,9 @@ impl<'b> Lines<'b> {
 
     pub fn writes(&self, line: Line) -> PRegSet {
         match line {
-            Line::Instruction(index) => self.registers(index, OperandKind::Def) | self.body.instructions[index].clobbers,
+            Line::Instruction(index) => {
+                self.registers(index, OperandKind::Def) | self.body.instructions[index].clobbers
+            }
             Line::Move { to, .. } => to.as_reg().into_iter().collect(),
         }
     }
@@ -107,7 +123,9 @@ impl<'b> Lines<'b> {
             }
             Line::Instruction(index) => {
                 live.registers.intersect_from(self.writes(line).invert());
-                self.operands(index).filter(|(operand, _)| operand.kind() == OperandKind::Use).for_each(|(_, place)| live.set(place, true));
+                self.operands(index)
+                    .filter(|(operand, _)| operand.kind() == OperandKind::Use)
+                    .for_each(|(_, place)| live.set(place, true));
             }
         }
     }
@@ -115,7 +133,8 @@ impl<'b> Lines<'b> {
     /// By block, what is live at its start.
     pub fn live_in(&self) -> Vec<Live> {
         let words = if self.blocks.len() * self.slot_count > MAX_SLOT_BITS { 0 } else { self.slot_count.div_ceil(64) };
-        let mut live_in = vec![Live { registers: PRegSet::empty(), slots: smallvec::smallvec![0; words] }; self.blocks.len()];
+        let mut live_in =
+            vec![Live { registers: PRegSet::empty(), slots: smallvec::smallvec![0; words] }; self.blocks.len()];
         let mut is_stale = vec![true; self.blocks.len()];
         while let Some(last) = is_stale.iter().rposition(|&is_stale| is_stale) {
             for block in (0..=last).rev() {

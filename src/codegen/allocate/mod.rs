@@ -45,7 +45,8 @@ fn environment(description: &Description, needs: &Needs) -> MachineEnv {
 
 fn run<'b>(body: &'b Body, environment: &MachineEnv, context: &mut Ctx) -> Result<Lines<'b>, String> {
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
-    let output = regalloc2::run_with_ctx(body, environment, &options, context).map_err(|error| format!("register allocation failed: {error}"))?;
+    let output = regalloc2::run_with_ctx(body, environment, &options, context)
+        .map_err(|error| format!("register allocation failed: {error}"))?;
     if cfg!(debug_assertions) {
         let mut checker = regalloc2::checker::Checker::new(body, environment);
         checker.prepare(output);
@@ -54,7 +55,12 @@ fn run<'b>(body: &'b Body, environment: &MachineEnv, context: &mut Ctx) -> Resul
     Ok(Lines::new(body, output))
 }
 
-pub fn allocate<'b>(body: &'b Body, needs: Needs, description: &Description, machine: &dyn Machine) -> Result<Allocated<'b>, String> {
+pub fn allocate<'b>(
+    body: &'b Body,
+    needs: Needs,
+    description: &Description,
+    machine: &dyn Machine,
+) -> Result<Allocated<'b>, String> {
     let mut lines = CONTEXT.with_borrow_mut(|context| run(body, &environment(description, &needs), context))?;
     spills::remove_repeats(&mut lines);
     let live_in = lines.live_in();
@@ -75,8 +81,14 @@ pub fn allocate<'b>(body: &'b Body, needs: Needs, description: &Description, mac
 }
 
 fn written_registers(lines: &Lines) -> PRegSet {
-    let is_entry = |line: Line| matches!(line, Line::Instruction(index) if lines.body.instructions[index].role == Ending::Entry);
-    lines.blocks.iter().flatten().filter(|&&line| !is_entry(line)).fold(PRegSet::empty(), |all, &line| all | lines.writes(line))
+    let is_entry =
+        |line: Line| matches!(line, Line::Instruction(index) if lines.body.instructions[index].role == Ending::Entry);
+    lines
+        .blocks
+        .iter()
+        .flatten()
+        .filter(|&&line| !is_entry(line))
+        .fold(PRegSet::empty(), |all, &line| all | lines.writes(line))
 }
 
 impl Allocated<'_> {

@@ -57,7 +57,8 @@ fn advance(lines: &Lines, line: Line, mirrors: &mut Mirrors) {
             mirrors.push((register, to));
         }
         (source, Some(register)) => {
-            let copied: Mirrors = mirrors.iter().filter(|(other, _)| Some(*other) == source).map(|&(_, slot)| (register, slot)).collect();
+            let copied: Mirrors =
+                mirrors.iter().filter(|(other, _)| Some(*other) == source).map(|&(_, slot)| (register, slot)).collect();
             mirrors.retain(|(other, _)| *other != register);
             mirrors.extend(copied.into_iter().chain(source.is_none().then_some((register, from))));
         }
@@ -72,7 +73,10 @@ fn at_block_starts(lines: &Lines) -> Vec<Option<Mirrors>> {
     (starts[0], is_stale[0]) = (Some(Mirrors::new()), true);
     while let Some(first) = is_stale.iter().position(|&is_stale| is_stale) {
         for block in first..count {
-            let Some(mut mirrors) = std::mem::take(&mut is_stale[block]).then(|| starts[block].clone()).flatten() else { continue };
+            let Some(mut mirrors) = std::mem::take(&mut is_stale[block]).then(|| starts[block].clone()).flatten()
+            else {
+                continue;
+            };
             lines.blocks[block].iter().for_each(|&line| advance(lines, line, &mut mirrors));
             for successor in &lines.body.blocks[block].successors {
                 let start = &mut starts[successor.index()];

@@ -78,7 +78,11 @@ struct Lowering<'a> {
 }
 
 /// Gives the construct that stands in the way, if one does.
-pub fn lower(function: &Function, unlikely_edges: &[(ir::Block, ir::Block)], surroundings: Surroundings) -> Result<Flow, String> {
+pub fn lower(
+    function: &Function,
+    unlikely_edges: &[(ir::Block, ir::Block)],
+    surroundings: Surroundings,
+) -> Result<Flow, String> {
     let Surroundings { module, symbols, selector, machine } = surroundings;
     let dominators = Dominators::new(function);
     let pointer = machine_type(function.shapes.layout.pointer(0).ok_or("pointers of more than 128 bits")?);

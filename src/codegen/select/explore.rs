@@ -38,10 +38,17 @@ fn outline(cover: &Cover, picks: &[usize]) -> Option<(Vec<usize>, f64)> {
 impl Selector {
     /// Changes one pick at a time, while `measure` finds a selection that really costs less than `best`. `others` is
     /// what it counts besides this region's instructions and any copies. It is asked at most `trials` times.
-    pub fn explore(&self, region: &Region, (mut best, others): (f64, f64), mut trials: usize, mut measure: impl FnMut(Selection) -> f64) {
+    pub fn explore(
+        &self,
+        region: &Region,
+        (mut best, others): (f64, f64),
+        mut trials: usize,
+        mut measure: impl FnMut(Selection) -> f64,
+    ) {
         let cover = self.cover(region);
         let Some(extractor) = Extractor::new(&cover.problem) else { return };
-        let (mut picks, (cheapest, is_cheapest)) = (extractor.local_optimum().picks, extractor.cheapest(search_steps(region.depth)));
+        let (mut picks, (cheapest, is_cheapest)) =
+            (extractor.local_optimum().picks, extractor.cheapest(search_steps(region.depth)));
         cover.problem.needed(&cheapest.picks).into_iter().for_each(|class| picks[class] = cheapest.picks[class]);
         let mut seen: Set<Vec<usize>> = outline(&cover, &picks).map(|(choices, _)| choices).into_iter().collect();
         // Bases that are no better may still lead to one that is, in one more change.
@@ -53,7 +60,9 @@ impl Selector {
                 for &choice in extractor.choices(class) {
                     picks[class] = choice;
                     let found = outline(&cover, &picks).filter(|(_, price)| price + others < best - TOLERANCE);
-                    neighbours.extend(found.and_then(|(choices, price)| seen.insert(choices).then_some((OrderedFloat(price), class, choice))));
+                    neighbours.extend(found.and_then(|(choices, price)| {
+                        seen.insert(choices).then_some((OrderedFloat(price), class, choice))
+                    }));
                 }
                 picks[class] = old;
             }
@@ -65,7 +74,11 @@ impl Selector {
                 let mut changed = picks.clone();
                 (changed[class], trials) = (choice, trials - 1);
                 let cost = measure(Selection { is_cheapest, ..render::render(&cover, &changed, region, self.style) });
-                if cost < best - TOLERANCE { bases.push_front(changed) } else { bases.push_back(changed) }
+                if cost < best - TOLERANCE {
+                    bases.push_front(changed)
+                } else {
+                    bases.push_back(changed)
+                }
                 best = best.min(cost);
             }
         }
@@ -88,6 +101,9 @@ impl Selector {
         };
         let bound = note(&cheapest);
         extractor.search(bound, steps, &mut note);
-        found.iter().map(|solution| Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) }).collect()
+        found
+            .iter()
+            .map(|solution| Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) })
+            .collect()
     }
 }
