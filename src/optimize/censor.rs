@@ -1,4 +1,6 @@
-//! A way for another stage to see each rewrite before it is made.
+//! A way for another stage to see each rewrite before it is made, or to choose it.
+
+use std::sync::Arc;
 
 use super::region::{Outcome, Region};
 use crate::ir::{Function, Module, Value};
@@ -16,4 +18,12 @@ pub struct Rewrite<'a> {
 pub trait Censor: Sync {
     /// A rewrite that is not allowed is not made.
     fn allows(&self, rewrite: &Rewrite) -> bool;
+
+    /// An outcome to be taken in place of what saturation would find.
+    fn dictates(&self, _region: &Region) -> Option<Arc<Outcome>> {
+        None
+    }
+
+    /// The part of the walk that is named `stage` has run, and may have changed the function.
+    fn passed(&self, _stage: &'static str, _module: &Module, _function: &Function) {}
 }

@@ -122,7 +122,7 @@ impl Pass<'_> {
         self.function.insert_before(place, crate::ir::ValueData::new(ty, def, flags, operands))
     }
 
-    fn emit_operation(&mut self, place: Value, application: &Application, ty: Type, values: &[Value]) -> Value {
+    pub fn emit_operation(&mut self, place: Value, application: &Application, ty: Type, values: &[Value]) -> Value {
         let mut operands: SmallVec<[Value; 3]> = application.args().map(|arg| values[arg]).collect();
         let (mut op, flags) = (application.op, application.flags - self.function.attributes.fast_math);
         if (op.commutes() || op.syntax() == Syntax::Predicate) && self.function[operands[0]].def.is_constant() {

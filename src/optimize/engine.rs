@@ -8,7 +8,6 @@ use super::{Censor, Effort, Optimizer};
 use crate::hash::Map;
 use crate::ir::{Module, SymbolId};
 use crate::llvm::Data;
-use crate::saturate::Saturator;
 
 /// The memory of regions is split so that threads seldom wait for each other.
 const SHARDS: usize = 16;
@@ -48,6 +47,9 @@ impl<'a> Engine<'a> {
     }
 
     pub fn improve(&self, region: &Region, stats: &mut Stats) -> Arc<Outcome> {
+        if let Some(outcome) = self.censor.and_then(|censor| censor.dictates(region)) {
+            return outcome;
+        }
         let shard = &self.regions[region.items.len() % SHARDS];
         let recall = |remembered: &Remembered, stats: &mut Stats| {
             stats.record(&remembered.outcome, remembered.rules.as_deref());
@@ -67,12 +69,7 @@ impl<'a> Engine<'a> {
     }
 
     fn improve_anew(&self, region: &Region) -> Remembered {
-        let improver = self.improver.get_or_init(|| Improver {
-            saturator: Saturator::new(&self.options.rules.list).with_procedures(&self.options.rules.procedures),
-            budget: self.effort().budget(),
-            steps: self.effort().search_steps(),
-            diagram_steps: self.effort().diagram_steps(),
-        });
+        let improver = self.improver.get_or_init(|| self.options.improver(&self.options.rules));
         if !self.options.counts_rules {
             return Remembered { outcome: Arc::new(improver.improve(region, &mut ())), rules: None };
         }

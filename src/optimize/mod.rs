@@ -1,7 +1,7 @@
 //! The optimiser: each pure value is improved as the root of a small region, and the skeleton is tidied around it.
 
 mod censor;
-mod cleanup;
+pub(crate) mod cleanup;
 mod commit;
 mod conditions;
 mod engine;
@@ -17,10 +17,12 @@ pub use stats::{RuleStats, Stats};
 use rayon::prelude::*;
 
 use crate::ir::Function;
-use crate::saturate::Budget;
+use crate::saturate::{Budget, Saturator};
 use crate::{Module, Rules};
 pub(crate) use engine::Engine;
-use pass::Pass;
+pub(crate) use gather::Request;
+pub(crate) use pass::Pass;
+use region::Improver;
 
 /// A module with fewer values than this is optimised on the calling thread.
 const LEAST_PARALLEL_VALUES: usize = 1000;
@@ -114,6 +116,17 @@ impl Optimizer {
 
     pub(crate) fn folds(&self) -> &Rules {
         &self.rules
+    }
+
+    /// What improves one region with `rules`, at this effort.
+    pub(crate) fn improver(&self, rules: &Rules) -> Improver {
+        Improver {
+            saturator: Saturator::new(&rules.list).with_procedures(&rules.procedures),
+            budget: self.effort.budget(),
+            steps: self.effort.search_steps(),
+            diagram_steps: self.effort.diagram_steps(),
+            allowance: 0.0,
+        }
     }
 
     /// Optimises every function that is not `optnone`.

@@ -55,7 +55,10 @@ impl<'a> Pass<'a> {
             cleanup::remove_unreachable_blocks(module, function, &dominators);
             let mut pass = Pass::new(engine, module, function, dominators, stats);
             pass.sweep();
-            let has_changed = pass.merge_stores() | pass.fold_branches();
+            let mut has_changed = pass.merge_stores();
+            pass.report("merge-stores");
+            has_changed |= pass.fold_branches();
+            pass.report("fold-branches");
             stats = pass.stats;
             if !has_changed {
                 break;
@@ -64,7 +67,7 @@ impl<'a> Pass<'a> {
         Stats { instructions_after: size(function), ..stats }
     }
 
-    fn new(
+    pub fn new(
         engine: &'a Engine<'a>,
         module: &'a Module,
         function: &'a mut Function,
@@ -91,6 +94,7 @@ impl<'a> Pass<'a> {
     fn sweep(&mut self) {
         let mut instructions = Vec::new();
         self.remove_dead_code();
+        self.report("dead-code");
         for index in 0..self.dominators.order.len() {
             let block = self.dominators.order[index];
             self.enter_memory(block);
@@ -98,6 +102,7 @@ impl<'a> Pass<'a> {
             for value in instructions.drain(..) {
                 self.visit(value);
                 self.access_memory(value);
+                self.report("memory");
                 self.note_condition(value);
                 self.visit_pending();
             }
@@ -106,6 +111,7 @@ impl<'a> Pass<'a> {
         self.deferred.take().into_iter().flatten().rev().for_each(|value| self.revisit(value));
         self.visit_pending();
         self.remove_dead_code();
+        self.report("dead-code");
     }
 
     fn visit_pending(&mut self) {
@@ -115,7 +121,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn visit(&mut self, value: Value) {
+    pub fn visit(&mut self, value: Value) {
         *self.state(value) = State::Visited;
         let data = &self.function[value];
         if data.block.is_none_or(|block| !self.dominators.is_reachable(block)) {
@@ -128,6 +134,23 @@ impl<'a> Pass<'a> {
         } else if self.function[value].block.is_some() && !self.improve(value) && !self.improve_arms(value) {
             self.restructure(value);
         }
+        self.report("simplify");
+    }
+
+    fn report(&self, stage: &'static str) {
+        self.engine.censor.inspect(|censor| censor.passed(stage, self.module, self.function));
+    }
+
+    /// Leaves the order of visits to the caller, who takes what is asked for from [`Pass::take_requests`].
+    pub fn hand_over(&mut self) {
+        self.states.fill(State::Visited);
+        self.deferred = None;
+    }
+
+    /// The values that were asked to be visited again, the most urgent last.
+    pub fn take_requests(&mut self) -> Vec<Value> {
+        self.pending.iter().for_each(|value| self.states[value.index()] = State::Visited);
+        std::mem::take(&mut self.pending)
     }
 
     fn state(&mut self, value: Value) -> &mut State {

@@ -15,7 +15,7 @@ impl Pass<'_> {
         has_merged
     }
 
-    fn merge_stores_into(&mut self, block: Block) -> Option<()> {
+    pub fn merge_stores_into(&mut self, block: Block) -> Option<()> {
         let &[left, right] = self.dominators.predecessors(block) else { return None };
         let ((first, a), (second, b)) = (self.final_store(left, block)?, self.final_store(right, block)?);
         let (&[x, pointer], &[y, other_pointer]) =
@@ -44,7 +44,7 @@ impl Pass<'_> {
     }
 
     /// The plain store after which `block` does nothing to memory and goes straight to `successor`.
-    fn final_store(&self, block: Block, successor: Block) -> Option<(Value, Access)> {
+    pub fn final_store(&self, block: Block, successor: Block) -> Option<(Value, Access)> {
         let terminator = self.function[block].last?;
         if self.function[terminator].def != Def::Branch
             || self.function[block].successors[..] != [successor]

@@ -24,12 +24,16 @@ pub struct Improver {
     pub steps: usize,
     /// For the proofs of resubstitution.
     pub diagram_steps: usize,
+    /// How much dearer than the region a plan may be.
+    pub allowance: f64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Outcome {
     /// `None` if the root is best as it is.
     pub plan: Option<Plan>,
+    /// What the plan saves, where a plain instruction costs [`INSTRUCTION`].
+    pub saving: f64,
     /// Flags that the root, as it is, does not have and cannot break.
     pub inferred_flags: Flags,
     pub stop: Stop,
@@ -67,8 +71,9 @@ impl Improver {
     }
 
     /// Extracts the cheapest term that can be made safe.
-    fn choose(&self, region: &Region, loaded: &mut Loaded, stop: Stop, listener: &mut impl Listener) -> Outcome {
-        let mut outcome = Outcome { plan: None, inferred_flags: Flags::NONE, stop, is_search_complete: true };
+    pub fn choose(&self, region: &Region, loaded: &mut Loaded, stop: Stop, listener: &mut impl Listener) -> Outcome {
+        let mut outcome =
+            Outcome { plan: None, saving: 0.0, inferred_flags: Flags::NONE, stop, is_search_complete: true };
         let Loaded { graph, classes, goal, is_assumed_defined } = loaded;
         if graph.is_contradictory() {
             return outcome;
@@ -77,10 +82,11 @@ impl Improver {
         let view = View::new(graph, u16::MAX);
         let (choices, present_cost) = Choices::new(region, &view, classes, graph.find(*goal));
         let mut planner = Planner { region, view: &view, classes, choices: &choices, is_assumed_defined, check: None };
-        let (mut bound, mut chosen) = (present_cost - LEAST_SAVING, None);
+        let (mut bound, mut chosen) = (present_cost + self.allowance - LEAST_SAVING, None);
         let mut consider = |solution: &Solution| {
             if let Some((plan, cost)) = planner.plan(solution, bound) {
                 (outcome.plan, bound, chosen) = (Some(plan), cost, Some(solution.clone()));
+                outcome.saving = present_cost - cost;
             }
             bound
         };

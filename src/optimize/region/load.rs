@@ -7,6 +7,7 @@ use super::{Application, Region, Source};
 use crate::graph::{Build, Facts, Graph, Operation, facts, strict_form};
 use crate::ir::{Op, Type};
 
+#[derive(Clone)]
 pub struct Loaded {
     pub graph: Graph,
     /// By item.

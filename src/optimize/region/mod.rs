@@ -8,7 +8,9 @@ mod poison;
 mod resubstitute;
 mod traps;
 
+pub use choices::INSTRUCTION;
 pub use improve::{Improver, Listener, Outcome};
+pub use load::{Loaded, load};
 
 use crate::graph::Facts;
 use crate::ir::{Constant, Flags, Op, Type};
