@@ -15,6 +15,9 @@ pub enum Error {
     /// A name matches no rule and no family of rules.
     #[error("no rule or family is named `{0}`")]
     UnknownRule(String),
+    /// A module defines no function of this name.
+    #[error("no function named `@{0}` is defined")]
+    UnknownFunction(String),
     /// No built-in target answers to a triple.
     #[error("cannot compile for `{name}`: the targets are {known}, each for Linux")]
     UnknownTarget {

@@ -1,6 +1,7 @@
 //! LLVM's InstCombine and DAGCombiner, done by equality saturation.
 
 mod codegen;
+pub mod egraph;
 mod error;
 mod extract;
 mod graph;
@@ -17,7 +18,7 @@ pub use codegen::{Code, CompiledFunction, Compiler, Cost, CostModel, Costs, Opti
 pub use error::{Diagnostic, Error};
 pub use ir::Module;
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};
-pub use rules::Rules;
+pub use rules::{RuleEntry, RuleKind, Rules};
 pub use saturate::Stop;
 pub use verify::{
     Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verification, Verifier, WrongRewrite,

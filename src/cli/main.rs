@@ -6,6 +6,7 @@ mod files;
 mod opt;
 mod options;
 mod proving;
+mod rules_list;
 mod rules_verify;
 
 use std::process::ExitCode;
@@ -35,6 +36,7 @@ enum Command {
 
 #[derive(Subcommand)]
 enum RulesCommand {
+    List(rules_list::RulesList),
     Verify(rules_verify::RulesVerify),
 }
 
@@ -59,6 +61,7 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Opt(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Rules(RulesCommand::List(command)) => command.run(),
         Command::Rules(RulesCommand::Verify(command)) => command.run(),
     }
 }

@@ -180,6 +180,14 @@ impl Module {
         self.slice(self.symbol(id).name)
     }
 
+    /// The function with this name, given with or without its `@` and its quotes.
+    pub(crate) fn function(&self, name: &str) -> Result<&Function, crate::Error> {
+        let name = name.strip_prefix('@').unwrap_or(name);
+        let is_named =
+            |function: &&Function| self.symbol_name(function.symbol).trim_matches('"') == name.trim_matches('"');
+        self.functions.iter().find(is_named).ok_or_else(|| crate::Error::UnknownFunction(name.to_owned()))
+    }
+
     /// With its `%`. `None` for a value that has no name yet.
     pub(crate) fn local_name(&self, value: &ValueData) -> Option<String> {
         match value.name {

@@ -14,12 +14,14 @@
 //! demand. A rule does not apply where any other operator there would be ill typed.
 
 mod compile;
+mod listing;
 mod procedure;
 mod set;
 mod slots;
 pub mod syntax;
 mod term;
 
+pub use listing::{RuleEntry, RuleKind};
 pub use procedure::Procedure;
 pub use set::Rules;
 pub(crate) use set::read_file;

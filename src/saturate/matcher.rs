@@ -14,7 +14,7 @@ use crate::rules::Rule;
 pub struct Match {
     /// The index of the rule in the list that the matcher was made from.
     pub rule: usize,
-    registers: Registers,
+    pub(super) registers: Registers,
 }
 
 impl Match {

@@ -4,9 +4,11 @@ mod binding;
 mod matcher;
 mod pattern;
 mod procedures;
+mod rewrite;
 
 pub use matcher::{Match, Matcher};
 pub use procedures::{Context, Part, Sketch, propose};
+pub use rewrite::rewrite;
 
 use std::fmt;
 use std::sync::Arc;
