@@ -42,6 +42,14 @@ pub enum Error {
         /// What stands in the way.
         construct: String,
     },
+    /// A listing could not be run to its end.
+    #[error("cannot interpret `{function}`: {cause}")]
+    Interpretation {
+        /// Its name as written, without the `@`.
+        function: String,
+        /// What stopped it.
+        cause: String,
+    },
     /// The SMT solver is missing, crashed, or does not speak SMT-LIB.
     #[error("cannot use the solver `{program}`: {cause}")]
     Solver {

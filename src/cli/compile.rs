@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use eggcombine::{Compiler, Cost, Module};
+use eggcombine::{Compiler, Cost, Listing, Module};
 
 use crate::options::EngineOptions;
 use crate::{Failure, files};
@@ -28,6 +28,7 @@ enum CostName {
 Examples:
   eggcombine compile in.ll -o out.s
   eggcombine compile in.ll --target aarch64-linux-gnu --cost latency --stats
+  eggcombine compile in.ll --target-file dsp.target --top 3
   eggcombine compile in.ll -mtriple=x86_64-linux-gnu -mattr=+bmi -O2")]
 pub struct Compile {
     /// LLVM IR as text, or `-` for standard input
@@ -39,6 +40,12 @@ pub struct Compile {
     /// The triple to compile for [default: the module's]
     #[arg(long, alias = "mtriple", value_name = "TRIPLE")]
     target: Option<String>,
+    /// Select for the target that this file describes, and list the instructions over virtual registers
+    #[arg(long, value_name = "FILE", conflicts_with = "target")]
+    target_file: Option<PathBuf>,
+    /// In place of assembly, list the N cheapest sequences for each function of one block
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    top: Option<u16>,
     /// The processor whose features may be used [default: each function's `target-cpu`]
     #[arg(long, alias = "mcpu", value_name = "NAME")]
     cpu: Option<String>,
@@ -69,7 +76,11 @@ pub fn with_two_dashes(argument: OsString) -> OsString {
 
 impl Compile {
     fn compiler(&self, module: &Module) -> Result<Compiler, Failure> {
-        let mut compiler = self.target.as_deref().map_or_else(|| Compiler::for_module(module), Compiler::for_target)?;
+        let mut compiler = match (&self.target_file, &self.target) {
+            (Some(path), _) => Compiler::for_description(&path.display().to_string(), &files::read_text(path)?)?,
+            (None, Some(triple)) => Compiler::for_target(triple)?,
+            (None, None) => Compiler::for_module(module)?,
+        };
         if let Some(cpu) = self.cpu.as_deref().filter(|cpu| !cpu.is_empty()) {
             compiler = compiler.cpu(cpu)?;
         }
@@ -88,7 +99,14 @@ impl Compile {
 
     pub fn run(self) -> Result<ExitCode, Failure> {
         let module = files::read_module(&self.file)?;
-        let code = self.compiler(&module)?.compile(&module)?;
+        let compiler = self.compiler(&module)?;
+        if let Some(count) = self.top {
+            let listings = compiler.select(&module, usize::from(count) - 1)?;
+            let all = listings.iter().flat_map(|best| [best].into_iter().chain(best.next_best()));
+            files::write(&self.output, &all.map(Listing::to_string).collect::<String>())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let code = compiler.compile(&module)?;
         files::write(&self.output, code.assembly())?;
         code.skipped().iter().for_each(|error| eprintln!("skipped: {error}"));
         for function in code.functions().iter().filter(|_| self.stats) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::code::Code;
 use super::cost::{Cost, CostModel};
 use super::description::Description;
+use super::listing::Listing;
 use super::session::Session;
 use super::targets::{self, BuiltIn};
 use crate::{Error, Module, Optimizer, Rules};
@@ -52,6 +53,15 @@ impl Compiler {
     /// As for [`Compiler::for_target`].
     pub fn for_module(module: &Module) -> Result<Compiler, Error> {
         Compiler::for_target(module.triple.as_deref().filter(|triple| !triple.is_empty()).unwrap_or("x86_64"))
+    }
+
+    /// For a target that is only a description, as `docs/targets.md` explains. `file` names it in messages. Its code
+    /// is listed over virtual registers.
+    ///
+    /// # Errors
+    /// [`Error::Input`] if the description is malformed.
+    pub fn for_description(file: &str, text: &str) -> Result<Compiler, Error> {
+        Ok(Compiler::new(Description::parse(&[(file, text)])?, None))
     }
 
     /// The expansions and other rules that the built-in targets add to the folds, to be proved.
@@ -112,7 +122,31 @@ impl Compiler {
     /// [`Error::Unsupported`] names the first that cannot be compiled, and the construct that is the cause.
     pub fn compile(&self, module: &Module) -> Result<Code, Error> {
         let module = self.laid_out(module)?;
-        Session::new(self, &module)?.compile()
+        let session = Session::new(self, &module, false)?;
+        if self.built_in.is_some() { session.compile() } else { session.list() }
+    }
+
+    /// Selects each function's instructions without allocating registers, with up to `next_best` other sequences.
+    /// Under [`Compiler::keep_going`], a function that cannot be compiled is left out.
+    ///
+    /// ```
+    /// use eggcombine::{Compiler, Module};
+    ///
+    /// let module = Module::parse("define i64 @f(i64 %x) {\n  %r = udiv i64 %x, 10\n  ret i64 %r\n}\n")?;
+    /// let listings = Compiler::for_target("x86_64")?.select(&module, 2)?;
+    /// assert!(listings[0].instructions().all(|instruction| instruction.name != "divide"));
+    /// assert_eq!(listings[0].run(&[1234], &mut ())?[0] as u64, 123);
+    /// assert!(listings[0].next_best()[0].function().cost >= listings[0].function().cost);
+    /// # Ok::<(), eggcombine::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Compiler::compile`].
+    pub fn select(&self, module: &Module, next_best: usize) -> Result<Vec<Listing>, Error> {
+        let module = self.laid_out(module)?;
+        let session = Session::new(self, &module, true)?;
+        let results = session.each_function(|function| session.listing(function, next_best));
+        results.into_iter().filter(|result| result.is_ok() || !self.keeps_going).collect()
     }
 
     /// The module with the target's sizes and alignments, which it has already if it names the target.

@@ -12,6 +12,7 @@ use super::flow::Flow;
 use super::hints;
 use super::hoist::hoist;
 use super::layout::Layout;
+use super::listing::Listing;
 use super::lower::{Surroundings, lower};
 use super::select::{Depth, Region, Selection, Selector};
 use super::session::{Compiled, Session};
@@ -143,12 +144,40 @@ impl<'a> Session<'a> {
         let lowered = self.lower(function)?;
         let body = lowered.best_body(self.machine)?;
         let allocated = allocate(&body, lowered.flow.needs, lowered.selector.description(), self.machine)?;
-        let name = self.module.symbol_name(function.symbol).to_owned();
         Ok(Compiled {
             text: self.write(function, &lowered, &body, &allocated)?,
             pool: body.placed.iter().flat_map(|placed| placed.selection.pool.clone()).collect(),
-            summary: CompiledFunction { name, cost: body.price(), optimality: lowered.optimality(&body) },
+            summary: self.summary(function, &lowered, &body),
         })
+    }
+
+    fn summary(&self, function: &Function, lowered: &Lowered, body: &Body) -> CompiledFunction {
+        let name = self.module.symbol_name(function.symbol).to_owned();
+        CompiledFunction { name, cost: body.price(), optimality: lowered.optimality(body) }
+    }
+
+    pub fn listing(&self, function: &'a Function, next_best: usize) -> Result<Listing, String> {
+        let lowered = self.lower(function)?;
+        let list =
+            |body: &Body| Listing::new(self.summary(function, &lowered, body), body, lowered.selector.description());
+        let (body, largest) = lowered.select_and_find_largest()?;
+        let mut listings = vec![list(&body)];
+        if let Some((step, region, _)) = largest.filter(|_| next_best > 0) {
+            // Sequences that differ only in how they were matched are written alike.
+            for selection in lowered.selector.best_few(&region, next_best.saturating_add(1).saturating_mul(4)) {
+                let other = list(&lowered.select(&vec![(step, Arc::new(selection))], |_, _, _| {})?);
+                let is_same = |known: &Listing| {
+                    known.instructions().map(|it| &it.text).eq(other.instructions().map(|it| &it.text))
+                };
+                if !listings.iter().any(is_same) {
+                    listings.push(other);
+                }
+            }
+            listings.sort_by(|a, b| a.function.cost.total_cmp(&b.function.cost));
+        }
+        let best = listings.remove(0);
+        listings.truncate(next_best);
+        Ok(Listing { next_best: listings, ..best })
     }
 
     fn write(

@@ -49,12 +49,14 @@ impl Listing {
     /// [`Error::Interpretation`] on a call, an atomic update, what the environment refuses, or after 2^24 blocks.
     pub fn run(&self, arguments: &[u128], environment: &mut dyn Environment) -> Result<Vec<u128>, Error> {
         let mut run = Run { listing: self, environment, registers: vec![JUNK; self.register_count], chosen: None };
-        run.all(arguments.to_vec()).map_err(|cause| Error::Interpretation { function: self.function.name.clone(), cause })
+        run.all(arguments.to_vec())
+            .map_err(|cause| Error::Interpretation { function: self.function.name.clone(), cause })
     }
 }
 
 fn packed(value: &Constant) -> u128 {
-    (0..value.ty().lane_count()).fold(0, |all, lane| all | value.lane(lane).unbounded_shl(lane as u32 * value.ty().bits()))
+    (0..value.ty().lane_count())
+        .fold(0, |all, lane| all | value.lane(lane).unbounded_shl(lane as u32 * value.ty().bits()))
 }
 
 fn unpacked(ty: Type, bits: u128) -> Constant {
@@ -95,7 +97,8 @@ impl Run<'_> {
         for instruction in &block.instructions {
             // A result may be taken in several ways, each of which only reads.
             for (register, upper, meaning) in &instruction.meanings {
-                let value = self.value(block, meaning).ok_or_else(|| format!("`{}` cannot be done", instruction.text))?;
+                let value =
+                    self.value(block, meaning).ok_or_else(|| format!("`{}` cannot be done", instruction.text))?;
                 register.iter().for_each(|register| self.registers[register.0] = in_register(&value, *upper));
             }
         }
@@ -124,10 +127,16 @@ impl Run<'_> {
     fn action(&mut self, block: &ListedBlock, action: Action, ty: Type, args: &[Constant]) -> Option<Constant> {
         let number = |index: usize| args[index].lane(0);
         match action {
-            Action::Load | Action::AtomicLoad => return Some(unpacked(ty, self.environment.load(number(0) as u64, bytes_of(ty) as usize)?)),
-            Action::Store | Action::AtomicStore => self.environment.store(number(1) as u64, bytes_of(args[0].ty()) as usize, packed(&args[0]))?,
+            Action::Load | Action::AtomicLoad => {
+                return Some(unpacked(ty, self.environment.load(number(0) as u64, bytes_of(ty) as usize)?));
+            }
+            Action::Store | Action::AtomicStore => {
+                self.environment.store(number(1) as u64, bytes_of(args[0].ty()) as usize, packed(&args[0]))?
+            }
             Action::Branch => self.chosen = block.successors.first().copied().filter(|_| number(0) == 1),
-            Action::JumpTable => self.chosen = Some(*self.listing.tables.get(number(1) as usize)?.1.get(number(0) as usize)?),
+            Action::JumpTable => {
+                self.chosen = Some(*self.listing.tables.get(number(1) as usize)?.1.get(number(0) as usize)?)
+            }
             Action::Fence => {}
             _ => return pure_action(action, ty, args),
         }

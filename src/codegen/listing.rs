@@ -94,8 +94,15 @@ impl Listing {
     pub(super) fn new(function: CompiledFunction, body: &Body, description: &Description) -> Listing {
         let mut lister = Lister { body, description, numbers: Map::default() };
         let blocks = (0..body.blocks.len()).map(|block| lister.block(block)).collect();
-        let tables = body.tables.iter().map(|(name, targets)| (name.to_string(), targets.iter().map(|to| to.index()).collect()));
-        Listing { function, blocks, tables: tables.collect(), register_count: lister.numbers.len(), next_best: Vec::new() }
+        let tables =
+            body.tables.iter().map(|(name, targets)| (name.to_string(), targets.iter().map(|to| to.index()).collect()));
+        Listing {
+            function,
+            blocks,
+            tables: tables.collect(),
+            register_count: lister.numbers.len(),
+            next_best: Vec::new(),
+        }
     }
 }
 
@@ -104,12 +111,20 @@ impl fmt::Display for Listing {
         let list = |registers: &[Register]| registers.iter().map(Register::to_string).collect::<Vec<_>>().join(", ");
         for (number, block) in self.blocks.iter().enumerate() {
             match number {
-                0 => writeln!(f, "@{}({}):  ; cost {:.2}", self.function.name, list(&block.parameters), self.function.cost)?,
+                0 => writeln!(
+                    f,
+                    "@{}({}):  ; cost {:.2}",
+                    self.function.name,
+                    list(&block.parameters),
+                    self.function.cost
+                )?,
                 _ => writeln!(f, "block{number}({}):", list(&block.parameters))?,
             }
             block.instructions.iter().try_for_each(|instruction| writeln!(f, "\t{}", instruction.text))?;
             match (block.ending, &block.successors[..]) {
-                (Ending::Jump | Ending::Branch, [.., last]) => writeln!(f, "\tgoto block{last}({})", list(&block.arguments))?,
+                (Ending::Jump | Ending::Branch, [.., last]) => {
+                    writeln!(f, "\tgoto block{last}({})", list(&block.arguments))?
+                }
                 (Ending::Return, _) => writeln!(f, "\t{}", format!("return {}", list(&block.arguments)).trim_end())?,
                 _ => {}
             }
@@ -139,7 +154,12 @@ impl Lister<'_> {
     }
 
     fn registers(&mut self, instruction: &Instruction, kind: OperandKind) -> Vec<Register> {
-        self.body.operands_of(instruction).iter().filter(|it| it.kind() == kind).map(|it| self.register(it.vreg())).collect()
+        self.body
+            .operands_of(instruction)
+            .iter()
+            .filter(|it| it.kind() == kind)
+            .map(|it| self.register(it.vreg()))
+            .collect()
     }
 
     fn block(&mut self, number: usize) -> ListedBlock {
@@ -163,10 +183,13 @@ impl Lister<'_> {
 
     fn instruction(&mut self, instruction: &Instruction, target: Option<&usize>) -> Option<MachineInstruction> {
         let (placed, selected) = self.body.selected(instruction)?;
-        let (reads, writes) = (self.registers(instruction, OperandKind::Use), self.registers(instruction, OperandKind::Def));
+        let (reads, writes) =
+            (self.registers(instruction, OperandKind::Use), self.registers(instruction, OperandKind::Def));
         let piece = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
-            Piece::Register { operand, .. } => self.register(self.body.operands_of(instruction)[*operand].vreg()).to_string(),
+            Piece::Register { operand, .. } => {
+                self.register(self.body.operands_of(instruction)[*operand].vreg()).to_string()
+            }
             Piece::Anchor(local) => anchor_name(placed.anchor(*local)).to_owned(),
             Piece::Base => "stack".into(),
             Piece::Target => format!("block{}", target.unwrap_or(&0)),
@@ -174,13 +197,21 @@ impl Lister<'_> {
         let mut text: String = selected.text.iter().map(piece).collect();
         for (operand, given) in selected.operands.iter().zip(self.body.operands_of(instruction)) {
             if let super::description::Placement::Tied(input) = operand.placement {
-                text += &format!("  ; {} starts as {}", self.register(given.vreg()), self.register(self.body.operands_of(instruction)[input].vreg()));
+                text += &format!(
+                    "  ; {} starts as {}",
+                    self.register(given.vreg()),
+                    self.register(self.body.operands_of(instruction)[input].vreg())
+                );
             }
         }
         let meaning = |(local, kind, expression): &(Option<u32>, _, Expression)| {
             let (kind, value) = (self.description.kind(*kind), self.computation(placed, expression));
             let is_promised = kind.promise_types.as_ref().is_none_or(|types| types.contains(value.ty()));
-            let upper = if let (Holder::Register(_, upper), true) = (kind.holder, is_promised) { upper } else { Upper::Anything };
+            let upper = if let (Holder::Register(_, upper), true) = (kind.holder, is_promised) {
+                upper
+            } else {
+                Upper::Anything
+            };
             (local.map(|local| self.register(placed.registers[local as usize])), upper, value)
         };
         let meanings = selected.meanings.iter().map(meaning).collect();
@@ -192,13 +223,17 @@ impl Lister<'_> {
         match expression {
             Expression::Constant(constant) => Computation::Constant(constant.clone()),
             &Expression::Read(local, ty) => match placed.registers[local as usize] {
-                register if register == VReg::invalid() => Computation::Named(anchor_name(placed.anchor(local)).to_owned(), ty),
+                register if register == VReg::invalid() => {
+                    Computation::Named(anchor_name(placed.anchor(local)).to_owned(), ty)
+                }
                 register => Computation::Register(self.register(register), ty),
             },
             Expression::Apply(super::description::Head::Intrinsic(index), ty, args) if args.is_empty() => {
                 Computation::Named(self.description.intrinsics[usize::from(*index)].clone(), *ty)
             }
-            Expression::Apply(head, ty, args) => Computation::Apply(*head, *ty, args.iter().map(|arg| self.computation(placed, arg)).collect()),
+            Expression::Apply(head, ty, args) => {
+                Computation::Apply(*head, *ty, args.iter().map(|arg| self.computation(placed, arg)).collect())
+            }
         }
     }
 }

@@ -47,13 +47,13 @@ pub fn unsupported(module: &Module, id: SymbolId, construct: String) -> Error {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(compiler: &'a Compiler, module: &'a Module) -> Result<Session<'a>, Error> {
+    pub fn new(compiler: &'a Compiler, module: &'a Module, keeps_meanings: bool) -> Result<Session<'a>, Error> {
         let symbols = Symbols::new(module)
             .map_err(|id| unsupported(module, id, "a name that an assembler cannot read".into()))?;
         let description = &compiler.description;
         let rules = targets::rules(compiler.built_in)?;
         let rewriters = Arc::new(Rewriters::new(rules, compiler.optimizer.folds(), description.word_bits));
-        let style = Style { big_endian: module.shapes.layout.big_endian, keeps_meanings: false };
+        let style = Style { big_endian: module.shapes.layout.big_endian, keeps_meanings };
         let (mut selectors, mut by_features) = (Map::default(), Map::default());
         for function in &module.functions {
             selectors.entry(wishes(function)).or_insert_with_key(|&(processor, features): &Wishes| {
@@ -124,9 +124,25 @@ impl<'a> Session<'a> {
         }
         writer.pool(pool);
         emit!(out, ".section .note.GNU-stack,\"\",%progbits");
-        if !compiler.keeps_going && !skipped.is_empty() {
-            return Err(skipped.swap_remove(0));
+        self.checked(Code { assembly: out.text, functions, skipped })
+    }
+
+    /// For a target without a calling convention: the listing of each function.
+    pub fn list(&self) -> Result<Code, Error> {
+        let mut code = Code { assembly: String::new(), functions: Vec::new(), skipped: Vec::new() };
+        for result in self.each_function(|function| self.listing(function, 0)) {
+            match result {
+                Ok(listing) => {
+                    code.assembly += &listing.to_string();
+                    code.functions.push(listing.function);
+                }
+                Err(error) => code.skipped.push(error),
+            }
         }
-        Ok(Code { assembly: out.text, functions, skipped })
+        self.checked(code)
+    }
+
+    fn checked(&self, mut code: Code) -> Result<Code, Error> {
+        if self.compiler.keeps_going || code.skipped.is_empty() { Ok(code) } else { Err(code.skipped.swap_remove(0)) }
     }
 }
