@@ -16,6 +16,9 @@ use crate::ir::{FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
 /// Places in the text are 32-bit numbers.
 const MAX_BYTES: usize = 1 << 30;
 
+/// How many bytes of a long message are kept at either end.
+const MESSAGE_REACH: usize = 150;
+
 /// How bitcode starts, bare and wrapped.
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
@@ -55,13 +58,23 @@ impl Module {
     pub(crate) fn with_layout(&self, layout: Layout) -> Result<Module, Error> {
         let text = Arc::new(self.to_string());
         read(&self.file, text.clone(), Some(layout))
-            .map_err(|fault| Error::at(&self.file, &text, fault.span.range(), fault.message))
+            .map_err(|fault| Error::at(&self.file, &text, fault.span.range(), one_line(&fault.message)))
     }
 
     fn read(file: &str, text: String) -> Result<Module, Error> {
         let text = Arc::new(text);
         read(file, text.clone(), None).map_err(|fault| Error::at(file, &text, fault.span.range(), fault.message))
     }
+}
+
+/// A message may quote the input, which can be long and span lines.
+fn one_line(message: &str) -> String {
+    let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.len() <= 2 * MESSAGE_REACH {
+        return line;
+    }
+    let (head, tail) = (line.floor_char_boundary(MESSAGE_REACH), line.floor_char_boundary(line.len() - MESSAGE_REACH));
+    format!("{} ... {}", &line[..head], &line[tail..])
 }
 
 fn check_size(file: &str, size: usize) -> Result<(), Error> {
