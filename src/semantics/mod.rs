@@ -7,6 +7,8 @@ mod domain;
 pub mod float;
 mod meaning;
 mod samples;
+#[cfg(test)]
+mod tests;
 
 pub use bdd::Bdd;
 pub use concrete::{Concrete, Word, evaluate, fold, is_poison};

@@ -10,6 +10,8 @@ mod claim;
 mod formula;
 mod integers;
 mod machine;
+#[cfg(test)]
+mod mutations;
 mod prove;
 mod reals;
 mod refine;

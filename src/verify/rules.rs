@@ -25,10 +25,15 @@ const LISTED_WIDTHS: [u32; 6] = [1, 8, 16, 32, 33, 64];
 /// The further widths that are tried in process: those small enough to try every value, then odd and wide ones.
 const TRIED_WIDTHS: [&[u32]; 2] = [&[1, 2, 3, 4, 5, 6], &[2, 7, 24, 48, 65, 128]];
 
-const EFFORT: Effort = Effort { exhaustive_bits: 16, samples: 1024 };
+/// The samples for one case of a rule, which its typings share.
+const SAMPLES: usize = 1 << 15;
 
-/// For a rule with many typings, each of which adds less.
-const LIGHT_EFFORT: Effort = Effort { exhaustive_bits: 12, samples: 512 };
+/// A rule with more typings than this is run on every value only where that is very cheap.
+const FEW_TYPINGS: usize = 24;
+
+fn effort(typings: usize) -> Effort {
+    Effort { exhaustive_bits: if typings > FEW_TYPINGS { 12 } else { 16 }, samples: SAMPLES / typings.max(1) }
+}
 
 /// What was found about one alternative and direction of a rule.
 struct Outcome {
@@ -126,7 +131,7 @@ impl Prover<'_> {
         let mut tried: Vec<_> = TRIED_WIDTHS.iter().flat_map(|widths| typings(rule, widths, floats)).collect();
         tried.retain(|types| !listed.contains(types));
         tried.sort_by_key(|types| types.iter().map(|ty| ty.bits()).max());
-        let effort = if tried.len() > 16 { LIGHT_EFFORT } else { EFFORT };
+        let effort = effort(tried.len() + listed.len());
         let mut claims: Vec<(Claim, Answer)> = Vec::new();
         for types in tried.iter().chain(&listed) {
             let claim = Claim::new(rule, types);
@@ -182,7 +187,7 @@ impl Prover<'_> {
     fn vacuity(&mut self, rule: &Rule, claims: &[(Claim, Answer)]) -> Result<Option<RuleStatus>, Error> {
         let mut open = Vec::new();
         for (claim, _) in claims {
-            match search(&claim.formula, claim.applies, Effort { samples: 8 * EFFORT.samples, ..EFFORT }) {
+            match search(&claim.formula, claim.applies, effort(4)) {
                 Answer::Yes(_) => return Ok(None),
                 Answer::Unknown => open.push(claim),
                 Answer::No => {}

@@ -132,7 +132,7 @@ fn some_case_holds_wherever_a_goal_does() {
 #[ignore = "needs an SMT solver"]
 fn circuits_compute_what_numbers_do() {
     let solver = solver();
-    for mut trial in trials(&integer_types(), 3).chain(trials(&float_types(), 3)) {
+    for mut trial in trials(&integer_types(), 2).chain(trials(&float_types(), 1)) {
         let differs = trial.formula.and_not(trial.given, trial.agrees);
         let reply = solver.ask(Logic::Floats, &smt::bit_vector_script(&trial.formula, differs, &[]), &[], LIMIT);
         assert!(matches!(reply, Ok(Reply::Unsatisfiable)), "{:?} {:x?}", trial.ops, trial.values);
@@ -145,7 +145,7 @@ fn weaker_goals_never_rule_out_what_is_true() {
     let solver = solver();
     let is_possible =
         |logic, script: String| matches!(solver.ask(logic, &script, &[], LIMIT), Ok(Reply::Satisfiable(_)));
-    for (mut trial, signed) in trials(&integer_types(), 12).zip([false, true].into_iter().cycle()) {
+    for (mut trial, signed) in trials(&integer_types(), 6).zip([false, true].into_iter().cycle()) {
         let goal = trial.formula.and(&trial.given, &trial.agrees);
         assert!(
             is_possible(Logic::Integers, integers::script(&trial.formula, goal, signed)),

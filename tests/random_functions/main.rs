@@ -2,17 +2,17 @@
 //!
 //! `EGGCOMBINE_FUNCTIONS` sets how many there are, and `EGGCOMBINE_SEED` the seed of the first.
 
+mod enumerate;
 mod generate;
 mod shrink;
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use eggcombine::{Effort, Module, Optimizer, Verdict, Verifier};
 use rayon::prelude::*;
 
 /// Functions share a module so that they share the cost of setting up the rules.
-const BATCH: u64 = 200;
+const BATCH: usize = 200;
 
 /// Most functions have no more inputs than this, and are then run on every one.
 const TRIALS: u32 = 1 << 11;
@@ -28,7 +28,7 @@ struct Setting {
 struct Tally {
     changed: usize,
     proved: usize,
-    failures: Vec<(u64, String)>,
+    failures: Vec<String>,
 }
 
 impl Setting {
@@ -55,10 +55,8 @@ impl Setting {
         }
     }
 
-    fn run(&self, seeds: Range<u64>) -> Tally {
-        let functions: Vec<_> = seeds.clone().map(|seed| generate::function(&format!("f{seed}"), seed)).collect();
-        let before = Module::parse(&(functions.concat() + generate::DECLARATIONS))
-            .unwrap_or_else(|error| panic!("{seeds:?}: {error}"));
+    fn run(&self, functions: Vec<String>) -> Tally {
+        let before = Module::parse(&(functions.concat() + generate::DECLARATIONS)).expect("the functions are valid");
         let (mut tally, mut suspects) = (Tally::default(), vec![true; functions.len()]);
         if let Ok(after) = self.optimized(&before) {
             let (text, comparisons) =
@@ -71,33 +69,43 @@ impl Setting {
             }
         }
         let suspects =
-            seeds.zip(functions).zip(suspects).filter_map(|(function, is_suspect)| is_suspect.then_some(function));
-        tally.failures = suspects.filter(|(_, function)| self.fault(function).is_some()).collect();
-        tally
+            functions.into_iter().zip(suspects).filter_map(|(function, is_suspect)| is_suspect.then_some(function));
+        Tally { failures: suspects.filter(|function| self.fault(function).is_some()).collect(), ..tally }
+    }
+
+    fn assert_all_refine(&self, functions: impl IndexedParallelIterator<Item = String>) {
+        let count = functions.len();
+        let tallies: Vec<Tally> = functions.chunks(BATCH).map(|batch| self.run(batch)).collect();
+        let (changed, proved) =
+            tallies.iter().fold((0, 0), |(changed, proved), tally| (changed + tally.changed, proved + tally.proved));
+        let failures: Vec<_> = tallies.into_iter().flat_map(|tally| tally.failures).collect();
+        println!("{count} functions: {changed} changed, {proved} of them run on every input, {} wrong", failures.len());
+        for function in failures.iter().take(MAX_REPORTS) {
+            let small = shrink::shrink(function, |attempt| self.fault(attempt).is_some());
+            println!("{small}{}\n", self.fault(&small).unwrap_or_default());
+        }
+        assert!(failures.is_empty(), "{} functions were miscompiled", failures.len());
+        assert!(changed * 2 >= count && proved * 2 >= changed, "the test has lost its bite");
     }
 }
 
-fn from_environment(name: &str, default: u64) -> u64 {
+fn from_environment(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().expect("a whole number"))
 }
 
-/// Runs `percent` of all the functions, starting `offset` percent in.
-fn refines(optimizer: Optimizer, undef_inputs: bool, offset: u64, percent: u64) {
+/// Runs `percent` of all the functions, starting `offset` percent in. Each is named after its seed.
+fn refines(optimizer: Optimizer, undef_inputs: bool, offset: usize, percent: usize) {
     let total = from_environment("EGGCOMBINE_FUNCTIONS", 10_000);
-    let (first, count) = (from_environment("EGGCOMBINE_SEED", 0) + total * offset / 100, total * percent / 100);
+    let first = from_environment("EGGCOMBINE_SEED", 0) + total * offset / 100;
     let setting = Setting { optimizer, verifier: Verifier::new().undef_inputs(undef_inputs).trials(TRIALS) };
-    let batch = |number: u64| setting.run(first + number * BATCH..first + count.min((number + 1) * BATCH));
-    let tallies: Vec<Tally> = (0..count.div_ceil(BATCH)).into_par_iter().map(batch).collect();
-    let (changed, proved) =
-        tallies.iter().fold((0, 0), |(changed, proved), tally| (changed + tally.changed, proved + tally.proved));
-    let failures: Vec<_> = tallies.into_iter().flat_map(|tally| tally.failures).collect();
-    println!("{count} functions: {changed} changed, {proved} of them run on every input, {} wrong", failures.len());
-    for (seed, function) in failures.iter().take(MAX_REPORTS) {
-        let small = shrink::shrink(function, |attempt| setting.fault(attempt).is_some());
-        println!("; seed {seed}\n{small}{}\n", setting.fault(&small).unwrap_or_default());
-    }
-    assert!(failures.is_empty(), "{} functions were miscompiled", failures.len());
-    assert!(changed as u64 * 2 >= count && proved * 2 >= changed, "the test has lost its bite");
+    let seeds = (first..first + total * percent / 100).into_par_iter();
+    setting.assert_all_refine(seeds.map(|seed| generate::function(&format!("f{seed}"), seed as u64)));
+}
+
+#[test]
+fn no_nest_of_two_logical_operations_lets_poison_through() {
+    let setting = Setting { optimizer: Optimizer::new(), verifier: Verifier::new().undef_inputs(false) };
+    setting.assert_all_refine(enumerate::logical_functions().into_par_iter());
 }
 
 #[test]

@@ -13,6 +13,8 @@ mod quadratic;
 mod regroup;
 mod sketch;
 mod special_case;
+#[cfg(test)]
+mod tests;
 mod truth_table;
 mod value_set;
 

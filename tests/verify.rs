@@ -1,0 +1,206 @@
+//! `check`, `rules verify`, `opt --verify` and added rules, as a user runs them.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use eggcombine::{Module, Optimizer, RuleStatus, Rules, Solver, Verdict, Verifier};
+use tempfile::TempDir;
+
+/// Runs the command in a folder with these files, and gives its exit code and all that it wrote.
+fn run(files: &[(&str, &str)], arguments: &str) -> (i32, String) {
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    let output = Command::new(env!("CARGO_BIN_EXE_eggcombine"))
+        .args(arguments.split(' '))
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+#[track_caller]
+fn assert_gives((code, output): (i32, String), expected: i32, parts: &[&str]) {
+    assert!(code == expected && parts.iter().all(|part| output.contains(part)), "exit code {code}:\n{output}");
+}
+
+fn cases(folder: &str) -> Vec<(PathBuf, Module)> {
+    let paths = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(folder)).unwrap();
+    let paths = paths
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"));
+    paths.map(|path| (path.clone(), Module::parse(&std::fs::read_to_string(path).unwrap()).unwrap())).collect()
+}
+
+fn with_solver() -> Verifier {
+    Verifier::new().solver(Solver::find().expect("an SMT solver is on the PATH"))
+}
+
+/// Each pair's name says what must be found: `src_right_…` or `src_wrong_…`.
+fn assert_named_verdicts(verifier: &Verifier, text: &str) {
+    let module = Module::parse(text).unwrap();
+    let comparisons = verifier.check_renamed(&module, "src", &module, "tgt").unwrap();
+    assert_eq!(comparisons.len(), text.matches("@src_").count());
+    for comparison in comparisons {
+        let found = match comparison.verdict {
+            Verdict::Proved => "src_right_",
+            Verdict::Refuted(_) => "src_wrong_",
+            _ => "src_undecided_",
+        };
+        assert!(comparison.before.starts_with(found), "{comparison:?}");
+    }
+}
+
+#[test]
+fn narrow_pairs_are_decided_without_a_solver() {
+    assert_named_verdicts(&Verifier::new(), include_str!("verify/narrow.ll"));
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn wide_pairs_are_decided_with_a_solver() {
+    for text in [include_str!("verify/wide.ll"), include_str!("verify/narrow.ll")] {
+        assert_named_verdicts(&with_solver(), text);
+    }
+}
+
+#[test]
+fn every_hazard_is_refuted_with_results_that_differ() {
+    let pairs: Vec<_> =
+        cases("hazards").into_iter().filter(|(_, module)| module.to_string().contains("@bad(")).collect();
+    assert_eq!(pairs.len(), 16);
+    for (path, module) in pairs {
+        let verdict = Verifier::new().check_renamed(&module, "src", &module, "bad").unwrap().remove(0).verdict;
+        assert!(matches!(&verdict, Verdict::Refuted(found) if found.before != found.after), "{path:?}: {verdict:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn the_folds_that_llvm_misses_are_proved() {
+    let verifier = with_solver().undef_inputs(false).timeout(std::time::Duration::from_secs(4));
+    let verdict = |(_, module): &(PathBuf, Module)| {
+        verifier.check_renamed(module, "src", module, "tgt").unwrap().remove(0).verdict
+    };
+    let verdicts: Vec<_> = cases("missed-ir").iter().map(verdict).collect();
+    assert!(!verdicts.iter().any(|verdict| matches!(verdict, Verdict::Refuted(_))), "{verdicts:?}");
+    assert!(verdicts.iter().filter(|&verdict| *verdict == Verdict::Proved).count() >= 28, "{verdicts:?}");
+}
+
+fn function(name: &str, ty: &str, operation: &str) -> String {
+    format!("define {ty} @{name}({ty} %x) {{\n  %r = {operation}\n  ret {ty} %r\n}}\n")
+}
+
+#[test]
+fn check_exits_with_its_verdict() {
+    let doubled =
+        |ty: &str| function("src", ty, &format!("mul {ty} %x, 2")) + &function("tgt", ty, &format!("add {ty} %x, %x"));
+    let (narrow, wide) = (doubled("i4"), doubled("i64"));
+    let files = [("narrow.ll", &*narrow), ("wide.ll", &*wide), ("other.ll", &function("src", "i4", "shl i4 %x, 1"))];
+    assert_gives(run(&files, "check narrow.ll --no-solver --no-undef-inputs"), 0, &["@src => @tgt: proved"]);
+    assert_gives(run(&files, "check narrow.ll other.ll --no-solver"), 0, &["@src: proved"]);
+    assert_gives(run(&files, "check narrow.ll --no-solver"), 1, &["%x = i4 undef"]);
+    assert_gives(run(&files, "check narrow.ll --no-solver --json"), 1, &["\"format\": 1", "\"verdict\": \"refuted\""]);
+    assert_gives(run(&files, "check other.ll"), 2, &["no `@tgt`"]);
+    assert_gives(run(&files, "check narrow.ll wide.ll"), 2, &["wide.ll:1:", "must have the types of `@src`"]);
+    assert_gives(run(&files, "check wide.ll --no-solver --no-undef-inputs"), 3, &["needs a solver"]);
+    assert_gives(run(&files, "check wide.ll --solver ./absent"), 2, &["cannot use the solver `./absent`"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_solver_that_fails_gives_a_clear_message() {
+    use std::os::unix::fs::PermissionsExt;
+    let (folder, pair) =
+        (TempDir::new().unwrap(), function("src", "i64", "mul i64 %x, 2") + &function("tgt", "i64", "shl i64 %x, 1"));
+    let scripts = [
+        ("exit 3", "stopped without an answer"),
+        ("echo hello; exec cat", "not SMT-LIB"),
+        ("exec sleep 600", "did not answer"),
+    ];
+    for (index, (script, message)) in scripts.into_iter().enumerate() {
+        let path = folder.path().join(format!("solver{index}"));
+        std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+        assert_gives(run(&[("pair.ll", &pair)], &format!("check pair.ll --solver {}", path.display())), 2, &[message]);
+    }
+}
+
+#[test]
+fn the_built_in_rules_pass_the_checks_in_process() {
+    let reports = Verifier::new().verify_rules(&Rules::built_in(), |_| ()).unwrap();
+    let failures: Vec<_> = reports.iter().filter(|report| report.status.is_failure()).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+/// Each rule's name starts with the status that it must get.
+#[test]
+#[ignore = "needs an SMT solver"]
+fn rules_get_the_status_that_they_are_named_for() {
+    let mut rules = Rules::default();
+    rules.add_unchecked("statuses.rules", include_str!("verify/statuses.rules")).unwrap();
+    for report in with_solver().verify_rules(&rules, |_| ()).unwrap() {
+        assert_eq!(report.name.split("--").next().unwrap().replace('-', " "), report.status.to_string(), "{report:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs an SMT solver"]
+fn a_time_out_is_no_proof() {
+    let mut rules = Rules::default();
+    rules.add("hard.rules", "odd-factor: (eq (mul ?x ?z) (mul ?y ?z)) => (eq ?x ?y) if (odd ?z)").unwrap();
+    let report =
+        with_solver().timeout(std::time::Duration::from_millis(100)).verify_rules(&rules, |_| ()).unwrap().remove(0);
+    assert_eq!((report.status, &*report.proved[0]), (RuleStatus::TimedOut, "i1"));
+    assert!(report.unproved.contains(&"i64".to_owned()));
+}
+
+const WRONG_RULE: &str = "; Rounds the wrong way.\nhalve: (sdiv ?x 2) => (ashr ?x 1) if (ugt (width ?x) 2)\n";
+
+#[test]
+fn a_wrong_rule_is_refused_with_its_line_and_values() {
+    let files = [("mine.rules", WRONG_RULE), ("in.ll", "")];
+    assert_gives(
+        run(&files, "rules verify mine.rules --no-solver"),
+        1,
+        &["mine:2: halve: refuted", "?x = i3 ", "before: i3 "],
+    );
+    assert_gives(
+        run(&files, "opt in.ll --rules mine.rules"),
+        2,
+        &["the rule `halve` is wrong", "mine.rules:2:1", "?x = i3 "],
+    );
+}
+
+#[test]
+fn a_pair_of_functions_is_a_rule() {
+    let pair = |result: &str| {
+        let source = "define i8 @src(i8 %x, i8 %n) {\n  %a = shl nuw i8 1, %n\n  %r = urem i8 %a, %a\n  %s = add i8 %r, %x\n  ret i8 %s\n}\n";
+        format!("{source}define i8 @tgt(i8 %x, i8 %n) {{\n  ret i8 {result}\n}}\n")
+    };
+    let mut rules = Rules::default();
+    rules.add("pair.ll", &pair("%x")).unwrap();
+    let mut module = Module::parse(&pair("%x")).unwrap();
+    Optimizer::new().rules(rules).optimize(&mut module);
+    assert_eq!(module.to_string().matches("ret i8 %x").count(), 2);
+    assert_gives(
+        run(&[("pair.ll", &pair("%n")), ("in.ll", "")], "opt in.ll --rules pair.ll"),
+        2,
+        &["pair.ll:7:", "cannot stand for `@src`"],
+    );
+}
+
+#[test]
+fn verified_optimisation_keeps_what_a_wrong_rule_would_break() {
+    let mut rules = Rules::built_in();
+    rules.add_unchecked("mine.rules", WRONG_RULE).unwrap();
+    let text = function("wrong", "i8", "sdiv i8 %x, 2") + &function("right", "i8", "udiv i8 %x, 2");
+    let mut module = Module::parse(&text).unwrap();
+    let (_, found) = Verifier::new().optimize(&Optimizer::new().rules(rules), &mut module).unwrap();
+    assert_eq!(module.to_string(), text.replace("udiv i8 %x, 2", "lshr i8 %x, 1"));
+    assert_eq!((found.proved, found.refuted.len()), (1, 1));
+    assert_eq!(
+        (&*found.refuted[0].function, found.refuted[0].instruction.as_deref()),
+        ("wrong", Some("%r = sdiv i8 %x, 2"))
+    );
+    assert_gives(run(&[("in.ll", &text)], "opt in.ll --verify --no-solver"), 0, &["lshr", "1 proved", "0 refuted"]);
+}
