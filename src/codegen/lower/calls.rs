@@ -255,6 +255,7 @@ impl Lowering<'_> {
                     self.store(value, copy, 0);
                     placed.push((copy, slot.place));
                 }
+                (Passed::Scattered(slot), _) => placed.push((self.scatter(value), slot.place)),
                 (&Passed::Copied(offset), pointee) => {
                     let to = self.anchored(Anchor::Outgoing, offset);
                     self.copy_without_call(to, value.parts[0], pointee.map_or(0, |(size, _)| size));
@@ -279,6 +280,31 @@ impl Lowering<'_> {
         Step { takes, returns_twice: call.returns_twice, ..Step::new(ending, Some(node)) }
     }
 
+    /// The type that each lane has under [`Passed::Scattered`].
+    fn scattered_lane(&self, ty: Type) -> Type {
+        Type::int(ty.bits().next_power_of_two().max(self.description.word_bits))
+    }
+
+    fn scatter(&mut self, value: &Val) -> NodeId {
+        let wide = self.scattered_lane(value.ty);
+        let copy = self.local(bytes_of(wide) * value.ty.lane_count() as u64, self.machine.stack_alignment());
+        for (lane, offset) in self.lanes(value).iter().zip((0..).step_by(bytes_of(wide) as usize)) {
+            let lane = self.carried(lane, wide, Op::ZExt);
+            self.store(&lane, copy, offset);
+        }
+        copy
+    }
+
+    pub(super) fn load_scattered(&mut self, ty: Type, copy: NodeId) -> Val {
+        let wide = self.scattered_lane(ty);
+        let lane = |index: usize| {
+            let lane = self.load(wide, copy, index as i64 * bytes_of(wide) as i64, false);
+            self.carried(&lane, ty.lane(), Op::ZExt)
+        };
+        let lanes: Vec<Val> = (0..ty.lane_count()).map(lane).collect();
+        self.gather(ty, &lanes)
+    }
+
     /// Whether a call is marked `tail`, and all that follows it is the return of its result.
     pub(super) fn is_tail_call(&self, value: Value) -> bool {
         let (function, data) = (self.function, &self.function[value]);
@@ -300,8 +326,9 @@ impl Lowering<'_> {
         let Def::Call(call) = &self.function[value].def else { return false };
         let call = self.prepare(value, call);
         let assignment = self.assign(&call);
-        let is_in_registers =
-            |passed: &Passed| matches!(passed, Passed::Parts(slots) if registers(passed).count() == slots.len());
+        // The epilogue would overwrite an argument in a register that it restores.
+        let survives = |&(_, register): &(Slot, PReg)| !self.description.saved.contains(register);
+        let is_in_registers = |passed: &Passed| matches!(passed, Passed::Parts(slots) if registers(passed).filter(survives).count() == slots.len());
         let is_possible = assignment.passed.iter().all(is_in_registers)
             && self.result_pointer.is_none()
             && self.locate_results(call.result, call.result_passing).1.is_some()

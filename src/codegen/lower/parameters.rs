@@ -44,7 +44,7 @@ impl Lowering<'_> {
         let mut arrive = |(argument, passed): (&Argument, &Passed)| -> Vec<(Slot, Option<NodeId>)> {
             let slots = match passed {
                 Passed::Parts(slots) => &slots[..],
-                Passed::Indirect(slot) => std::slice::from_ref(slot),
+                Passed::Indirect(slot) | Passed::Scattered(slot) => std::slice::from_ref(slot),
                 Passed::Copied(_) => &[],
             };
             let mut node = |slot: Slot| {
@@ -88,6 +88,7 @@ impl Lowering<'_> {
             &Passed::Copied(offset) => smallvec::smallvec![self.anchored(Anchor::Incoming, offset)],
             Passed::Indirect(_) if argument.pointee.is_some() => nodes,
             Passed::Indirect(_) => self.load(argument.ty, nodes[0], 0, false).parts,
+            Passed::Scattered(_) => self.load_scattered(argument.ty, nodes[0]).parts,
             Passed::Parts(_) => self.collect(argument.ty, &nodes).parts,
         }
     }

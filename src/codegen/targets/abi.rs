@@ -50,6 +50,8 @@ pub enum Passed {
     Parts(SmallVec<[Slot; 2]>),
     /// The address of a copy that the caller makes.
     Indirect(Slot),
+    /// The same, with each lane of the copy widened to whole words.
+    Scattered(Slot),
     /// A `byval` argument's bytes, this far above the stack pointer.
     Copied(i64),
 }
