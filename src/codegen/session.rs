@@ -48,7 +48,7 @@ pub fn unsupported(module: &Module, id: SymbolId, construct: String) -> Error {
 
 impl<'a> Session<'a> {
     pub fn new(compiler: &'a Compiler, module: &'a Module, keeps_meanings: bool) -> Result<Session<'a>, Error> {
-        let symbols = Symbols::new(module)
+        let symbols = Symbols::new(module, &compiler.description)
             .map_err(|id| unsupported(module, id, "a name that an assembler cannot read".into()))?;
         let description = &compiler.description;
         let rules = targets::rules(compiler.built_in)?;

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use super::description::KindId;
+use super::description::{Description, KindId};
 use crate::ir::{Linkage, Module, SymbolId};
 use crate::llvm::{block_addresses, unquoted};
 
@@ -32,14 +32,16 @@ fn label(function: SymbolId, block: &str) -> Arc<str> {
 
 impl Symbols {
     /// Gives the symbol whose name cannot be written, if there is one.
-    pub fn new(module: &Module) -> Result<Symbols, SymbolId> {
+    pub fn new(module: &Module, description: &Description) -> Result<Symbols, SymbolId> {
         let entry = |id: SymbolId| {
             let (symbol, name) = (module.symbol(id), unquoted(module.symbol_name(id)));
             let is_local = matches!(symbol.linkage, Linkage::Private | Linkage::Internal);
+            let may_be_odd = symbol.is_alias || !symbol.is_defined && symbol.align == 1;
             let kind = match () {
                 _ if symbol.is_thread_local => KindId::THREAD_LOCAL,
                 // A weak symbol that is missing is at 0, which is not near.
                 _ if symbol.may_be_null && !symbol.is_defined => KindId::FAR,
+                _ if may_be_odd && description.needs_even_symbols => KindId::FAR,
                 _ if is_local || symbol.is_dso_local || symbol.visibility.is_some() => KindId::NEAR,
                 _ => KindId::FAR,
             };

@@ -111,6 +111,8 @@ pub struct Description {
     pub has_indexed_addresses: bool,
     /// Whether a load or a store is slow, or faults, unless its address is a multiple of its size.
     pub needs_alignment: bool,
+    /// Whether the distance from the program counter to a near symbol must be even.
+    pub needs_even_symbols: bool,
     /// Those that a call destroys. The allocator takes them first.
     pub volatile: PRegSet,
     pub saved: PRegSet,

@@ -85,6 +85,7 @@ impl Draft {
             }
             "indexed-addresses" => self.description.has_indexed_addresses = true,
             "aligned-accesses" => self.description.needs_alignment = true,
+            "even-symbols" => self.description.needs_even_symbols = true,
             "view" => self.view(entry)?,
             "volatile" => self.description.volatile = self.registers(entry.take_rest())?,
             "saved" => self.description.saved = self.registers(entry.take_rest())?,
