@@ -1,7 +1,10 @@
 //! The built-in targets. Each has a folder here for its ABI and syntax, and one in `rules/targets`.
 
 pub mod abi;
+mod distant;
 pub mod generic;
+mod riscv64;
+mod systemz;
 mod x86_64;
 
 use abi::Machine;
@@ -30,6 +33,8 @@ pub(crate) use target_file;
 
 pub const ALL: &[&BuiltIn] = &[
     &x86_64::TARGET, //
+    &riscv64::TARGET,
+    &systemz::TARGET,
 ];
 
 /// The target for a triple. Its system, if it names one, must use ELF and the Linux calling convention.

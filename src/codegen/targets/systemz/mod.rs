@@ -1,0 +1,219 @@
+//! SystemZ with the s390x ELF ABI, without vector registers.
+
+use regalloc2::{PReg, RegClass};
+
+use super::abi::{
+    Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
+    bytes_of,
+};
+use super::distant::{Reach, mend_jumps};
+use super::{BuiltIn, target_file};
+use crate::codegen::description::Description;
+use crate::codegen::text::{Assembly, emit};
+use crate::ir::Type;
+
+pub const TARGET: BuiltIn = BuiltIn {
+    architectures: &["s390x", "systemz"],
+    files: &[
+        target_file!("systemz/machine.target"),
+        target_file!("systemz/integer.target"),
+        target_file!("systemz/field.target"),
+        target_file!("systemz/control.target"),
+        target_file!("systemz/float.target"),
+    ],
+    rules: &[target_file!("systemz/expansions.rules")],
+    machine: &SystemZ,
+};
+
+const INTEGER_ARGUMENTS: [&str; 5] = ["%r2", "%r3", "%r4", "%r5", "%r6"];
+const FLOAT_ARGUMENTS: [&str; 4] = ["%f0", "%f2", "%f4", "%f6"];
+const WORD: u64 = 8;
+/// A caller leaves this much below its stack arguments. The callee keeps `%rN` at `8 * N`, and the float arguments after.
+const SAVE_AREA: u64 = 160;
+const LINK: usize = 14;
+const STACK_POINTER: usize = 15;
+/// A `j` crosses 64 KiB, and a line is at most six bytes.
+const JUMP_LINES: usize = (1 << 16) / 6;
+const REACH: Reach = Reach {
+    bases: ["%r15", "%r11"],
+    most: (1 << 19) - 1,
+    scratch: "%r14",
+    address: |base, offset| format!("lgfi %r14, {offset}\n\tla %r14, 0(%r14,{base})"),
+};
+/// A function with a larger frame saves the link register, which is then free to mend offsets.
+const MAX_NEAR_FRAME: u64 = 1 << 16;
+
+struct SystemZ;
+
+/// The registers and the stack bytes that the arguments so far have taken.
+struct Places<'a> {
+    integers: Registers<'a>,
+    floats: Registers<'a>,
+    stack_bytes: u64,
+}
+
+impl<'a> Places<'a> {
+    fn new(description: &'a Description, integers: &'a [&'a str]) -> Places<'a> {
+        let (integers, floats) = (Registers::new(description, integers), Registers::new(description, &FLOAT_ARGUMENTS));
+        Places { integers, floats, stack_bytes: SAVE_AREA }
+    }
+
+    /// On the stack, a value ends where its word does.
+    fn slot(&mut self, ty: Type) -> Slot {
+        let register = if ty.is_float() { self.floats.next() } else { self.integers.next() };
+        let on_stack = || {
+            self.stack_bytes += WORD;
+            Place::Stack((self.stack_bytes - bytes_of(ty)) as i64)
+        };
+        Slot { place: register.map_or_else(on_stack, Place::Register), ty }
+    }
+
+    fn parts(&mut self, argument: &Argument) -> Passed {
+        Passed::Parts(argument.parts.iter().map(|&part| self.slot(argument.extended(part, 64))).collect())
+    }
+
+    fn pass(&mut self, argument: &Argument) -> Passed {
+        match argument.parts[..] {
+            _ if argument.pointee.is_some() => Passed::Indirect(self.slot(Type::int(64))),
+            [part, _, ..] if part.is_int() && part.bits() > 32 => Passed::Scattered(self.slot(Type::int(64))),
+            _ => self.parts(argument),
+        }
+    }
+}
+
+/// Each float register that the prologue saves, with its offset in the frame.
+fn float_saves(frame: &Frame) -> impl Iterator<Item = (PReg, u64)> + '_ {
+    let offsets = (0..).map(|index| frame.body_bytes.next_multiple_of(WORD) + WORD * index);
+    frame.saved.iter().copied().filter(|register| register.class() == RegClass::Float).zip(offsets)
+}
+
+fn frame_bytes(frame: &Frame) -> u64 {
+    frame.body_bytes.next_multiple_of(WORD) + WORD * float_saves(frame).count() as u64
+}
+
+/// The integer registers from this one on are saved, all with one instruction.
+fn first_saved(frame: &Frame) -> Option<usize> {
+    let integers = frame.saved.iter().filter(|register| register.class() == RegClass::Int);
+    let link = (frame.needs.makes_calls || frame_bytes(frame) > MAX_NEAR_FRAME).then_some(LINK);
+    integers.map(|register| register.hw_enc()).chain(link).min()
+}
+
+fn move_stack(out: &mut Assembly, bytes: i64) {
+    let mnemonic = if i16::try_from(bytes).is_ok() { "aghi" } else { "agfi" };
+    if bytes != 0 {
+        emit!(out, "{mnemonic} %r15, {bytes}\n\t.cfi_adjust_cfa_offset {}", -bytes);
+    }
+}
+
+/// `verb` is `l` or `st`.
+fn access(out: &mut Assembly, verb: &str, register: PReg, base: &str, offset: u64) {
+    let (form, name) = (if register.class() == RegClass::Int { "g" } else { "dy" }, out.name(register));
+    emit!(out, "{verb}{form} {name}, {offset}({base})");
+}
+
+impl Machine for SystemZ {
+    fn arguments(&self, description: &Description, arguments: &[Argument], _: bool) -> Assignment {
+        let mut places = Places::new(description, &INTEGER_ARGUMENTS);
+        let passed = arguments.iter().map(|argument| places.pass(argument)).collect();
+        let registers_used = [places.integers.used, places.floats.used];
+        Assignment { passed, stack_bytes: places.stack_bytes, registers_used, ..Assignment::default() }
+    }
+
+    fn results(&self, description: &Description, results: &[Argument]) -> Option<Vec<Passed>> {
+        let mut places = Places::new(description, &INTEGER_ARGUMENTS[..4]);
+        let passed = results.iter().map(|result| places.parts(result)).collect();
+        (places.stack_bytes == SAVE_AREA && results.iter().all(|result| result.ty.bits() <= 64)).then_some(passed)
+    }
+
+    fn variadic(&self, description: &Description, named: &Assignment) -> Option<Variadic> {
+        let [integers, floats] = named.registers_used;
+        let saves = |names, used, first_word: usize, ty| {
+            let save =
+                move |(index, register)| (register, ty, Spot::Incoming(WORD as i64 * (first_word + index) as i64));
+            Registers::new(description, names).enumerate().skip(used).map(save)
+        };
+        Some(Variadic {
+            save_area_bytes: 0,
+            saves: saves(&INTEGER_ARGUMENTS[..], integers, 2, Type::int(64))
+                .chain(saves(&FLOAT_ARGUMENTS[..], floats, STACK_POINTER + 1, Type::DOUBLE))
+                .collect(),
+            fields: vec![
+                (0, Field::Number(Type::int(64), integers as i64)),
+                (8, Field::Number(Type::int(64), floats as i64)),
+                (16, Field::Address(Spot::Incoming(named.stack_bytes as i64))),
+                (24, Field::Address(Spot::Incoming(0))),
+            ],
+            list_bytes: 32,
+        })
+    }
+
+    fn stack_alignment(&self) -> u64 {
+        WORD
+    }
+
+    fn incoming_offset(&self, frame: &Frame) -> u64 {
+        frame_bytes(frame)
+    }
+
+    fn prologue(&self, out: &mut Assembly, frame: &Frame) {
+        if let Some(first) = first_saved(frame) {
+            emit!(out, "stmg %r{first}, %r15, {}(%r15)", WORD * first as u64);
+            (first..=STACK_POINTER).for_each(|at| emit!(out, ".cfi_offset %r{at}, -{}", SAVE_AREA - WORD * at as u64));
+        }
+        let bytes = frame_bytes(frame);
+        move_stack(out, -(bytes as i64));
+        for (register, offset) in float_saves(frame) {
+            access(out, "st", register, "%r15", offset);
+            let name = out.name(register);
+            emit!(out, ".cfi_offset {name}, -{}", SAVE_AREA + bytes - offset);
+        }
+        if frame.needs.has_frame_pointer {
+            emit!(out, "lgr %r11, %r15\n\t.cfi_def_cfa_register %r11");
+        }
+    }
+
+    fn epilogue(&self, out: &mut Assembly, frame: &Frame) {
+        let (base, bytes) = (if frame.needs.has_frame_pointer { "%r11" } else { "%r15" }, frame_bytes(frame));
+        float_saves(frame).for_each(|(register, offset)| access(out, "l", register, base, offset));
+        match first_saved(frame) {
+            Some(first) => {
+                emit!(out, "lmg %r{first}, %r15, {}({base})", bytes + WORD * first as u64);
+                emit!(out, ".cfi_def_cfa %r15, {SAVE_AREA}");
+            }
+            None => move_stack(out, bytes as i64),
+        }
+    }
+
+    fn ret(&self, out: &mut Assembly, _: &Frame) {
+        emit!(out, "br %r14");
+    }
+
+    fn jump(&self, out: &mut Assembly, label: &str) {
+        emit!(out, "j {label}");
+    }
+
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
+        let mut spill = |verb, register, spill: Spill| {
+            let base = out.name(spill.base);
+            access(out, verb, register, base, spill.offset);
+        };
+        match transfer {
+            Transfer::Store { to, from } => spill("st", from, to),
+            Transfer::Load { to, from } => spill("l", to, from),
+            Transfer::Copy { to, from } => {
+                let mnemonic = if to.class() == RegClass::Int { "lgr" } else { "ldr" };
+                let (to, from) = (out.name(to), out.name(from));
+                emit!(out, "{mnemonic} {to}, {from}");
+            }
+        }
+    }
+
+    fn code_alignment(&self) -> (u32, u32) {
+        (3, 0)
+    }
+
+    fn finish(&self, _: &str, frame: &Frame, text: String) -> String {
+        let text = if frame_bytes(frame) > MAX_NEAR_FRAME { REACH.mend_offsets(&text) } else { text };
+        mend_jumps(text, JUMP_LINES, |label| format!("jg {label}"))
+    }
+}
