@@ -50,6 +50,10 @@ actions! {
     /// The index of the highest or the lowest set bit, or anything for zero.
     TopBit "top-bit" 1;
     LowBit "low-bit" 1;
+    /// A shift, or anything for an amount that is not below the width.
+    NearShl "near-shl" 2;
+    NearLShr "near-lshr" 2;
+    NearAShr "near-ashr" 2;
     /// The vector, a constant index.
     Extract "extract" 2;
     /// The vector, the lane, a constant index.

@@ -11,6 +11,15 @@ use crate::codegen::flow::NodeId;
 use crate::ir::{Flags, Op, Signature, Type, Value, mask};
 use crate::semantics::float;
 
+fn near_shift(op: Op) -> Option<Action> {
+    match op {
+        Op::Shl => Some(Action::NearShl),
+        Op::LShr => Some(Action::NearLShr),
+        Op::AShr => Some(Action::NearAShr),
+        _ => None,
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn operator(&mut self, value: Value, op: Op) -> Val {
         let data = &self.function[value];
@@ -140,6 +149,9 @@ impl Lowering<'_> {
                 self.apply(op, ty, flags, &[condition, args[1], args[2]])
             }
             _ if op.shifts() && self.flow[args[1]].constant().is_none() => {
+                if let Some(near) = near_shift(op).filter(|&near| ty.is_vector() && self.can_select(near, ty, args)) {
+                    return self.apply(near, ty, Flags::NONE, args);
+                }
                 let read = self.description.shift_mask(ty).filter(|&read| read < mask(ty.bits()));
                 let amount = read.map_or(args[1], |read| self.inner_with_number(Op::And, args[1], read));
                 self.apply(op, ty, flags, &[args[0], amount])
