@@ -1,5 +1,6 @@
 //! The built-in targets. Each has a folder here for its ABI and syntax, and one in `rules/targets`.
 
+mod aarch64;
 pub mod abi;
 mod distant;
 pub mod generic;
@@ -35,6 +36,7 @@ pub const ALL: &[&BuiltIn] = &[
     &x86_64::TARGET, //
     &riscv64::TARGET,
     &systemz::TARGET,
+    &aarch64::TARGET,
 ];
 
 /// The target for a triple. Its system, if it names one, must use ELF and the Linux calling convention.
