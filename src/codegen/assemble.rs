@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::body::{Body, BodyBlock, Instruction, Placed};
 use super::description::{Description, KindId, Placement};
-use super::flow::{Anchor, Content, Ending, Flow, NodeId, Step};
+use super::flow::{Anchor, Content, Ending, Flow, Handover, NodeId, Step};
 use super::layout::Layout;
 use super::select::{Access, Depth, Region, Selection, Term};
 use super::targets::abi::spill_bytes;
@@ -247,6 +247,7 @@ impl Assembler<'_> {
                 operands,
                 clobbers,
                 returns_twice: false,
+                handover: Handover::default(),
             });
         }
         let registers = placed.registers.clone();
@@ -267,6 +268,7 @@ impl Assembler<'_> {
                 operands: at..at,
                 clobbers: PRegSet::empty(),
                 returns_twice: false,
+                handover: Handover::default(),
             });
         }
         let mut clobbers = if step.ending == Ending::Call { self.description.volatile } else { PRegSet::empty() };
@@ -285,7 +287,7 @@ impl Assembler<'_> {
         let last = self.body.instructions.last_mut().expect("one was just added");
         (last.role, last.operands.end) = (step.ending, self.body.operands.len() as u32);
         last.clobbers.union_from(clobbers);
-        last.returns_twice = step.returns_twice;
+        (last.returns_twice, last.handover) = (step.returns_twice, step.handover);
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
-use super::flow::{Anchor, Ending};
+use super::flow::{Anchor, Ending, Handover};
 use super::select::{Local, Selected, Selection};
 
 /// One use of a selection, with what its anchors stand for here.
@@ -27,6 +27,7 @@ pub struct Instruction {
     pub operands: Range<u32>,
     pub clobbers: PRegSet,
     pub returns_twice: bool,
+    pub handover: Handover,
 }
 
 impl Instruction {

@@ -105,6 +105,10 @@ impl Emitter<'_, '_> {
                 Line::Instruction(index) => match self.body.instructions[index].role {
                     Ending::Jump | Ending::Branch => {}
                     Ending::Return | Ending::TailCall => self.leave(index),
+                    Ending::Call => {
+                        self.instruction(index);
+                        self.machine.after_call(self.out, self.body.instructions[index].handover);
+                    }
                     _ => self.instruction(index),
                 },
             }

@@ -95,6 +95,15 @@ pub enum Ending {
     Stop,
 }
 
+/// What a return does to the machine's stacks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Handover {
+    /// How many results are in float registers.
+    pub floats: u8,
+    /// How many bytes of its arguments the callee pops.
+    pub popped_bytes: u8,
+}
+
 #[derive(Clone, Debug)]
 pub struct Step {
     pub ending: Ending,
@@ -105,11 +114,19 @@ pub struct Step {
     pub gives: Vec<(NodeId, PReg)>,
     /// Whether it is a call that can return again later, as `setjmp` does.
     pub returns_twice: bool,
+    pub handover: Handover,
 }
 
 impl Step {
     pub fn new(ending: Ending, action: Option<NodeId>) -> Step {
-        Step { ending, action, takes: Vec::new(), gives: Vec::new(), returns_twice: false }
+        Step {
+            ending,
+            action,
+            takes: Vec::new(),
+            gives: Vec::new(),
+            returns_twice: false,
+            handover: Handover::default(),
+        }
     }
 
     pub fn roots(&self) -> impl Iterator<Item = NodeId> + '_ {
@@ -147,6 +164,7 @@ pub struct Needs {
     pub has_frame_pointer: bool,
     pub is_variadic: bool,
     pub reads_incoming: bool,
+    pub handover: Handover,
 }
 
 /// Each step comes after those that compute what it uses. Block 0 is the entry.

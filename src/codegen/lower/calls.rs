@@ -217,6 +217,7 @@ impl Lowering<'_> {
         };
         let assignment = self.assign(&call);
         let mut step = self.pass_arguments(&call, &assignment, Action::Call);
+        step.handover = assignment.handover(&passed);
         let mut arrivals = Vec::new();
         for (result, passed) in results.iter().zip(&passed) {
             arrivals.push(

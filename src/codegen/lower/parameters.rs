@@ -34,12 +34,13 @@ impl Lowering<'_> {
         if !is_like_c(symbol.convention.as_deref()) {
             self.refuse(format!("the calling convention `{}`", symbol.convention.as_deref().unwrap_or_default()));
         }
-        let has_hidden_pointer = self.locate_results(symbol.ty, symbol.result.passing).1.is_none();
-        let (owners, arguments): (Vec<_>, Vec<_>) = self.describe_parameters(has_hidden_pointer).into_iter().unzip();
+        let results = self.locate_results(symbol.ty, symbol.result.passing).1;
+        let (owners, arguments): (Vec<_>, Vec<_>) = self.describe_parameters(results.is_none()).into_iter().unzip();
         if self.refusal.is_some() {
             return;
         }
         let assignment = self.machine.arguments(self.description, &arguments, symbol.is_variadic);
+        self.flow.needs.handover = assignment.handover(&results.unwrap_or_default());
         let mut step = Step::new(Ending::Entry, None);
         let mut arrive = |(argument, passed): (&Argument, &Passed)| -> Vec<(Slot, Option<NodeId>)> {
             let slots = match passed {

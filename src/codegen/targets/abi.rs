@@ -4,7 +4,7 @@ use regalloc2::PReg;
 use smallvec::SmallVec;
 
 use crate::codegen::description::Description;
-use crate::codegen::flow::Needs;
+use crate::codegen::flow::{Handover, Needs};
 use crate::codegen::text::Assembly;
 use crate::ir::{Passing, Type};
 
@@ -66,6 +66,16 @@ pub struct Assignment {
     pub registers_used: [usize; 2],
     /// A number that the caller must also leave in a register.
     pub hint: Option<(PReg, u32)>,
+    /// How many of the stack bytes the callee pops.
+    pub popped_bytes: u8,
+}
+
+impl Assignment {
+    /// For a call with these arguments, and these results.
+    pub fn handover(&self, results: &[Passed]) -> Handover {
+        let slots = results.iter().flat_map(|passed| if let Passed::Parts(slots) = passed { &slots[..] } else { &[] });
+        Handover { floats: slots.filter(|slot| slot.ty.is_float()).count() as u8, popped_bytes: self.popped_bytes }
+    }
 }
 
 /// An address in a variadic function's frame.
@@ -151,6 +161,9 @@ pub trait Machine: Send + Sync {
     fn epilogue(&self, out: &mut Assembly, frame: &Frame);
 
     fn ret(&self, out: &mut Assembly, frame: &Frame);
+
+    /// Whatever must follow a call before anything else can be done.
+    fn after_call(&self, _out: &mut Assembly, _handover: Handover) {}
 
     /// It must reach any label of the function, and change no allocatable register.
     fn jump(&self, out: &mut Assembly, label: &str);

@@ -116,7 +116,7 @@ pub fn arguments(description: &Description, arguments: &[Argument]) -> Assignmen
         passed: arguments.iter().map(pass).collect(),
         stack_bytes: places.stack_bytes.next_multiple_of(WORD),
         registers_used: [places.integers.used, places.floats.used],
-        hint: None,
+        ..Assignment::default()
     }
 }
 

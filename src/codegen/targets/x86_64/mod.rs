@@ -107,7 +107,7 @@ impl Machine for X86_64 {
         };
         let passed = arguments.iter().map(&mut pass).collect();
         let hint = description.register("%rax").filter(|_| is_variadic).map(|rax| (rax, floats.used as u32));
-        Assignment { passed, stack_bytes, registers_used: [integers.used, floats.used], hint }
+        Assignment { passed, stack_bytes, registers_used: [integers.used, floats.used], hint, popped_bytes: 0 }
     }
 
     fn results(&self, description: &Description, results: &[Argument]) -> Option<Vec<Passed>> {
