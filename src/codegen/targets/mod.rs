@@ -4,8 +4,10 @@ mod aarch64;
 pub mod abi;
 mod distant;
 pub mod generic;
+mod i686;
 mod riscv64;
 mod systemz;
+mod x86;
 mod x86_64;
 
 use abi::Machine;
@@ -36,6 +38,7 @@ pub const ALL: &[&BuiltIn] = &[
     &x86_64::TARGET, //
     &riscv64::TARGET,
     &systemz::TARGET,
+    &i686::TARGET,
     &aarch64::TARGET,
 ];
 

@@ -7,6 +7,7 @@ use super::abi::{
     Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
     bytes_of,
 };
+use super::x86::Mode;
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
@@ -16,8 +17,10 @@ pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["x86_64", "amd64"],
     files: &[
         target_file!("x86_64/machine.target"),
-        target_file!("x86_64/integer.target"),
-        target_file!("x86_64/control.target"),
+        target_file!("x86/operands.target"),
+        target_file!("x86/integer.target"),
+        target_file!("x86/control.target"),
+        target_file!("x86_64/linkage.target"),
         target_file!("x86_64/float.target"),
         target_file!("x86_64/vector.target"),
     ],
@@ -30,6 +33,7 @@ const INTEGER_RESULTS: [&str; 3] = ["%rax", "%rdx", "%rcx"];
 const FLOAT_ARGUMENTS: [&str; 8] = ["%xmm0", "%xmm1", "%xmm2", "%xmm3", "%xmm4", "%xmm5", "%xmm6", "%xmm7"];
 const WORD: u64 = 8;
 const VECTOR: u64 = 16;
+const MODE: Mode = Mode { word: WORD, suffix: 'q', prefix: 'r' };
 
 struct X86_64;
 
@@ -53,15 +57,6 @@ fn reserve(used: &mut u64, size: u64, align: u64) -> i64 {
     let start = used.next_multiple_of(align.max(WORD));
     *used = start + size.next_multiple_of(WORD);
     start as i64
-}
-
-/// How far the prologue moves the stack pointer after its pushes.
-fn adjustment(frame: &Frame) -> u64 {
-    let pushed = WORD * (1 + frame.saved.len() as u64);
-    if frame.body_bytes == 0 && !frame.needs.makes_calls && !frame.needs.has_frame_pointer {
-        return 0;
-    }
-    (pushed + frame.body_bytes).next_multiple_of(VECTOR) - pushed
 }
 
 fn address(out: &Assembly, spill: Spill) -> String {
@@ -149,36 +144,15 @@ impl Machine for X86_64 {
     }
 
     fn incoming_offset(&self, frame: &Frame) -> u64 {
-        WORD * (1 + frame.saved.len() as u64) + adjustment(frame)
+        MODE.incoming_offset(frame)
     }
 
     fn prologue(&self, out: &mut Assembly, frame: &Frame) {
-        for (&register, depth) in frame.saved.iter().zip(2..) {
-            let name = out.name(register);
-            emit!(out, "pushq {name}\n\t.cfi_def_cfa_offset {0}\n\t.cfi_offset {name}, -{0}", WORD * depth);
-        }
-        match adjustment(frame) {
-            0 => {}
-            WORD => emit!(out, "pushq %rax\n\t.cfi_adjust_cfa_offset {WORD}"),
-            bytes => emit!(out, "subq ${bytes}, %rsp\n\t.cfi_adjust_cfa_offset {bytes}"),
-        }
-        if frame.needs.has_frame_pointer {
-            emit!(out, "movq %rsp, %rbp\n\t.cfi_def_cfa_register %rbp");
-        }
+        MODE.prologue(out, frame);
     }
 
     fn epilogue(&self, out: &mut Assembly, frame: &Frame) {
-        if frame.needs.has_frame_pointer {
-            emit!(out, "movq %rbp, %rsp\n\t.cfi_def_cfa_register %rsp");
-        }
-        let bytes = adjustment(frame);
-        if bytes != 0 {
-            emit!(out, "addq ${bytes}, %rsp\n\t.cfi_adjust_cfa_offset -{bytes}");
-        }
-        for &register in frame.saved.iter().rev() {
-            let name = out.name(register);
-            emit!(out, "popq {name}\n\t.cfi_adjust_cfa_offset -{WORD}");
-        }
+        MODE.epilogue(out, frame);
     }
 
     fn ret(&self, out: &mut Assembly, _: &Frame) {
