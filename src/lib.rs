@@ -14,7 +14,10 @@ mod saturate;
 mod semantics;
 mod verify;
 
-pub use codegen::{Code, CompiledFunction, Compiler, Cost, CostModel, Costs, Environment, Listing, MachineInstruction, Optimality, Register};
+pub use codegen::{
+    Code, CompiledFunction, Compiler, Cost, CostModel, Costs, Environment, Listing, MachineInstruction, Optimality,
+    Register,
+};
 pub use error::{Diagnostic, Error};
 pub use ir::Module;
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};

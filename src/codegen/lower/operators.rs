@@ -8,8 +8,32 @@ use smallvec::SmallVec;
 use super::{Lowering, Val};
 use crate::codegen::description::Action;
 use crate::codegen::flow::NodeId;
-use crate::ir::{Flags, Op, Signature, Type, Value, mask};
+use crate::ir::{Flags, Function, Op, Signature, Type, Value, mask};
 use crate::semantics::float;
+
+/// How many products one sum is fused with.
+const MAX_CHAIN: usize = 8;
+
+/// The factors of the products that a value is the sum of, if nothing else uses them and they are few enough.
+fn products(function: &Function, mut value: Value, longest: usize) -> Option<Vec<&[Value]>> {
+    let own_op = |value: Value| function[value].op().filter(|_| function[value].uses() == 1);
+    let mut chain = Vec::new();
+    while chain.len() < longest {
+        let operands = &function[value].operands[..];
+        let (factors, rest) = match own_op(value)? {
+            Op::FMul => return Some([chain, vec![operands]].concat()),
+            Op::Fma | Op::FMulAdd => (operands, operands[2]),
+            Op::FAdd if function[value].flags.contains(Flags::CONTRACT) => {
+                let at = (0..2).find(|&at| own_op(operands[at]) == Some(Op::FMul))?;
+                (&function[operands[at]].operands[..], operands[1 - at])
+            }
+            _ => return None,
+        };
+        chain.push(factors);
+        value = rest;
+    }
+    None
+}
 
 fn near_shift(op: Op) -> Option<Action> {
     match op {
@@ -35,27 +59,26 @@ impl Lowering<'_> {
         self.flagged(op, ty, data.flags, &args.iter().collect::<SmallVec<[_; 3]>>())
     }
 
-    /// A sum with a product as one `fma`, where the flags of both allow it and the target has one.
+    /// A sum with a product as one `fma`, where its flags allow that and the target has one. Under `reassoc`, the
+    /// other term also goes to the start of a chain of products.
     fn contracted(&mut self, value: Value, op: Op) -> Option<Val> {
-        let function = self.function;
-        let may_fuse = |value: Value| function[value].flags.contains(Flags::CONTRACT);
-        if !matches!(op, Op::FAdd | Op::FSub) || !may_fuse(value) || !self.has_fma(function[value].ty) {
+        let data = &self.function[value];
+        if !matches!(op, Op::FAdd | Op::FSub) || !data.flags.contains(Flags::CONTRACT) || !self.has_fma(data.ty) {
             return None;
         }
-        let operands = &function[value].operands;
-        let is_product = |&at: &usize| {
-            function[operands[at]].op() == Some(Op::FMul)
-                && may_fuse(operands[at])
-                && function[operands[at]].uses() == 1
-        };
-        let at = (0..2).find(is_product)?;
-        let factors = &function[operands[at]].operands;
-        let mut args = [factors[0], factors[1], operands[1 - at]].map(|operand| self.val(operand));
-        if op == Op::FSub {
-            let negated = if at == 0 { 2 } else { 0 };
-            args[negated] = self.same(Op::FNeg, &[&args[negated]]);
+        let longest = if op == Op::FAdd && data.flags.contains(Flags::REASSOC) { MAX_CHAIN } else { 1 };
+        let chains = (0..2).filter_map(|at| Some((at, products(self.function, data.operands[at], longest)?)));
+        let (at, chain) = chains.min_by_key(|(_, chain)| chain.len())?;
+        let mut sum = self.val(data.operands[1 - at]);
+        for factors in chain.iter().rev() {
+            let mut args = [self.val(factors[0]), self.val(factors[1]), sum];
+            if op == Op::FSub {
+                let negated = if at == 0 { 2 } else { 0 };
+                args[negated] = self.same(Op::FNeg, &[&args[negated]]);
+            }
+            sum = self.same(Op::Fma, &args.each_ref());
         }
-        Some(self.same(Op::Fma, &args.each_ref()))
+        Some(sum)
     }
 
     fn has_fma(&self, ty: Type) -> bool {
