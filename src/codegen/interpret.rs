@@ -5,7 +5,7 @@ use super::flow::Ending;
 use super::listing::{Computation, ListedBlock, Listing};
 use super::targets::abi::bytes_of;
 use crate::Error;
-use crate::ir::{Constant, Type, mask, signed};
+use crate::ir::{Constant, Op, Type, mask, signed};
 use crate::semantics::fold;
 
 /// How many blocks one run may enter.
@@ -154,6 +154,17 @@ pub(super) fn pure_action(action: Action, ty: Type, args: &[Constant]) -> Option
         Action::Freeze | Action::Splat => lanes(&|at| args[0].lane(at % count)),
         Action::TopBit => lanes(&|_| number(0).checked_ilog2().map_or(JUNK, u128::from)),
         Action::LowBit => lanes(&|_| if number(0) == 0 { JUNK } else { number(0).trailing_zeros().into() }),
+        Action::NearShl | Action::NearLShr | Action::NearAShr => {
+            let op = if action == Action::NearShl {
+                Op::Shl
+            } else if action == Action::NearLShr {
+                Op::LShr
+            } else {
+                Op::AShr
+            };
+            let shifted = fold(op, ty, &[&args[0], &args[1]]);
+            lanes(&|at| if args[1].lane(at) < ty.bits().into() { shifted.lane(at) } else { JUNK })
+        }
         Action::Extract | Action::Slice => lanes(&|at| args[0].lane((number(1) as usize + at) % count)),
         Action::Insert => lanes(&|at| if at as u128 == number(2) { number(1) } else { args[0].lane(at) }),
         Action::FirstLane => lanes(&|at| if at == 0 { number(0) } else { JUNK }),

@@ -153,7 +153,10 @@ impl Lowering<'_> {
     }
 
     fn register_of(&mut self, ty: Type, lanes: &[NodeId]) -> NodeId {
-        if ty.is_bool() {
+        let is_splat = lanes.len() > 1 && lanes.iter().all(|&lane| lane == lanes[0]);
+        if is_splat && (!ty.is_bool() || self.can_select(Action::Splat, ty, &lanes[..1])) {
+            return self.apply(Action::Splat, ty, Flags::NONE, &lanes[..1]);
+        } else if ty.is_bool() {
             let carrier = Type::int((128 / ty.lane_count() as u32).min(32)).shaped_like(ty);
             let wide: Vec<Val> = lanes
                 .iter()
@@ -161,9 +164,6 @@ impl Lowering<'_> {
                 .collect();
             let wide = self.gather(carrier, &wide);
             return self.resize(&wide, 1, Op::ZExt).parts[0];
-        }
-        if lanes.len() > 1 && lanes.iter().all(|&lane| lane == lanes[0]) {
-            return self.apply(Action::Splat, ty, Flags::NONE, &lanes[..1]);
         }
         let first = self.apply(Action::FirstLane, ty, Flags::NONE, &lanes[..1]);
         lanes.iter().enumerate().skip(1).fold(first, |vector, (index, &lane)| {
