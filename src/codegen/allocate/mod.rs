@@ -29,10 +29,14 @@ thread_local! {
     static CONTEXT: RefCell<Ctx> = RefCell::default();
 }
 
-fn environment(description: &Description, needs: &Needs) -> MachineEnv {
-    let reserved = description.frame_pointer.filter(|_| needs.has_frame_pointer);
+fn environment(description: &Description, needs: &Needs, has_vectors: bool) -> MachineEnv {
+    let mut reserved: PRegSet = description.frame_pointer.filter(|_| needs.has_frame_pointer).into_iter().collect();
+    if has_vectors && needs.makes_calls {
+        reserved.union_from(description.half_saved);
+    }
     let by_class = |set: PRegSet| {
-        let of = |class: RegClass| set.into_iter().filter(|&it| it.class() == class && Some(it) != reserved).collect();
+        let of =
+            |class: RegClass| set.into_iter().filter(|&it| it.class() == class && !reserved.contains(it)).collect();
         [RegClass::Int, RegClass::Float, RegClass::Vector].map(of)
     };
     MachineEnv {
@@ -61,7 +65,8 @@ pub fn allocate<'b>(
     description: &Description,
     machine: &dyn Machine,
 ) -> Result<Allocated<'b>, String> {
-    let mut lines = CONTEXT.with_borrow_mut(|context| run(body, &environment(description, &needs), context))?;
+    let mut lines =
+        CONTEXT.with_borrow_mut(|context| run(body, &environment(description, &needs, body.has_vectors), context))?;
     spills::remove_repeats(&mut lines);
     let live_in = lines.live_in();
     copies::remove(&mut lines, &live_in);

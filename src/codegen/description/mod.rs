@@ -116,6 +116,8 @@ pub struct Description {
     /// Those that a call destroys. The allocator takes them first.
     pub volatile: PRegSet,
     pub saved: PRegSet,
+    /// Those of `saved` of which a call keeps only the scalar part.
+    pub half_saved: PRegSet,
     pub stack_pointer: Option<PReg>,
     pub frame_pointer: Option<PReg>,
     layout: Option<Layout>,

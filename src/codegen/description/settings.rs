@@ -89,6 +89,7 @@ impl Draft {
             "view" => self.view(entry)?,
             "volatile" => self.description.volatile = self.registers(entry.take_rest())?,
             "saved" => self.description.saved = self.registers(entry.take_rest())?,
+            "half-saved" => self.description.half_saved = self.registers(entry.take_rest())?,
             "stack-pointer" => self.description.stack_pointer = Some(self.register(entry.take()?)?),
             "frame-pointer" => self.description.frame_pointer = Some(self.register(entry.take()?)?),
             "kind" => self.new_kind(entry)?,

@@ -7,7 +7,7 @@ use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Holder, KindId, Upper};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of};
-use crate::ir::{Call, Def, Flags, Op, Passing, Type, Value};
+use crate::ir::{Attributes, Call, Def, Flags, Op, Passing, Shape, Type, Value};
 
 /// These return a second time, as clang knows by their names.
 const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
@@ -36,7 +36,20 @@ impl Lowering<'_> {
         if passing == Passing::Special {
             self.refuse("an argument marked `inreg`, `nest`, `inalloca` or the like");
         }
-        Argument { ty, parts: smallvec::smallvec![part; count], passing, pointee, is_named }
+        Argument { ty, parts: smallvec::smallvec![part; count], passing, pointee, is_named, left_in_array: 0 }
+    }
+
+    /// The members of an argument or a parameter.
+    pub(super) fn describe_members(&mut self, ty: Type, attributes: &Attributes, is_named: bool) -> Vec<Argument> {
+        let (members, is_array) = (self.members(ty), matches!(self.function.shapes.get(ty), Some(Shape::Array(..))));
+        let is_uniform = is_array && members.iter().all(|member| member.0 == members[0].0);
+        let describe = |(index, &(member, _)): (usize, &(Type, i64))| {
+            let argument = self.describe(member, attributes.passing, is_named);
+            let aligned = |(size, align)| (size, if attributes.align == 0 { align } else { attributes.align });
+            let left_in_array = if is_uniform { members.len() - index } else { 0 };
+            Argument { pointee: argument.pointee.map(aligned), left_in_array, ..argument }
+        };
+        members.iter().enumerate().map(describe).collect()
     }
 
     /// The members of a result, and their registers unless they go through memory.
@@ -157,17 +170,9 @@ impl Lowering<'_> {
         }
         let mut arguments = Vec::with_capacity(call.arguments.len());
         for (index, (attributes, &operand)) in call.arguments.iter().zip(&data.operands[1..]).enumerate() {
-            for member in self.member_values(operand) {
-                let mut argument = self.describe(
-                    member.ty,
-                    attributes.passing,
-                    call.named_arguments.is_none_or(|named| index < named),
-                );
-                argument.pointee = argument
-                    .pointee
-                    .map(|(size, align)| (size, if attributes.align == 0 { align } else { attributes.align }));
-                arguments.push((member, argument));
-            }
+            let is_named = call.named_arguments.is_none_or(|named| index < named);
+            let members = self.describe_members(self.function[operand].ty, attributes, is_named);
+            arguments.extend(self.member_values(operand).into_iter().zip(members));
         }
         Prepared {
             callee: self.pointer_value(data.operands[0]),

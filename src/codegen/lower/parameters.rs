@@ -18,13 +18,8 @@ impl Lowering<'_> {
         for &parameter in &self.function.parameters {
             let attributes = self.function[parameter].attributes.as_deref().cloned().unwrap_or_default();
             self.values[parameter.index()] = Some(Parts::new());
-            for (ty, _) in self.members(self.function[parameter].ty) {
-                let mut argument = self.describe(ty, attributes.passing, true);
-                argument.pointee = argument
-                    .pointee
-                    .map(|(size, align)| (size, if attributes.align == 0 { align } else { attributes.align }));
-                arguments.push((Some(parameter), argument));
-            }
+            let members = self.describe_members(self.function[parameter].ty, &attributes, true);
+            arguments.extend(members.into_iter().map(|member| (Some(parameter), member)));
         }
         arguments
     }

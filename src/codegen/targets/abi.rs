@@ -20,6 +20,8 @@ pub struct Argument {
     pub pointee: Option<(u64, u64)>,
     /// False for the extra arguments of a variadic call.
     pub is_named: bool,
+    /// For the members of an array, how many there are from this one to its end. Else 0.
+    pub left_in_array: usize,
 }
 
 impl Argument {
