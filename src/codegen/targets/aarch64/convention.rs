@@ -60,12 +60,14 @@ struct Places<'a> {
     integers: Registers<'a>,
     floats: Registers<'a>,
     stack_bytes: u64,
+    /// Whether the argument before was a member of an array, and not its last.
+    is_in_array: bool,
 }
 
 impl<'a> Places<'a> {
     fn new(description: &'a Description) -> Places<'a> {
         let [integers, floats] = [&INTEGERS, &FLOATS].map(|names| Registers::new(description, names));
-        Places { integers, floats, stack_bytes: 0 }
+        Places { integers, floats, stack_bytes: 0, is_in_array: false }
     }
 
     fn bank(&mut self, ty: Type) -> &mut Registers<'a> {
@@ -91,6 +93,16 @@ impl<'a> Places<'a> {
         })
     }
 
+    /// Clang passes small structures as arrays. One goes whole in registers, or else packed on the stack.
+    fn member(&mut self, ty: Type, left: usize) -> Passed {
+        let is_first = !std::mem::replace(&mut self.is_in_array, left > 1);
+        let bank = self.bank(ty);
+        if is_first && bank.left() < left {
+            bank.used += bank.left();
+        }
+        Passed::Parts(smallvec![self.slot(ty, if is_first { WORD } else { 1 })])
+    }
+
     fn parts(&mut self, carriers: &[Type]) -> Passed {
         // A value of several words starts in an even register, or at a multiple of 16 bytes.
         if carriers.len() > 1 && is_integer(carriers[0]) && carriers[0].bits() > 32 {
@@ -110,7 +122,10 @@ pub fn arguments(description: &Description, arguments: &[Argument]) -> Assignmen
         (_, Some(register)) if argument.passing == Passing::StructReturn => {
             Passed::Parts(smallvec![Slot { place: Place::Register(register), ty: argument.ty }])
         }
-        _ => places.parts(&carriers(description, argument)),
+        _ => match carriers(description, argument)[..] {
+            [ty] if argument.left_in_array > 0 && (!is_integer(ty) || ty.bits() == 64) => places.member(ty, argument.left_in_array),
+            ref carriers => places.parts(carriers),
+        },
     };
     Assignment {
         passed: arguments.iter().map(pass).collect(),

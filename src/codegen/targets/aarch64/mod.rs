@@ -20,7 +20,7 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("aarch64/lanes.target"),
         target_file!("aarch64/vector.target"),
     ],
-    rules: &[target_file!("aarch64/alternatives.rules")],
+    rules: &[target_file!("aarch64/alternatives.rules"), target_file!("aarch64/folds.rules")],
     machine: &AArch64,
 };
 
