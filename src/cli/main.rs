@@ -51,6 +51,10 @@ enum Failure {
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
 
+/// Graphs and functions are many small allocations, and the system allocator takes a fifth of the time on them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const BAD_INPUT: u8 = 2;
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {

@@ -11,7 +11,7 @@ use crate::ir::{Def, Flags, Op, Shape, Syntax, Type, Value};
 impl Pass<'_> {
     /// Replaces `root` with its cheapest equivalent, or else gives it the flags that it cannot break.
     pub fn improve(&mut self, root: Value) -> bool {
-        if self.operation(root).is_none() {
+        if self.operation(root).is_none() || self.is_hurried && !self.triage(root) {
             return false;
         }
         let Some(better) = self.better(Request { root, place: root, taken_when: None, sees_through_choices: false })

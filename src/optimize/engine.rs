@@ -6,7 +6,7 @@ use super::region::{Improver, Outcome, Region};
 use super::stats::{RuleCounter, Stats};
 use super::{Censor, Effort, Optimizer};
 use crate::hash::Map;
-use crate::ir::{Module, SymbolId};
+use crate::ir::{Module, Op, SymbolId};
 use crate::llvm::Data;
 
 /// The memory of regions is split so that threads seldom wait for each other.
@@ -23,6 +23,8 @@ struct Remembered {
 pub struct Engine<'a> {
     options: &'a Optimizer,
     pub censor: Option<&'a dyn Censor>,
+    /// The [`Op::bit`] at the root of each rule that is not built in.
+    added_roots: u128,
     /// Made on first use: a module may have nothing to optimise.
     improver: OnceLock<Improver>,
     regions: [Mutex<Map<Region, Remembered>>; SHARDS],
@@ -35,11 +37,24 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> Engine<'a> {
     pub fn new(options: &'a Optimizer, censor: Option<&'a dyn Censor>) -> Engine<'a> {
-        Engine { options, censor, improver: OnceLock::new(), regions: Default::default(), contents: Mutex::default() }
+        let added_roots = options.rules.added_roots();
+        Engine {
+            options,
+            censor,
+            added_roots,
+            improver: OnceLock::new(),
+            regions: Default::default(),
+            contents: Mutex::default(),
+        }
     }
 
     pub fn effort(&self) -> Effort {
         self.options.effort
+    }
+
+    /// Whether a rule that is not built in starts from this operator. Triage knows nothing of such rules.
+    pub fn has_added_rule_for(&self, op: Op) -> bool {
+        self.added_roots & op.as_strict().0.bit() != 0 || op.as_strict().2 && self.added_roots & Op::Xor.bit() != 0
     }
 
     pub fn is_strict_about_undef(&self) -> bool {
@@ -50,7 +65,7 @@ impl<'a> Engine<'a> {
         if let Some(outcome) = self.censor.and_then(|censor| censor.dictates(region)) {
             return outcome;
         }
-        let shard = &self.regions[region.items.len() % SHARDS];
+        let shard = &self.regions[region.root % SHARDS];
         let recall = |remembered: &Remembered, stats: &mut Stats| {
             stats.record(&remembered.outcome, remembered.rules.as_deref());
             remembered.outcome.clone()

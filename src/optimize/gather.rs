@@ -12,6 +12,8 @@ use crate::ir::{Constant, Def, Flags, Lane, Op, Type, Value};
 const SHARED_DEPTH: usize = 2;
 /// No further value is looked into once a region has this many items.
 const MAX_ITEMS: usize = 120;
+/// The most instructions that a region of a large function replaces, at fast effort.
+const HURRIED_SIZE: usize = 4;
 const MAX_CONDITIONS: usize = 3;
 /// The most values that a region takes in only because they are computed from its items.
 const MAX_SIBLINGS: usize = 4;
@@ -68,11 +70,15 @@ impl Pass<'_> {
     pub fn gather(&mut self, request: Request) -> Gathered {
         let (root_op, root_flags) =
             self.operation(request.root).map_or((None, Flags::NONE), |(op, flags, _)| (Some(op), flags));
-        let region =
-            Region { avoids_float_arithmetic: !self.function.attributes.has_default_floats(), ..Region::default() };
+        let region = Region {
+            avoids_float_arithmetic: !self.function.attributes.has_default_floats(),
+            is_hurried: self.is_hurried,
+            ..Region::default()
+        };
         let mut gatherer = Gatherer {
             shows_nan_bits: self.function[request.root].ty.is_float() && !root_op.is_some_and(Op::picks_nan),
             licence: root_flags & Flags::CHOICES,
+            size: if self.is_hurried { HURRIED_SIZE } else { self.engine.effort().region_size() },
             pass: self,
             request,
             owned: SmallVec::new(),
@@ -85,7 +91,9 @@ impl Pass<'_> {
         }
         gatherer.gathered.region.root = gatherer.item(request.root, SHARED_DEPTH + 1);
         gatherer.add_conditions();
-        gatherer.add_siblings();
+        if !gatherer.pass.is_hurried {
+            gatherer.add_siblings();
+        }
         gatherer.gathered
     }
 }
@@ -93,6 +101,8 @@ impl Pass<'_> {
 struct Gatherer<'p, 'a> {
     pass: &'p mut Pass<'a>,
     request: Request,
+    /// The most instructions that the region may replace.
+    size: usize,
     licence: Flags,
     /// The bits of a NaN may show in the root, so a NaN that others also see may not be computed a second time.
     shows_nan_bits: bool,
@@ -116,7 +126,7 @@ impl Gatherer<'_, '_> {
             self.owned.push((root, 1));
         }
         let mut next = 0;
-        while let Some(&(value, _)) = self.owned.get(next).filter(|_| next < self.pass.engine.effort().region_size()) {
+        while let Some(&(value, _)) = self.owned.get(next).filter(|_| next < self.size) {
             if let Some((op, _, operands)) = self.pass.operation(value) {
                 let is_field = function[value].op().is_none();
                 if !is_field || dies(function[value].operands[0]) {
@@ -160,7 +170,7 @@ impl Gatherer<'_, '_> {
         let rank = self.owned.iter().position(|&(owned, _)| owned == value);
         let weight = rank.map_or(0, |rank| self.owned[rank].1);
         let inner_depth = match rank {
-            Some(rank) => (rank < self.pass.engine.effort().region_size()).then_some(SHARED_DEPTH),
+            Some(rank) => (rank < self.size).then_some(if self.pass.is_hurried { 1 } else { SHARED_DEPTH }),
             None => depth.checked_sub(1).filter(|_| self.gathered.values.len() < MAX_ITEMS),
         };
         let source = match inner_depth.and_then(|depth| self.application(value, weight, depth)) {
@@ -213,13 +223,13 @@ impl Gatherer<'_, '_> {
         let Request { root, place, taken_when, .. } = self.request;
         let mut found: SmallVec<[(Value, u128, bool); 4]> =
             taken_when.map(|(value, truth)| (value, truth.into(), false)).into_iter().collect();
-        let is_scalar = !self.pass.function[root].ty.is_vector();
+        let takes_branches = !self.pass.function[root].ty.is_vector() && !self.pass.is_hurried;
         for &value in self
             .gathered
             .values
             .iter()
             .rev()
-            .filter(|&&value| is_scalar && !self.pass.function[value].def.is_constant())
+            .filter(|&&value| takes_branches && !self.pass.function[value].def.is_constant())
         {
             for (tested, outcome) in self.pass.conditions_on(value, place) {
                 if found.len() < MAX_CONDITIONS && !found.contains(&(tested, outcome, true)) {

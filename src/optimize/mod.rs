@@ -10,6 +10,7 @@ mod known;
 mod pass;
 pub(crate) mod region;
 mod stats;
+mod triage;
 
 pub(crate) use censor::{Censor, Rewrite};
 pub use stats::{RuleStats, Stats};
@@ -31,7 +32,8 @@ const LEAST_PARALLEL_VALUES: usize = 1000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effort {
-    /// For whole programs.
+    /// For whole programs. In a function of more than 24 instructions or 4 blocks, only the values that cheap tests
+    /// pick get a graph, and a smaller one.
     #[default]
     Fast,
     /// Larger regions and graphs, for studying a few functions.
@@ -41,7 +43,7 @@ pub enum Effort {
 impl Effort {
     pub(crate) fn budget(self) -> Budget {
         match self {
-            Effort::Fast => Budget { rounds: 6, nodes: 150, slack: 2 },
+            Effort::Fast => Budget { rounds: 5, nodes: 120, slack: 2 },
             Effort::Thorough => Budget { rounds: 12, nodes: 2000, slack: 4 },
         }
     }
@@ -56,9 +58,14 @@ impl Effort {
         if self == Effort::Fast { 2000 } else { 200_000 }
     }
 
+    /// The most items that a region may have for resubstitution to be tried on it.
+    fn resubstituted_items(self) -> usize {
+        if self == Effort::Fast { 13 } else { 60 }
+    }
+
     /// For proofs by decision diagrams.
     fn diagram_steps(self) -> usize {
-        if self == Effort::Fast { 60_000 } else { 2_000_000 }
+        if self == Effort::Fast { 30_000 } else { 2_000_000 }
     }
 }
 
@@ -125,6 +132,7 @@ impl Optimizer {
             budget: self.effort.budget(),
             steps: self.effort.search_steps(),
             diagram_steps: self.effort.diagram_steps(),
+            resubstituted_items: self.effort.resubstituted_items(),
             allowance: 0.0,
         }
     }

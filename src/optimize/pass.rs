@@ -7,6 +7,7 @@ use super::conditions::Conditions;
 use super::engine::Engine;
 use super::known::Known;
 use super::stats::Stats;
+use super::{Effort, triage};
 use crate::ir::{Def, Dominators, Flags, Function, Module, Op, Type, Value, ValueData};
 
 /// Each sweep after the first follows a change to the blocks or to memory accesses.
@@ -22,6 +23,8 @@ pub struct Pass<'a> {
     pub function: &'a mut Function,
     pub dominators: Dominators,
     pub stats: Stats,
+    /// The function is large and the effort fast: see `triage`.
+    pub is_hurried: bool,
     /// By value. An entry is dropped when anything under it changes.
     pub known: Vec<Option<Box<Known>>>,
     pub conditions: Conditions,
@@ -77,6 +80,7 @@ impl<'a> Pass<'a> {
         Pass {
             states: vec![State::Ahead; function.values.len()],
             fuel: function.values.len() * VISITS_PER_VALUE,
+            is_hurried: engine.effort() == Effort::Fast && triage::is_large(function, stats.instructions_before),
             engine,
             module,
             function,

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::compile::{self, Arrow, Macro, Macros, Written};
 use super::syntax::{self, Item, Sexp};
-use super::{Procedure, Rule};
+use super::{Procedure, Rule, TermKind};
 use crate::error::Error;
 use crate::hash::Set;
 use crate::ir::Flags;
@@ -100,6 +100,15 @@ impl Rules {
         let is_procedure = self.procedures.iter().any(|procedure| procedure.answers_to(name));
         let is_known = is_procedure || self.list.iter().any(|rule| rule.answers_to(name));
         if is_known { Ok(()) } else { Err(Error::UnknownRule(name.to_owned())) }
+    }
+
+    /// The [`Op::bit`](crate::ir::Op::bit) at the root of each rule that is not built in.
+    pub(crate) fn added_roots(&self) -> u128 {
+        let added = self.list.iter().filter(|rule| !rule.family.contains('/'));
+        added.fold(
+            0,
+            |roots, rule| if let TermKind::Apply(op, ..) = rule[rule.lhs].kind { roots | op.bit() } else { roots },
+        )
     }
 
     /// Puts the rules in a random order. No result depends on their order: this is how to see that.

@@ -5,6 +5,8 @@ use smallvec::SmallVec;
 use crate::ir::{Address, Conversion, Def, Flags, Op, Syntax, Type, Value, signed};
 use crate::optimize::pass::Pass;
 
+const MAX_SEARCHED_USERS: usize = 16;
+
 /// An address as its base, plus `offset`, plus each index times its scale.
 #[derive(Clone)]
 struct Sum {
@@ -38,10 +40,11 @@ impl Pass<'_> {
             Def::Symbol(id, start) if sum.terms.is_empty() && !self.module.symbol(id).is_thread_local => {
                 return Some(self.function.intern(ty, Def::Symbol(id, start.wrapping_add(sum.offset))));
             }
+            _ if !has_changed => return self.split_off_constant(value, &sum),
             _ => {}
         }
         let address = Address { offset: sum.offset, scales: sum.terms.iter().map(|term| term.1).collect() };
-        if has_changed && address.is_writable() {
+        if address.is_writable() {
             let is_exact = address.is_one_step() && !sum.flags.contains(Flags::ANNOTATED);
             let operands: SmallVec<[Value; 4]> =
                 [sum.base].into_iter().chain(sum.terms.iter().map(|term| term.0)).collect();
@@ -75,6 +78,49 @@ impl Pass<'_> {
             true
         });
         sum.terms != before
+    }
+
+    /// `p[i + 1]`, `p[i + 2]` and so on are constant steps from `p[i]`, which they then share.
+    fn split_off_constant(&mut self, value: Value, sum: &Sum) -> Option<Value> {
+        let (&[(index, scale)], 0) = (&sum.terms[..], sum.offset) else { return None };
+        let extension = Some(&self.function[index]).filter(|data| data.uses() == 1)?;
+        let (op, wide) = (extension.op().filter(|op| matches!(op, Op::SExt | Op::ZExt))?, extension.ty);
+        let addition = Some(&self.function[extension.operands[0]])
+            .filter(|data| data.op() == Some(Op::Add) && data.uses() == 1)?;
+        let (start, addend) = (addition.operands[0], self.function[addition.operands[1]].splat()?);
+        let is_signed =
+            addition.flags.contains(Flags::NSW) && (op == Op::SExt || extension.flags.contains(Flags::NNEG));
+        let step = signed(addend, addition.ty.bits()) as i64;
+        let is_shared = self.function.users(start).take(MAX_SEARCHED_USERS).any(|user| {
+            user != extension.operands[0]
+                && matches!(self.function[user].op(), Some(Op::Add | Op::SExt | Op::ZExt))
+                && self.leads_to_address(user)
+        });
+        if !is_signed || !is_shared || wide.bits() < self.function[value].ty.bits() {
+            return None;
+        }
+        let (ty, first) = (self.function[value].ty, self.insert_op(value, Op::SExt, wide, &[start]));
+        let element = self.insert(
+            value,
+            ty,
+            Def::Address(Address { offset: 0, scales: [scale].into() }),
+            Flags::NONE,
+            &[sum.base, first],
+        );
+        let address = Address { offset: step.wrapping_mul(scale), scales: SmallVec::new() };
+        let address = self.insert(value, ty, Def::Address(address), Flags::NONE, &[element]);
+        Some(self.named_after(value, address))
+    }
+
+    /// Whether a value is an index, or is extended to be one.
+    fn leads_to_address(&self, value: Value) -> bool {
+        let is_index = |value: Value| {
+            self.function
+                .users(value)
+                .take(MAX_SEARCHED_USERS)
+                .any(|user| matches!(self.function[user].def, Def::Address(_)))
+        };
+        is_index(value) || self.function.only_user(value).is_some_and(is_index)
     }
 
     /// A constant step from a constant step is one step.

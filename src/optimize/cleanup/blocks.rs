@@ -81,7 +81,12 @@ impl Pass<'_> {
 
     /// A branch on `not c` is a branch on `c` with its successors swapped.
     pub(super) fn simplify_branch(&mut self, branch: Value) -> Option<Value> {
-        let condition = &self.function[*self.function[branch].operands.first()?];
+        let condition = *self.function[branch].operands.first()?;
+        if let Some(truth) = self.decided_at(condition, branch) {
+            self.set_operand(branch, 0, truth);
+            return None;
+        }
+        let condition = &self.function[condition];
         if condition.op() == Some(Op::Xor)
             && self.function[condition.operands[1]].splat() == Some(1)
             && !self.has_weights(branch)

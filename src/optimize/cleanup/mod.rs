@@ -18,7 +18,7 @@ pub use memory::Memory;
 pub use numbering::Numbering;
 
 use super::pass::Pass;
-use crate::ir::{Def, Op, Syntax, Value, relation};
+use crate::ir::{Def, Op, Syntax, Type, Value, relation};
 
 impl Pass<'_> {
     /// A value that can stand for `value`. An instruction may also be tidied in place, or removed.
@@ -28,7 +28,9 @@ impl Pass<'_> {
                 self.put_constant_right(value, op);
                 let simpler =
                     self.simplify_undefined(value, op).or_else(|| self.simplify_pointer_arithmetic(value, op));
-                simpler.or_else(|| self.invert_constrained_compare(value, op))
+                simpler
+                    .or_else(|| self.invert_constrained_compare(value, op))
+                    .or_else(|| self.simplify_by_conditions(value, op))
             }
             Def::Freeze => self.simplify_freeze(value),
             Def::Address(_) => self.simplify_address(value),
@@ -57,6 +59,19 @@ impl Pass<'_> {
             && let Some(moved) = self.push_through_phi(value).or_else(|| self.sink_shuffles(value))
         {
             self.replace(value, moved);
+        }
+    }
+
+    /// A small function's regions see the conditions above them. In a large one, only this much is done with them.
+    fn simplify_by_conditions(&mut self, value: Value, op: Op) -> Option<Value> {
+        let (data, first) = (&self.function[value], self.function[value].operands[0]);
+        match op {
+            _ if !self.is_hurried => None,
+            Op::Select if self.function[first].ty == Type::BOOL => {
+                let (arms, truth) = ([data.operands[2], data.operands[1]], self.decided_at(first, value)?);
+                Some(arms[self.function[truth].splat()? as usize])
+            }
+            _ => self.decided_at(value, value),
         }
     }
 

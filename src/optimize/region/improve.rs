@@ -16,6 +16,10 @@ use crate::saturate::{Budget, Goal, Observer, Saturator, Sketch, Stop};
 /// Smaller savings are rounding errors.
 const LEAST_SAVING: f64 = 1.0 / 256.0;
 
+/// One round is enough to take a step, and whatever a step makes is visited in its turn.
+const HURRIED_BUDGET: Budget = Budget { rounds: 1, nodes: 40, slack: 0 };
+const HURRIED_STEPS: usize = 100;
+
 #[derive(Debug)]
 pub struct Improver {
     pub saturator: Saturator,
@@ -24,6 +28,7 @@ pub struct Improver {
     pub steps: usize,
     /// For the proofs of resubstitution.
     pub diagram_steps: usize,
+    pub resubstituted_items: usize,
     /// How much dearer than the region a plan may be.
     pub allowance: f64,
 }
@@ -53,10 +58,18 @@ impl Improver {
         let mut loaded = load(region);
         let is_shared = |&(index, _): &(usize, &Application)| region.items[index].weight == 0;
         let shared: Vec<Id> = region.operations().filter(is_shared).map(|(index, _)| loaded.classes[index]).collect();
-        let goal = Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: self.budget };
+        let goal = Goal {
+            roots: &[loaded.goal],
+            shared: &shared,
+            licence: region.licence(),
+            budget: if region.is_hurried { HURRIED_BUDGET } else { self.budget },
+        };
         let stop = self.saturator.run(&mut loaded.graph, &goal, listener);
         let outcome = self.choose(region, &mut loaded, stop, listener);
-        let may_search = self.saturator.procedures.contains(&Procedure::Resubstitution) && stop != Stop::Contradiction;
+        let may_search = self.saturator.procedures.contains(&Procedure::Resubstitution)
+            && stop != Stop::Contradiction
+            && !region.is_hurried
+            && region.items.len() <= self.resubstituted_items;
         if outcome.plan.is_some() || !may_search {
             return outcome;
         }
@@ -92,7 +105,8 @@ impl Improver {
         };
         if let Some(extractor) = Extractor::new(&choices.problem) {
             let bound = consider(&extractor.local_optimum());
-            outcome.is_search_complete = extractor.search(bound, self.steps, consider);
+            outcome.is_search_complete =
+                extractor.search(bound, if region.is_hurried { HURRIED_STEPS } else { self.steps }, consider);
         }
         match chosen {
             Some(solution) => listener.chose(&view, &planner.members(&solution)),

@@ -23,6 +23,8 @@ pub struct Region {
     pub conditions: Vec<Condition>,
     /// Operators that depend on the rounding or denormal mode may not be added.
     pub avoids_float_arithmetic: bool,
+    /// It is one of many in a large function, and gets a smaller budget.
+    pub is_hurried: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -123,7 +123,9 @@ pub fn arguments(description: &Description, arguments: &[Argument]) -> Assignmen
             Passed::Parts(smallvec![Slot { place: Place::Register(register), ty: argument.ty }])
         }
         _ => match carriers(description, argument)[..] {
-            [ty] if argument.left_in_array > 0 && (!is_integer(ty) || ty.bits() == 64) => places.member(ty, argument.left_in_array),
+            [ty] if argument.left_in_array > 0 && (!is_integer(ty) || ty.bits() == 64) => {
+                places.member(ty, argument.left_in_array)
+            }
             ref carriers => places.parts(carriers),
         },
     };

@@ -57,8 +57,7 @@ impl Term {
 }
 
 impl Candidates {
-    /// With `is_deep`, the last operator may also have a new operator under it.
-    pub fn search(model: &Model, run: &Run<Column>, is_deep: bool) -> Option<Candidates> {
+    pub fn search(model: &Model, run: &Run<Column>) -> Option<Candidates> {
         let (items, root) = (&model.region.items, model.region.root);
         let (target, valid) = (run.values[root]?, run.matters.passing(|_, matters| matters != 0));
         let mut all = Candidates { terms: Vec::new(), found: Vec::new(), target, ty: items[root].ty, limit: 0, valid };
@@ -89,7 +88,7 @@ impl Candidates {
         if all.found.is_empty() && all.limit > 1 {
             all.finish(given, given);
         }
-        if all.found.is_empty() && all.limit > 2 && is_deep {
+        if all.found.is_empty() && all.limit > 2 {
             all.add_inner_terms(given);
             all.finish(given, all.terms.len());
         }

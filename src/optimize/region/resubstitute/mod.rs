@@ -32,7 +32,7 @@ pub fn propose(region: &Region, classes: &[Id], steps: usize, sketch: &mut Sketc
     sketch.begin(Procedure::Resubstitution.name(), classes[region.root]);
     for _ in 0..MAX_SEARCHES {
         let run = model.run(&mut Samples, |_, item| inputs[item])?;
-        let candidates = Candidates::search(&model, &run, true).filter(|candidates| !candidates.found.is_empty())?;
+        let candidates = Candidates::search(&model, &run).filter(|candidates| !candidates.found.is_empty())?;
         if prover.is_none() {
             prover = Prover::new(&model, steps);
         }
