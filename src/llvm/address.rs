@@ -83,7 +83,13 @@ impl Parser<'_> {
                     _ => return fault(self.since(start), format!("{} has no members", self.shapes.spell(walk.ty))),
                 };
                 let size = self.shapes.size_and_align(walk.ty).map(|(size, _)| size);
-                walk.add(size.filter(|size| !is_in_vector || size * 8 == walk.ty.bits().into()), index_type, known)
+                walk.add(
+                    size.filter(|size| {
+                        !is_in_vector || *size == u64::from(walk.ty.bits() / 8) && walk.ty.bits().is_multiple_of(8)
+                    }),
+                    index_type,
+                    known,
+                )
             }
         };
         walk.has_begun = true;

@@ -63,9 +63,16 @@ fn string_end(bytes: &[u8], quote: usize) -> Option<usize> {
 }
 
 /// The first token at or after `at`.
-#[inline]
-pub fn token_at(text: &str, mut at: usize) -> Token {
+pub fn token_at(text: &str, at: usize) -> Token {
+    inlined_token_at(text, at)
+}
+
+/// [`token_at`], for the one caller that reads nearly every token.
+#[inline(always)]
+pub fn inlined_token_at(text: &str, mut at: usize) -> Token {
     let bytes = text.as_bytes();
+    // Most tokens follow one space or none, and a branch on that would often be mispredicted.
+    at += usize::from(bytes.get(at) == Some(&b' '));
     let mut line_break = 0;
     let (tag, end) = loop {
         let Some(&first) = bytes.get(at) else { break (Tag::End, at) };

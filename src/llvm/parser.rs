@@ -78,7 +78,7 @@ impl<'a> Parser<'a> {
     pub fn advance(&mut self) -> Span {
         let span = self.token.span;
         self.previous_end = span.end;
-        self.token = lexer::token_at(self.text, span.end as usize);
+        self.token = lexer::inlined_token_at(self.text, span.end as usize);
         span
     }
 
@@ -108,12 +108,21 @@ impl<'a> Parser<'a> {
 
     #[inline]
     pub fn eat(&mut self, sign: u8) -> bool {
-        self.at(sign) && !self.advance().is_empty()
+        let is_next = self.at(sign);
+        if is_next {
+            self.advance();
+        }
+        is_next
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        self.word() == word && !self.advance().is_empty()
+        let is_next =
+            self.token.tag == Tag::Word && self.source.as_bytes()[self.token.span.range()] == *word.as_bytes();
+        if is_next {
+            self.advance();
+        }
+        is_next
     }
 
     /// Reads a comma, unless it starts the attachments.
