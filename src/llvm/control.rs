@@ -146,7 +146,7 @@ impl<'a> Body<'a> {
     pub fn operand_list(&mut self, close: u8) -> Parsed<()> {
         let mut is_first = true;
         while self.parser.continues_list(close, &mut is_first)? {
-            if self.parser.eat_word("metadata") { self.metadata_operand()? } else { drop(self.typed_operand()?) }
+            if self.parser.eat_word("metadata") { self.metadata_operand()? } else { self.typed_operand().map(drop)? }
         }
         Ok(())
     }

@@ -124,11 +124,8 @@ impl Parser<'_> {
             return self.nested(|parser| parser.lay_out_members(data, offset, ty));
         } else if self.eat_word("c") {
             let bytes = self.string()?;
-            return if bytes.len() as u64 == size {
-                Ok(data.add_bytes(offset, &bytes))
-            } else {
-                self.expected("a string of the array's length")
-            };
+            data.add_bytes(offset, &bytes);
+            return if bytes.len() as u64 == size { Ok(()) } else { self.expected("a string of the array's length") };
         } else if self.eat_word("zeroinitializer") {
             return Ok(());
         } else if matches!(self.word(), "blockaddress" | "inttoptr" | "ptrtoint" | "trunc" | "sub") && !ty.is_vector() {
@@ -259,7 +256,8 @@ impl Parser<'_> {
             _ => {
                 let data = ValueData::new(ty, self.constant(ty)?, Flags::NONE, &[]);
                 let known = (0..ty.lane_count()).map(|index| data.lane(index)).collect::<Option<Vec<_>>>();
-                return known.map_or_else(|| self.expected("numbers"), |known| Ok(lanes.extend(known)));
+                lanes.extend(known.map_or_else(|| self.expected("numbers"), Ok)?);
+                return Ok(());
             }
         };
         if self.at_members() {

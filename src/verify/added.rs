@@ -84,7 +84,7 @@ struct Written {
 }
 
 /// A refinement need not be an equality, so this takes the first of ever weaker readings that holds.
-fn rule_of(family: &str, before: Side, after: Side) -> Result<Vec<Arc<Rule>>, Error> {
+pub fn rule_of(family: &str, before: Side, after: Side) -> Result<Vec<Arc<Rule>>, Error> {
     let (left, right) = (write(before, true)?, write(after, false)?);
     let (Side(module, function), mut readings) = (before, Vec::new());
     let symbol = module.symbol(function.symbol);
@@ -104,9 +104,14 @@ fn rule_of(family: &str, before: Side, after: Side) -> Result<Vec<Arc<Rule>>, Er
         Verifier::new().verify_rule(&by_name(reading)[0]).is_ok_and(|report| !report.status.is_failure())
     };
     let line = before.line();
-    let name: Arc<str> = format!("{family}{}", &before.name()["src".len()..]).into();
+    let name: Arc<str> = format!("{family}{}", before.name().strip_prefix("src").unwrap_or_default()).into();
     let chosen = readings.iter().find(holds).unwrap_or(&readings[readings.len() - 1]);
     Ok(chosen.iter().map(|rule| Arc::new(Rule { name: name.clone(), line, ..Rule::clone(rule) })).collect())
+}
+
+/// Of the parameter at this index, in a rule.
+pub fn variable_name(index: usize) -> String {
+    format!("?x{}", index + 1)
 }
 
 fn write(Side(module, function): Side, keeps_flags: bool) -> Result<Written, Error> {
@@ -115,8 +120,8 @@ fn write(Side(module, function): Side, keeps_flags: bool) -> Result<Written, Err
         function
             .parameters
             .iter()
-            .zip(1..)
-            .map(|(&value, number)| (value, format!("?x{number}:{}", function[value].ty.lane()))),
+            .zip(0..)
+            .map(|(&value, number)| (value, format!("{}:{}", variable_name(number), function[value].ty.lane()))),
     );
     let mut written = Written::default();
     for value in function.all_instructions() {

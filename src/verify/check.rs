@@ -3,12 +3,15 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::added::{rule_of, variable_name};
+use super::choices::INEXACT;
+use super::claim::is_over_reals;
 use super::machine::{Machine, Unsupported};
 use super::refine::Refinement;
 use super::run::{Behaviour, run};
 use super::world::World;
-use super::{Verdict, Verifier};
-use crate::ir::{Def, Function, Module};
+use super::{Counterexample, RuleStatus, Verdict, Verifier};
+use crate::ir::{Def, Function, Module, Op, Value};
 use crate::{Error, llvm};
 
 /// The outcome for one pair of functions.
@@ -129,6 +132,11 @@ impl Verifier {
             Err(reason) => Ok(Verdict::Undecided(reason)),
         };
         let without_undef = decide(false)?;
+        if matches!(without_undef, Verdict::Undecided(_))
+            && let Some(verdict) = self.over_reals(before, after)?
+        {
+            return Ok(verdict);
+        }
         if !self.undef_inputs || matches!(without_undef, Verdict::Refuted(_)) {
             return Ok(without_undef);
         }
@@ -144,6 +152,31 @@ impl Verifier {
             },
             _ => decide(true)?,
         })
+    }
+
+    /// What the real numbers say about a pair whose result may be rounded otherwise, if it can be read as a rule.
+    fn over_reals(&self, before: Side, after: Side) -> Result<Option<Verdict>, Error> {
+        let Side(module, function) = before;
+        let is_arithmetic =
+            |value: Value| function[value].op().is_none_or(|op| op.picks_nan() || matches!(op, Op::FNeg | Op::FAbs));
+        let is_inexact = |value: Value| function[value].flags.intersects(INEXACT);
+        if !function.all_instructions().all(is_arithmetic) || !function.all_instructions().any(is_inexact) {
+            return Ok(None);
+        }
+        let Some(rule) = rule_of("", before, after).ok().filter(|cases| is_over_reals(&cases[0])) else {
+            return Ok(None);
+        };
+        let report = self.verify_rule(&[&rule[0]])?;
+        let Some(mut found) = report.counterexample else {
+            let note =
+                "the two are equal over the reals, as the result's fast-math flags ask, but rounding is not modelled";
+            return Ok((report.status == RuleStatus::ProvedOverReals).then(|| Verdict::Undecided(note.to_owned())));
+        };
+        for (name, _) in &mut found.inputs {
+            let parameter = function.parameters.iter().enumerate().find(|&(index, _)| variable_name(index) == *name);
+            *name = parameter.and_then(|(_, &value)| module.local_name(&function[value])).unwrap_or_default();
+        }
+        Ok(Some(Verdict::Refuted(Counterexample { cause: "the two differ by more than rounding".to_owned(), ..found })))
     }
 }
 

@@ -9,14 +9,15 @@ use super::search::Values;
 use super::typing;
 use crate::ir::{Op, Type, classes, relation, sign_bit};
 use crate::rules::{Guard, Rule, TermId, TermKind};
-use crate::semantics::{self, Domain, class_test, float};
+use crate::semantics::{self, Domain, float};
 
 /// Choices of one bit are tried in every combination, up to this many of them.
 const MAX_BIT_CHOICES: usize = 4;
 
-/// Over the reals, doubles of moderate size stand in for the variables, and the sides must agree to this much.
-const TOLERANCE: f64 = 1e-6;
-const MODERATE: f64 = 64.0;
+/// Doubles stand in for the reals. On values within these bounds, rounding stays far below the tolerance.
+const SMALL: f64 = 64.0;
+const LARGE: f64 = 1e7;
+const TOLERANCE: f64 = 1e-4;
 
 pub struct Claim<'r> {
     pub rule: &'r Rule,
@@ -59,9 +60,7 @@ impl<'r> Claim<'r> {
         claim.applies = claim.conditions(&left);
         claim.breaks_flag = claim.any_flag_broken(&right);
         let differs = if is_over_reals(rule) {
-            let is_moderate = claim.is_moderate();
-            claim.applies = claim.formula.and(&claim.applies, &is_moderate);
-            claim.differs_much()
+            claim.differs_beyond_rounding(&left)
         } else {
             let too_free = claim.cannot_match(&choices_in(&left), rule.rhs, &choices_in(&right));
             let too_fixed = if rule.licence.is_some() {
@@ -175,41 +174,38 @@ impl<'r> Claim<'r> {
         semantics::value(&mut self.formula, op, Type::DOUBLE, args)
     }
 
-    fn widened(&mut self, id: TermId) -> Term {
-        if self.ty(id) == Type::DOUBLE { self.term(id) } else { self.apply(Op::FPExt, &[self.term(id)]) }
-    }
-
     fn is_less(&mut self, a: Term, b: Term) -> Term {
         let less = self.formula.constant(relation::LESS, Type::RELATIONS.bits());
         self.apply(Op::FCmp, &[a, b, less])
     }
 
-    /// Every float is finite, and each variable is a small multiple of a quarter, so that rounding hardly shows.
-    fn is_moderate(&mut self) -> Term {
-        let mut truths = Vec::new();
-        for id in (0..self.terms.len() as u16).map(TermId).filter(|&id| self.types[self.rule[id].slot].is_float()) {
-            let (term, wide) = (self.term(id), self.widened(id));
-            if let TermKind::Variable(_) = self.rule[id].kind {
-                let (four, bound) = (self.double(4.0), self.double(MODERATE));
-                let (size, quarters) = (self.apply(Op::FAbs, &[wide]), self.apply(Op::FMul, &[wide, four]));
-                let whole = self.apply(Op::Floor, &[quarters]);
-                truths.extend([self.is_less(size, bound), self.formula.eq(&whole, &quarters)]);
-            } else if nodes_of(self.rule, self.rule.lhs).contains(&id) {
-                truths.push(class_test(&mut self.formula, &term, !(classes::NAN | classes::INF) & classes::ALL));
-            }
-        }
-        self.formula.all(truths)
+    fn is_smaller_than(&mut self, a: Term, bound: f64) -> Term {
+        let (size, bound) = (self.apply(Op::FAbs, &[a]), self.double(bound));
+        self.is_less(size, bound)
     }
 
-    fn differs_much(&mut self) -> Term {
-        let (left, right) = (self.widened(self.rule.lhs), self.widened(self.rule.rhs));
-        let is_exact = self.types.iter().all(|&ty| !ty.is_float() || ty == Type::DOUBLE);
-        let (tolerance, one) =
-            (self.double(if is_exact { TOLERANCE } else { TOLERANCE.cbrt() * 10.0 }), self.double(1.0));
-        let (size, gap) = (self.apply(Op::FAbs, &[left]), self.apply(Op::FSub, &[left, right]));
-        let (scale, gap) = (self.apply(Op::FAdd, &[size, one]), self.apply(Op::FAbs, &[gap]));
-        let allowed = self.apply(Op::FMul, &[scale, tolerance]);
-        self.is_less(allowed, gap)
+    /// The sides differ, where every variable is a small multiple of a quarter and nothing on the left grows large.
+    fn differs_beyond_rounding(&mut self, left: &[TermId]) -> Term {
+        if self.types.iter().any(|&ty| ty.is_float() && ty != Type::DOUBLE) {
+            return self.formula.truth(false);
+        }
+        let mut truths = Vec::new();
+        for id in (0..self.terms.len() as u16).map(TermId).filter(|&id| self.types[self.rule[id].slot].is_float()) {
+            let term = self.term(id);
+            if let TermKind::Variable(_) = self.rule[id].kind {
+                let four = self.double(4.0);
+                let quarters = self.apply(Op::FMul, &[term, four]);
+                let whole = self.apply(Op::Floor, &[quarters]);
+                truths.extend([self.is_smaller_than(term, SMALL), self.formula.eq(&whole, &quarters)]);
+            } else if left.contains(&id) {
+                truths.push(self.is_smaller_than(term, LARGE));
+            }
+        }
+        let (left, right, tolerance) = (self.term(self.rule.lhs), self.term(self.rule.rhs), self.double(TOLERANCE));
+        let gap = self.apply(Op::FSub, &[left, right]);
+        let gap = self.apply(Op::FAbs, &[gap]);
+        truths.push(self.is_less(tolerance, gap));
+        self.formula.all(truths)
     }
 
     /// `values` make the claim fail.

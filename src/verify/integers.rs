@@ -193,7 +193,7 @@ impl Integers {
         if let Some(bits) = b.constant {
             let edges = (0..=a.width).filter(|&at| (bits ^ bits << 1) >> at & 1 == 1);
             let parts =
-                edges.map(|at| format!("({} {})", if bits >> at & 1 == 1 { '-' } else { '+' }, self.low_bits(a, at)));
+                edges.map(|at| format!("({} 0 {})", if bits >> at & 1 == 1 { '-' } else { '+' }, self.low_bits(a, at)));
             return format!("(+ 0 0 {})", parts.collect::<Vec<_>>().join(" "));
         }
         let (x, y, ones) = (&a.unsigned, &b.unsigned, mask(a.width));

@@ -102,7 +102,7 @@ impl Reals<'_> {
             let chosen = cases.into_iter().filter(|(members, _)| set.is_some_and(|set| set & members != 0));
             set.map(|_| {
                 format!(
-                    "(or false {})",
+                    "(or false false {})",
                     chosen.map(|(_, sign)| format!("({sign} {a} {to})")).collect::<Vec<_>>().join(" ")
                 )
             })

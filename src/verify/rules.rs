@@ -16,8 +16,8 @@ use super::typing::{self, FLOATS, typings};
 use super::{Verifier, reals, smt};
 use crate::Error;
 use crate::hash::Map;
-use crate::ir::Type;
-use crate::rules::{Rule, Rules};
+use crate::ir::{Op, Type};
+use crate::rules::{Rule, Rules, TermKind};
 
 /// The widths at which a rule is proved.
 const LISTED_WIDTHS: [u32; 6] = [1, 8, 16, 32, 33, 64];
@@ -64,7 +64,8 @@ impl Verifier {
         let (started, first) = (Instant::now(), cases[0]);
         let mut prover =
             Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX, favourites: Favourites::default() };
-        let (mut worst, mut listed): (Option<(Outcome, &Rule)>, Vec<(String, bool)>) = (None, Vec::new());
+        let mut worst: Option<(Outcome, &Rule)> = None;
+        let mut listed: Vec<(String, bool)> = Vec::new();
         for &case in cases {
             let outcome = prover.verify(case)?;
             for (label, is_proved) in &outcome.listed {
@@ -110,6 +111,16 @@ pub fn by_name(rules: &[Arc<Rule>]) -> Vec<Vec<&Rule>> {
     groups.into_values().collect()
 }
 
+/// Over the reals every float is a double, unless the rule looks at its bits.
+fn typings_for(rule: &Rule, widths: &[u32]) -> Vec<Vec<Type>> {
+    let mut all = typings(rule, widths, &FLOATS);
+    if is_over_reals(rule) && !rule.terms.iter().any(|term| matches!(term.kind, TermKind::Apply(Op::Bitcast, ..))) {
+        all.iter_mut().flatten().filter(|ty| ty.is_float()).for_each(|ty| *ty = Type::DOUBLE);
+        all.dedup();
+    }
+    all
+}
+
 /// What the cases of one rule share.
 struct Prover<'v> {
     verifier: &'v Verifier,
@@ -122,13 +133,8 @@ struct Prover<'v> {
 
 impl Prover<'_> {
     fn verify(&mut self, rule: &Rule) -> Result<Outcome, Error> {
-        let floats = if is_over_reals(rule) && !typings(rule, &LISTED_WIDTHS, &[Type::DOUBLE]).is_empty() {
-            &[Type::DOUBLE][..]
-        } else {
-            &FLOATS
-        };
-        let listed = typings(rule, &LISTED_WIDTHS, floats);
-        let mut tried: Vec<_> = TRIED_WIDTHS.iter().flat_map(|widths| typings(rule, widths, floats)).collect();
+        let listed = typings_for(rule, &LISTED_WIDTHS);
+        let mut tried: Vec<_> = TRIED_WIDTHS.iter().flat_map(|widths| typings_for(rule, widths)).collect();
         tried.retain(|types| !listed.contains(types));
         tried.sort_by_key(|types| types.iter().map(|ty| ty.bits()).max());
         let effort = effort(tried.len() + listed.len());
@@ -141,7 +147,7 @@ impl Prover<'_> {
             }
         }
         let mut outcome = Outcome { status: RuleStatus::Tested, listed: Vec::new(), counterexample: None };
-        if let Some(status) = self.vacuity(rule, &claims)? {
+        if let Some(status) = self.vacuity(&claims)? {
             return Ok(Outcome { status, ..outcome });
         }
         let solver = self.verifier.solver.as_ref();
@@ -184,7 +190,7 @@ impl Prover<'_> {
     }
 
     /// The status of a rule for which no values are found that it applies to.
-    fn vacuity(&mut self, rule: &Rule, claims: &[(Claim, Answer)]) -> Result<Option<RuleStatus>, Error> {
+    fn vacuity(&mut self, claims: &[(Claim, Answer)]) -> Result<Option<RuleStatus>, Error> {
         let mut open = Vec::new();
         for (claim, _) in claims {
             match search(&claim.formula, claim.applies, effort(4)) {
@@ -193,8 +199,7 @@ impl Prover<'_> {
                 Answer::No => {}
             }
         }
-        // Over the reals only moderate values are looked at, so finding none proves nothing.
-        let mut status = if is_over_reals(rule) { RuleStatus::Unchecked } else { RuleStatus::NeverApplies };
+        let mut status = RuleStatus::NeverApplies;
         for claim in open {
             match self.ask(claim, claim.applies, claim.types)? {
                 Answer::Yes(_) => return Ok(None),

@@ -167,7 +167,7 @@ impl Generator {
             0 => self.word("undef poison").to_owned(),
             1..25 if !earlier.is_empty() => earlier[self.rng.usize(..earlier.len())].clone(),
             _ if ty.lanes == 0 => self.lane(ty),
-            ..60 => format!("splat ({} {})", ty.lane(), self.lane(ty)),
+            roll if roll < 60 => format!("splat ({} {})", ty.lane(), self.lane(ty)),
             _ => {
                 let mut lane = || {
                     format!(

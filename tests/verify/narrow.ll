@@ -275,3 +275,14 @@ define i2 @src_undecided_memory(ptr %p) {
 define i2 @tgt_undecided_memory(ptr %p) {
   ret i2 0
 }
+
+define double @src_wrong_over_the_reals(double %x) {
+  %a = fadd double %x, 3.0
+  %r = fadd reassoc nsz double %a, 4.0
+  ret double %r
+}
+
+define double @tgt_wrong_over_the_reals(double %x) {
+  %r = fadd double %x, 8.0
+  ret double %r
+}

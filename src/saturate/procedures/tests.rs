@@ -35,7 +35,7 @@ impl Terms {
         for &ty in leaves {
             let leaf = terms.graph.leaf(ty, Facts::unknown(ty));
             // Each input comes twice in a row, so that both lanes of a vector see it.
-            let value = |case: u128| if is_narrow { case / 2 >> shift & mask(ty.bits()) } else { draw(ty.lane()) };
+            let value = |case: u128| if is_narrow { (case / 2) >> shift & mask(ty.bits()) } else { draw(ty.lane()) };
             terms.values.insert(leaf, (0..2 << EXHAUSTIVE_BITS).map(value).collect());
             terms.pool.push(leaf);
             shift += ty.bits();
