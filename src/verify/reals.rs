@@ -10,13 +10,18 @@ use crate::rules::{Guard, Literal, Rule, TermId, TermKind};
 ///
 /// What has no meaning over the reals becomes an unknown, so an answer of "unsatisfiable" stays a proof.
 pub fn script(rule: &Rule, types: &[Type]) -> String {
-    let mut writer =
-        Reals { rule, types, script: Script::default(), terms: Vec::new(), unknowns: Map::default(), is_left: false };
-    let left = nodes_of(rule, rule.lhs);
+    let mut writer = Reals { rule, types, script: Script::default(), terms: Vec::new(), unknowns: Map::default() };
     for id in (0..rule.terms.len() as u16).map(TermId) {
-        writer.is_left = left.contains(&id);
         let term = writer.term(id);
         writer.terms.push(term);
+    }
+    for id in
+        nodes_of(rule, rule.lhs).into_iter().chain(rule.guards.iter().filter_map(|guard| tested_finite(rule, guard)))
+    {
+        if let TermKind::Apply(op, ..) = rule[id].kind {
+            let exists = existence(op, &writer.args(id));
+            writer.script.require(exists);
+        }
     }
     let term = |id: TermId| &writer.terms[usize::from(id.0)];
     let guards = rule
@@ -27,6 +32,24 @@ pub fn script(rule: &Rule, types: &[Type]) -> String {
     writer.script.finish(&goal, "")
 }
 
+/// The term that a guard says is neither infinite nor a NaN.
+fn tested_finite(rule: &Rule, guard: &Guard) -> Option<TermId> {
+    let (Guard::True(_), TermKind::Apply(Op::IsClass, _, [tested, set, _])) = (guard, rule[guard.term()].kind) else {
+        return None;
+    };
+    let excluded = i128::from(classes::NAN | classes::INF);
+    matches!(rule[set].kind, TermKind::Literal(Literal::Int(set)) if set & excluded == 0).then_some(tested)
+}
+
+/// When `op` has a real result. The left side is taken to have one, and the right side must follow.
+fn existence(op: Op, args: &[String]) -> String {
+    match op {
+        Op::FDiv => format!("(distinct {} 0.0)", args[1]),
+        Op::Sqrt => format!("(>= {} 0.0)", args[0]),
+        _ => "true".to_owned(),
+    }
+}
+
 struct Reals<'r> {
     rule: &'r Rule,
     types: &'r [Type],
@@ -34,13 +57,16 @@ struct Reals<'r> {
     terms: Vec<String>,
     /// By what they stand for, so that equal terms are one unknown.
     unknowns: Map<String, String>,
-    is_left: bool,
 }
 
 impl Reals<'_> {
+    fn args(&self, id: TermId) -> Vec<String> {
+        self.rule[id].args().iter().map(|arg| self.terms[usize::from(arg.0)].clone()).collect()
+    }
+
     fn term(&mut self, id: TermId) -> String {
         let (term, ty) = (self.rule[id], self.types[self.rule[id].slot]);
-        let args: Vec<String> = term.args().iter().map(|arg| self.terms[usize::from(arg.0)].clone()).collect();
+        let args = self.args(id);
         let known = match term.kind {
             TermKind::Literal(Literal::Float(value)) if value.is_finite() => Some(decimal(value)),
             TermKind::Literal(literal) if ty.is_bool() => {
@@ -77,18 +103,18 @@ impl Reals<'_> {
             Op::MaxNum | Op::Maximum => format!("(ite (< {a} {b}) {b} {a})"),
             Op::Select => format!("(ite {a} {b} {})", args[2]),
             Op::FPExt | Op::FPTrunc => a.clone(),
-            Op::FDiv => self.partial(format!("(distinct {b} 0.0)"), |result| format!("(= (* {result} {b}) {a})")),
+            Op::FDiv => self.partial(existence(op, args), |result| format!("(= (* {result} {b}) {a})")),
             Op::Sqrt => {
-                self.partial(format!("(>= {a} 0.0)"), |root| format!("(and (>= {root} 0.0) (= (* {root} {root}) {a}))"))
+                self.partial(existence(op, args), |root| format!("(and (>= {root} 0.0) (= (* {root} {root}) {a}))"))
             }
             _ => return None,
         })
     }
 
-    /// A result that exists only under a condition. The left side is taken to exist; the right side must follow.
+    /// A result that exists only under a condition.
     fn partial(&mut self, exists: String, definition: impl Fn(&str) -> String) -> String {
         let result = self.script.helper("Real");
-        self.script.require(format!("({} {exists} {})", if self.is_left { "and" } else { "=>" }, definition(&result)));
+        self.script.require(format!("(=> {exists} {})", definition(&result)));
         result
     }
 
