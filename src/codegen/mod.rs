@@ -25,6 +25,8 @@ mod select;
 mod session;
 mod symbols;
 mod targets;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tidy;
 
