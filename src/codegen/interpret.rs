@@ -165,6 +165,7 @@ pub(super) fn pure_action(action: Action, ty: Type, args: &[Constant]) -> Option
             let shifted = fold(op, ty, &[&args[0], &args[1]]);
             lanes(&|at| if args[1].lane(at) < ty.bits().into() { shifted.lane(at) } else { JUNK })
         }
+        Action::Power => lanes(&|at| 1u128.unbounded_shl(args[0].lane(at).min(128) as u32)),
         Action::Extract | Action::Slice => lanes(&|at| args[0].lane((number(1) as usize + at) % count)),
         Action::Insert => lanes(&|at| if at as u128 == number(2) { number(1) } else { args[0].lane(at) }),
         Action::FirstLane => lanes(&|at| if at == 0 { number(0) } else { JUNK }),

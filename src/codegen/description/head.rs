@@ -54,6 +54,8 @@ actions! {
     NearShl "near-shl" 2;
     NearLShr "near-lshr" 2;
     NearAShr "near-ashr" 2;
+    /// In each lane, 2 to this power, or anything if that does not fit.
+    Power "power" 1;
     /// The vector, a constant index.
     Extract "extract" 2;
     /// The vector, the lane, a constant index.

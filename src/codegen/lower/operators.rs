@@ -167,6 +167,10 @@ impl Lowering<'_> {
     /// An operator on values that each fit a register.
     pub(super) fn refined(&mut self, op: Op, ty: Type, flags: Flags, args: &[NodeId]) -> NodeId {
         match op {
+            Op::Shl if ty.is_vector() && self.is_varied(args[1]) && self.can_select(Action::Power, ty, &args[1..]) => {
+                let factor = self.apply(Action::Power, ty, Flags::NONE, &args[1..]);
+                self.plain(Op::Mul, &[args[0], factor])
+            }
             Op::Select => {
                 let condition = self.in_view(args[0]);
                 self.apply(op, ty, flags, &[condition, args[1], args[2]])
@@ -190,6 +194,11 @@ impl Lowering<'_> {
             Op::Ctlz | Op::Cttz if flags.contains(Flags::EDGE) => self.count_in_nonzero(op, ty, args[0]),
             _ => self.apply(op, ty, flags, args),
         }
+    }
+
+    /// Whether a vector's lanes are neither constant nor known to be equal.
+    fn is_varied(&self, vector: NodeId) -> bool {
+        self.flow[vector].constant().is_none() && self.flow[vector].head() != Some(Action::Splat.into())
     }
 
     /// Without a remainder, dividing by a constant is a shift, and a product with the inverse of its odd part.

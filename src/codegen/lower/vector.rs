@@ -155,9 +155,11 @@ impl Lowering<'_> {
     fn register_of(&mut self, ty: Type, lanes: &[NodeId]) -> NodeId {
         let is_splat = lanes.len() > 1 && lanes.iter().all(|&lane| lane == lanes[0]);
         if is_splat && (!ty.is_bool() || self.can_select(Action::Splat, ty, &lanes[..1])) {
-            return self.apply(Action::Splat, ty, Flags::NONE, &lanes[..1]);
+            let lane = self.in_view(lanes[0]);
+            return self.apply(Action::Splat, ty, Flags::NONE, &[lane]);
         } else if ty.is_bool() {
-            let carrier = Type::int((128 / ty.lane_count() as u32).min(32)).shaped_like(ty);
+            let mut carriers = [32, 64, 16, 8].map(|bits| Type::int(bits).shaped_like(ty)).into_iter();
+            let carrier = carriers.find(|&it| self.description.home(it).is_some()).unwrap_or(Type::int(32).shaped_like(ty));
             let wide: Vec<Val> = lanes
                 .iter()
                 .map(|&lane| self.resize(&Val::whole(Type::BOOL, lane), carrier.bits(), Op::ZExt))

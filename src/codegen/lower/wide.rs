@@ -88,6 +88,9 @@ impl Lowering<'_> {
                 let (carry, upper) = (self.resize(&carry, half, Op::ZExt), self.same(op, &[&high, &other_high]));
                 join(&self.same(op, &[&low, &other_low]), &self.same(op, &[&upper, &carry]))
             }
+            Op::Mul if self.is_sign_of(&high, &low) && self.is_sign_of(&other_high, &other_low) => {
+                join(&self.same(op, &[&low, &other_low]), &self.upper_half(Op::SExt, &low, &other_low))
+            }
             Op::Mul => {
                 let crossed = [self.same(op, &[&low, &other_high]), self.same(op, &[&high, &other_low])];
                 let (crossed, carried) = (self.same(Op::Add, &crossed.each_ref()), self.high_product(&low, &other_low));
@@ -120,15 +123,29 @@ impl Lowering<'_> {
         }
     }
 
+    fn is_sign_of(&self, high: &Val, low: &Val) -> bool {
+        let (node, top) = (&self.flow[high.parts[0]], low.ty.bits() - 1);
+        let is_shift = node.head() == Some(Op::AShr.into())
+            && node.args[0] == low.parts[0]
+            && self.flow[node.args[1]].splat() == Some(top.into());
+        let sign = self.known(low).map(|low| (low >> top).wrapping_neg() & mask(top + 1));
+        !self.is_wide(low.ty) && (is_shift || sign.is_some() && sign == self.known(high))
+    }
+
+    /// Of the product of two words, extended by `extension`.
+    fn upper_half(&mut self, extension: Op, a: &Val, b: &Val) -> Val {
+        let double = Type::int(2 * a.ty.bits());
+        let factors = [a, b].map(|factor| self.inner(extension, double, &factor.parts));
+        let product = self.inner(Op::Mul, double, &factors);
+        let upper = self.inner_with_number(Op::LShr, product, a.ty.bits().into());
+        Val::whole(a.ty, self.apply(Op::Trunc, a.ty, Flags::NONE, &[upper]))
+    }
+
     /// The upper half of the product of two unsigned integers.
     fn high_product(&mut self, a: &Val, b: &Val) -> Val {
         let bits = a.ty.bits();
         if !self.is_wide(a.ty) {
-            let double = Type::int(2 * bits);
-            let factors = [a, b].map(|factor| self.inner(Op::ZExt, double, &factor.parts));
-            let product = self.inner(Op::Mul, double, &factors);
-            let upper = self.inner_with_number(Op::LShr, product, bits.into());
-            return Val::whole(a.ty, self.apply(Op::Trunc, a.ty, Flags::NONE, &[upper]));
+            return self.upper_half(Op::ZExt, a, b);
         }
         let pieces =
             [a, b].map(|factor| <[Val; 2]>::from(halves(factor)).map(|half| self.resize(&half, bits, Op::ZExt)));
@@ -209,6 +226,15 @@ impl Lowering<'_> {
 
     fn wide_funnel(&mut self, op: Op, high: &Val, low: &Val, amount: &Val) -> Val {
         let bits = u128::from(high.ty.bits());
+        if bits.is_power_of_two() {
+            // The result lies in three of the four halves.
+            let (words, (amount, _)) = ([halves(low), halves(high)], halves(amount));
+            let words = [&words[0].0, &words[0].1, &words[1].0, &words[1].1];
+            let far_bit = self.by(Op::And, &amount, bits / 2);
+            let takes_upper = self.by(if op == Op::Fshl { Op::Eq } else { Op::Ne }, &far_bit, 0);
+            let [a, b, c] = [0, 1, 2].map(|at| self.choose(&takes_upper, words[at + 1], words[at]));
+            return join(&self.same(op, &[&b, &a, &amount]), &self.same(op, &[&c, &b, &amount]));
+        }
         let amount = match self.known(amount) {
             Some(known) => self.splat(high.ty, known % bits),
             None => self.by(Op::URem, amount, bits),

@@ -36,7 +36,10 @@ pub fn add_products(graph: &mut Graph, id: Id, operation: Operation, word_bits: 
     let mut terms = Terms { graph, is_signed: op == Op::SDiv };
     let forms = match constant.as_splat() {
         Some(divisor) => terms.by_one_divisor(dividend, divisor, word_bits),
-        None => vec![terms.by_each_lane(dividend, &constant)],
+        None => [terms.by_each_lane(dividend, &constant)]
+            .into_iter()
+            .chain(terms.by_short_reciprocals(dividend, &constant))
+            .collect(),
     };
     for form in forms {
         graph.union(quotient, form);
@@ -170,6 +173,20 @@ impl Terms<'_> {
             let sign = self.by(if negates { Op::AShr } else { Op::LShr }, source, top);
             if negates { self.binary(Op::Sub, sign, floor) } else { self.binary(Op::Add, floor, sign) }
         })
+    }
+
+    /// For unsigned lanes whose multipliers all fit. Those that divide by 1 are passed round the product.
+    fn by_short_reciprocals(&mut self, x: Id, divisors: &Constant) -> Option<Id> {
+        let (bits, count) = (self.ty(x).bits(), self.ty(x).lane_count());
+        (!self.is_signed && bits < 64).then_some(())?;
+        let of_lane = |lane| (divisors.lane(lane) != 1).then(|| reciprocal(divisors.lane(lane), mask(bits), bits));
+        let lanes: Vec<Option<Reciprocal>> = (0..count).map(of_lane).collect();
+        let any =
+            *lanes.iter().flatten().next().filter(|_| lanes.iter().flatten().all(|it| it.multiplier <= mask(bits)))?;
+        let upper = self.high_product(x, |lane| lanes[lane].map_or(0, |it| it.multiplier));
+        let quotient = self.by_lanes(Op::LShr, upper, |lane| (lanes[lane].unwrap_or(any).shift - bits).into());
+        let passed = self.by_lanes(Op::And, x, |lane| if lanes[lane].is_none() { u128::MAX } else { 0 });
+        Some(if lanes.iter().all(Option::is_some) { quotient } else { self.binary(Op::Or, quotient, passed) })
     }
 
     /// One form that holds for any divisor but 0.

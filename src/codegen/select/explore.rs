@@ -4,34 +4,32 @@ use ordered_float::OrderedFloat;
 
 use super::cover::{Cover, Way};
 use super::region::Region;
+use super::search::{self, TOLERANCE};
 use super::selection::Selection;
-use super::{Selector, render, search_steps};
-use crate::extract::{Extractor, Solution, UNPICKED};
+use super::{Selector, render};
+use crate::extract::{Extractor, Solution};
 use crate::hash::Set;
 
 /// How much dearer than the best, in copies, a sequence may be to be listed.
 const LISTING_MARGIN: f64 = 4.0;
-const TOLERANCE: f64 = 1e-6;
 
 /// The choices that do something, sorted, and their price without surcharges. `None` for a cycle or a gap.
 fn outline(cover: &Cover, picks: &[usize]) -> Option<(Vec<usize>, f64)> {
-    let (mut is_done, mut is_open) = (vec![false; picks.len()], vec![false; picks.len()]);
-    let mut stack: Vec<(usize, bool)> = cover.problem.roots.iter().map(|&root| (root, false)).collect();
-    let (mut choices, mut price) = (Vec::new(), 0.0);
-    while let Some((class, is_left)) = stack.pop() {
-        if is_left {
-            is_done[class] = true;
-        } else if !is_done[class] {
-            (picks[class] != UNPICKED && !std::mem::replace(&mut is_open[class], true)).then_some(())?;
-            if let Way::Run(found) | Way::Inline(found) = cover.ways[picks[class]] {
-                choices.push(picks[class]);
-                price += cover.grammar.prices[cover.matches[found].production.instruction as usize];
-            }
-            stack.push((class, true));
-            stack.extend(cover.problem.choices[picks[class]].children.iter().map(|&child| (child, false)));
+    let instruction = |choice: usize| {
+        if let Way::Run(found) | Way::Inline(found) = cover.ways[choice] {
+            Some(cover.matches[found].production.instruction)
+        } else {
+            None
         }
-    }
+    };
+    let mut choices = search::needed_choices(cover, picks)?;
+    choices.retain(|&choice| instruction(choice).is_some());
     choices.sort_unstable();
+    let price = choices
+        .iter()
+        .filter_map(|&choice| instruction(choice))
+        .map(|index| cover.grammar.prices[index as usize])
+        .sum();
     Some((choices, price))
 }
 
@@ -47,9 +45,7 @@ impl Selector {
     ) {
         let cover = self.cover(region);
         let Some(extractor) = Extractor::new(&cover.problem) else { return };
-        let (mut picks, (cheapest, is_cheapest)) =
-            (extractor.local_optimum().picks, extractor.cheapest(search_steps(region.depth)));
-        cover.problem.needed(&cheapest.picks).into_iter().for_each(|class| picks[class] = cheapest.picks[class]);
+        let (Solution { picks, .. }, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
         let mut seen: Set<Vec<usize>> = outline(&cover, &picks).map(|(choices, _)| choices).into_iter().collect();
         // Bases that are no better may still lead to one that is, in one more change.
         let mut bases = std::collections::VecDeque::from([picks]);
@@ -88,8 +84,8 @@ impl Selector {
     pub fn best_few(&self, region: &Region, count: usize) -> Vec<Selection> {
         let cover = self.cover(region);
         let Some(extractor) = Extractor::new(&cover.problem) else { return Vec::new() };
-        let steps = search_steps(region.depth.max(super::Depth::Folding));
-        let (cheapest, is_cheapest) = extractor.cheapest(steps);
+        let steps = search::steps(region.depth.max(super::Depth::Folding));
+        let (cheapest, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
         let (mut found, mut seen): (Vec<Solution>, Set<Vec<usize>>) = Default::default();
         let margin = cheapest.cost + LISTING_MARGIN * self.grammar.copy_price.max(cheapest.cost / 4.0);
         let mut note = |solution: &Solution| {

@@ -23,6 +23,9 @@ pub type ClassId = u32;
 pub struct Rewriters {
     /// Spell an operator in simpler ones. They run first, and to their end, so that a region can always be selected.
     expansions: Saturator,
+    /// The same, with those for vectors. It is made on first use.
+    vector_expansions: OnceLock<Saturator>,
+    for_vectors: Vec<Arc<Rule>>,
     /// Give forms that some instruction has.
     light: Saturator,
     /// All the rules. It is made on first use.
@@ -35,6 +38,8 @@ pub struct Rewriters {
 #[derive(Default)]
 pub struct TargetRules {
     pub expansions: Vec<Arc<Rule>>,
+    /// Expansions for regions with a vector in them.
+    pub for_vectors: Vec<Arc<Rule>>,
     pub alternatives: Vec<Arc<Rule>>,
     /// Run only with the folds.
     pub others: Vec<Arc<Rule>>,
@@ -43,9 +48,18 @@ pub struct TargetRules {
 impl Rewriters {
     pub fn new(rules: TargetRules, folds: &Rules, word_bits: u32) -> Rewriters {
         let (expansions, light) = (Saturator::new(&rules.expansions), Saturator::new(&rules.alternatives));
+        let for_vectors = [&rules.expansions[..], &rules.for_vectors].concat();
         let equalities = folds.list.iter().filter(|rule| rule.licence.is_none()).cloned();
         let all = equalities.chain(rules.expansions).chain(rules.alternatives).chain(rules.others).collect();
-        Rewriters { expansions, light, folding: OnceLock::new(), all, word_bits }
+        Rewriters {
+            expansions,
+            vector_expansions: OnceLock::new(),
+            for_vectors,
+            light,
+            folding: OnceLock::new(),
+            all,
+            word_bits,
+        }
     }
 }
 
@@ -157,7 +171,12 @@ impl Loaded {
         let roots: Vec<Id> =
             region.roots.iter().map(|root| self.ids[usize::from(root.0)]).chain(operands.copied()).collect();
         let goal = |budget| Goal { roots: &roots, shared: &[], licence: Flags::NONE, budget };
-        let expanded = rewriters.expansions.run(&mut self.graph, &goal(EXPANSION_BUDGET), &mut ());
+        let expansions = if region.terms.iter().any(|(_, ty)| ty.is_vector()) {
+            rewriters.vector_expansions.get_or_init(|| Saturator::new(&rewriters.for_vectors))
+        } else {
+            &rewriters.expansions
+        };
+        let expanded = expansions.run(&mut self.graph, &goal(EXPANSION_BUDGET), &mut ());
         if matches!(expanded, Stop::Solved | Stop::Contradiction) {
             return expanded;
         }

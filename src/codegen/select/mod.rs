@@ -10,6 +10,7 @@ mod matching;
 mod region;
 mod render;
 mod schedule;
+mod search;
 mod selection;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -29,14 +30,6 @@ use forest::Forest;
 
 /// The table of remembered regions is split, so that threads seldom wait for each other.
 const SHARDS: usize = 64;
-
-fn search_steps(depth: Depth) -> usize {
-    match depth {
-        Depth::Light => 0,
-        Depth::Folding => 5_000,
-        Depth::Thorough => 2_000_000,
-    }
-}
 
 type Remembered = Map<Region, Option<Arc<Selection>>>;
 
@@ -87,10 +80,7 @@ impl Selector {
     fn select_anew(&self, region: &Region) -> Option<Selection> {
         let cover = self.cover(region);
         let extractor = Extractor::new(&cover.problem)?;
-        let (solution, is_cheapest) = match search_steps(region.depth) {
-            0 => (extractor.local_optimum(), false),
-            steps => extractor.cheapest(steps),
-        };
+        let (solution, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
         Some(Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) })
     }
 

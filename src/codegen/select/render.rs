@@ -104,7 +104,16 @@ impl Renderer<'_> {
         let is_apart = matches!(operand.role, Role::Result(_) | Role::Temporary(_)) && instruction.meanings.len() > 1;
         let first_input =
             instruction.operands.iter().position(|it| matches!(it.role, Role::Input(_))).filter(|_| is_apart);
-        operand.types.as_ref().and_then(|types| types.only()).unwrap_or_else(|| of_slot(first_input.unwrap_or(slot)))
+        let tied = if let (Role::Temporary(_), Placement::Tied(input)) = (&operand.role, operand.placement) {
+            Some(input)
+        } else {
+            None
+        };
+        operand
+            .types
+            .as_ref()
+            .and_then(|types| types.only())
+            .unwrap_or_else(|| of_slot(tied.or(first_input).unwrap_or(slot)))
     }
 
     fn instruction(&mut self, run: usize) -> Selected {
@@ -289,6 +298,10 @@ impl Renderer<'_> {
         match modifier {
             Modifier::Hex => format!("{:#x}", if value < 0 { constant.lane(0) } else { value as u128 }),
             Modifier::Float => format!("{:?}", float::to_f64(constant.lane(0), Type::float(ty.bits().clamp(16, 64)))),
+            Modifier::Pool(_) if ty.is_vector() && ty.is_bool() => {
+                let mask = Type::int((128 / ty.lane_count() as u32).max(8)).shaped_like(ty);
+                self.number(value, &crate::semantics::fold(crate::ir::Op::SExt, mask, &[constant]), modifier)
+            }
             Modifier::Pool(least) => {
                 let size = bytes_of(ty.lane()) as usize;
                 let lane = |index| {

@@ -72,6 +72,7 @@ pub fn rules(target: Option<&BuiltIn>) -> Result<TargetRules, Error> {
     for (file, text) in SHARED_RULES.iter().chain(target.into_iter().flat_map(|target| target.rules)) {
         let list = match family(file).rsplit('/').next() {
             Some("expansions") => &mut rules.expansions,
+            Some("vectors") => &mut rules.for_vectors,
             Some("alternatives") => &mut rules.alternatives,
             _ => &mut rules.others,
         };

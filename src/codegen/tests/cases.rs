@@ -26,11 +26,14 @@ pub enum Term {
 pub fn interesting(rng: &mut fastrand::Rng, ty: Type) -> u128 {
     let (bits, any) = (ty.bits(), rng.u128(..));
     if ty.is_float() && rng.u8(..4) != 0 {
-        let size = [0.0, 0.5, 1.0, 1.5, 2.5, 100.0, 3e9, 1e19, f64::INFINITY, f64::NAN, rng.f64() * 1e3][rng.usize(..11)];
+        let size =
+            [0.0, 0.5, 1.0, 1.5, 2.5, 100.0, 3e9, 1e19, f64::INFINITY, f64::NAN, rng.f64() * 1e3][rng.usize(..11)];
         return float::from_f64(if rng.bool() { size } else { -size }, ty.lane());
     }
     let (power, run) = (1 << rng.u32(..bits), mask(rng.u32(1..=bits)) << rng.u32(..bits));
-    let value = [any % 4, any % 9, any % 64, any % 5000, power, power - 1, mask(8 << rng.u32(..3)), run, sign_bit(bits), any][rng.usize(..10)];
+    let value =
+        [any % 4, any % 9, any % 64, any % 5000, power, power - 1, mask(8 << rng.u32(..3)), run, sign_bit(bits), any]
+            [rng.usize(..10)];
     (if rng.u8(..4) == 0 { !value } else { value }) & mask(bits)
 }
 
@@ -51,7 +54,11 @@ fn literal(constant: &Constant) -> String {
 
 /// The type in memory that stands for one in a register.
 pub fn carrier(ty: Type) -> Type {
-    if ty.is_int() { Type::int(ty.bits().next_power_of_two().max(if ty.is_vector() { 8 } else { 32 })).shaped_like(ty) } else { ty }
+    if ty.is_int() {
+        Type::int(ty.bits().next_power_of_two().max(if ty.is_vector() { 8 } else { 32 })).shaped_like(ty)
+    } else {
+        ty
+    }
 }
 
 impl Term {
@@ -80,10 +87,14 @@ impl Term {
     pub fn value(&self, inputs: &[Option<Constant>]) -> Option<Constant> {
         let (head, ty, args) = match self {
             Term::Input(index, ty) | Term::Loaded(index, ty) => {
-                return inputs[*index].as_ref().map(|input| Constant::from_lanes(*ty, (0..ty.lane_count()).map(|lane| input.lane(lane))));
+                return inputs[*index]
+                    .as_ref()
+                    .map(|input| Constant::from_lanes(*ty, (0..ty.lane_count()).map(|lane| input.lane(lane))));
             }
             Term::Constant(constant) => return Some(constant.clone()),
-            Term::Apply(head, ty, args) => (*head, *ty, args.iter().map(|arg| arg.value(inputs)).collect::<Option<Vec<_>>>()?),
+            Term::Apply(head, ty, args) => {
+                (*head, *ty, args.iter().map(|arg| arg.value(inputs)).collect::<Option<Vec<_>>>()?)
+            }
         };
         let op = match head {
             Head::Op(op) => op,
@@ -94,9 +105,12 @@ impl Term {
         let value = fold(op, ty, &args.iter().collect::<Vec<_>>());
         let is_defined = |lane: usize| {
             let words: Vec<Word> = args.iter().map(|arg| Word::new(arg.lane(lane), arg.ty().bits())).collect();
-            let traps = op.divides() && (words[1].bits == 0 || words[1].signed() == -1 && words[0].bits == sign_bit(ty.bits()));
+            let traps =
+                op.divides() && (words[1].bits == 0 || words[1].signed() == -1 && words[0].bits == sign_bit(ty.bits()));
             let is_in = |word: &Word, set| float::class_of(word.bits, Type::float(word.width)) & set != 0;
-            let is_open = matches!(op, Op::MinNum | Op::MaxNum) && (words.iter().all(|it| is_in(it, crate::ir::classes::ZERO)) || words.iter().any(|it| is_in(it, crate::ir::classes::SNAN)));
+            let is_open = matches!(op, Op::MinNum | Op::MaxNum)
+                && (words.iter().all(|it| is_in(it, crate::ir::classes::ZERO))
+                    || words.iter().any(|it| is_in(it, crate::ir::classes::SNAN)));
             !traps && !is_open && !is_poison(op, Flags::NONE, &words, Word::new(value.lane(lane), ty.bits()))
         };
         (0..ty.lane_count()).all(is_defined).then_some(value)
@@ -141,7 +155,8 @@ impl Writer {
             }
             Term::Apply(head, ty, args) => {
                 let names: Vec<String> = args.iter().map(|arg| self.term(arg)).collect();
-                let typed: Vec<String> = args.iter().zip(&names).map(|(arg, name)| format!("{} {name}", arg.ty())).collect();
+                let typed: Vec<String> =
+                    args.iter().zip(&names).map(|(arg, name)| format!("{} {name}", arg.ty())).collect();
                 match head {
                     Head::Op(op) => self.operator(*op, *ty, args, &names, &typed),
                     _ => self.action(*head, *ty, args, &typed),
@@ -156,7 +171,9 @@ impl Writer {
         let line = match (op.syntax(), op.signature()) {
             (Syntax::Predicate, _) => format!("icmp {name} {}, {}", typed[0], names[1]),
             (_, Signature::FloatTest) => format!("fcmp {} {}, {}", relation::PREDICATES[set()], typed[0], names[1]),
-            (_, Signature::ClassTest) => format!("call {ty} @llvm.is.fpclass{}({}, i32 {})", suffix(first), typed[0], set()),
+            (_, Signature::ClassTest) => {
+                format!("call {ty} @llvm.is.fpclass{}({}, i32 {})", suffix(first), typed[0], set())
+            }
             (Syntax::OverflowBit(family), _) => {
                 let pair = self.line(format!("call {{ {first}, {ty} }} @llvm.{family}{}({all})", suffix(first)));
                 format!("extractvalue {{ {first}, {ty} }} {pair}, 1")
@@ -189,7 +206,11 @@ impl Writer {
             }
             _ => {
                 // A volatile load keeps the branch from becoming a select.
-                writeln!(self.text, "  br {all}, label %yes, label %no\nyes:\n  load volatile i8, ptr @in\n  br label %join").unwrap();
+                writeln!(
+                    self.text,
+                    "  br {all}, label %yes, label %no\nyes:\n  load volatile i8, ptr @in\n  br label %join"
+                )
+                .unwrap();
                 writeln!(self.text, "no:\n  br label %join\njoin:").unwrap();
                 format!("phi {ty} [ 1, %yes ], [ 0, %no ]")
             }
@@ -226,7 +247,13 @@ pub fn samples(term: &Term, count: usize, big_endian: bool, rng: &mut fastrand::
 
 fn bytes(value: &Constant, big_endian: bool) -> Vec<u8> {
     let size = bytes_of(value.ty().lane()) as usize;
-    let lane = |index| if big_endian { value.lane(index).to_be_bytes()[16 - size..].to_vec() } else { value.lane(index).to_le_bytes()[..size].to_vec() };
+    let lane = |index| {
+        if big_endian {
+            value.lane(index).to_be_bytes()[16 - size..].to_vec()
+        } else {
+            value.lane(index).to_le_bytes()[..size].to_vec()
+        }
+    };
     (0..value.ty().lane_count()).flat_map(lane).collect()
 }
 
@@ -235,15 +262,22 @@ impl Sample {
     pub fn is_met_by(&self, output: &[u8], big_endian: bool) -> bool {
         let ty = carrier(self.expected.ty());
         let push = |value: u128, byte: &u8| value << 8 | u128::from(*byte);
-        let lanes = output.chunks(bytes_of(ty.lane()) as usize).map(|lane| if big_endian { lane.iter().fold(0, push) } else { lane.iter().rev().fold(0, push) });
+        let lanes = output
+            .chunks(bytes_of(ty.lane()) as usize)
+            .map(|lane| if big_endian { lane.iter().fold(0, push) } else { lane.iter().rev().fold(0, push) });
         let is_nan = |bits| ty.is_float() && float::class_of(bits, ty.lane()) & crate::ir::classes::NAN != 0;
-        lanes.zip(0..ty.lane_count()).all(|(found, lane)| found == self.expected.lane(lane) || is_nan(found) && is_nan(self.expected.lane(lane)))
+        lanes
+            .zip(0..ty.lane_count())
+            .all(|(found, lane)| found == self.expected.lane(lane) || is_nan(found) && is_nan(self.expected.lane(lane)))
     }
 }
 
 /// A module of one function for each term, named by `prefix` and its number.
 pub fn module(prefix: &str, terms: &[Term]) -> crate::Module {
-    let functions: String = terms.iter().enumerate().map(|(index, term)| term.function(&format!("{prefix}{index}"))).collect();
-    let text = format!("@in = external dso_local global [256 x i8], align 32\n@out = external dso_local global [32 x i8], align 32\n{functions}");
+    let functions: String =
+        terms.iter().enumerate().map(|(index, term)| term.function(&format!("{prefix}{index}"))).collect();
+    let text = format!(
+        "@in = external dso_local global [256 x i8], align 32\n@out = external dso_local global [32 x i8], align 32\n{functions}"
+    );
     crate::Module::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }

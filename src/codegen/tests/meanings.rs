@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 
 use super::cases::{MAX_INPUTS, Term, interesting, module};
 use super::native::{self, Unit};
-use crate::codegen::description::{Action, Description, Head, Holder, Instruction, KindId, Meaning, Pattern, Role, Subject, Upper};
+use crate::codegen::description::{
+    Action, Description, Head, Holder, Instruction, KindId, Meaning, Pattern, Role, Subject, Upper,
+};
 use crate::codegen::targets::abi::bytes_of;
 use crate::graph::Facts;
 use crate::ir::{Constant, Op, Signature, Type, mask};
@@ -60,17 +62,30 @@ impl<'a> Maker<'a> {
     }
 
     fn meaning(&mut self, instruction: &Instruction, meaning: &Meaning, ty: Type) -> Option<Term> {
-        let allows = |types: &Option<crate::codegen::description::TypeSet>| types.as_ref().is_none_or(|types| types.contains(ty));
+        let allows = |types: &Option<crate::codegen::description::TypeSet>| {
+            types.as_ref().is_none_or(|types| types.contains(ty))
+        };
         let is_held = self.description.kind(meaning.kind).holder != Holder::Flags || ty == Type::BOOL;
-        (is_held && allows(&instruction.operands[meaning.result].types) && allows(&self.description.kind(meaning.kind).types)).then_some(())?;
+        (is_held
+            && allows(&instruction.operands[meaning.result].types)
+            && allows(&self.description.kind(meaning.kind).types))
+        .then_some(())?;
         let mut slots: Slots = vec![None; instruction.root_slot()];
         let term = self.pattern(instruction, &meaning.pattern, ty, &mut slots)?;
         let subject = |slot: &Option<(Term, Facts)>| {
             let (term, facts) = slot.clone().unwrap_or_else(|| (term.clone(), Facts::unknown(term.ty())));
-            Subject { ty: term.ty(), constant: if let Term::Constant(constant) = term { Some(constant) } else { None }, facts }
+            Subject {
+                ty: term.ty(),
+                constant: if let Term::Constant(constant) = term { Some(constant) } else { None },
+                facts,
+            }
         };
         let subjects: Vec<Subject> = slots.iter().map(subject).collect();
-        instruction.guards.iter().all(|guard| guard.evaluate(&|slot| &subjects[slot]).is_some_and(|truth| truth != 0)).then_some(term)
+        instruction
+            .guards
+            .iter()
+            .all(|guard| guard.evaluate(&|slot| &subjects[slot]).is_some_and(|truth| truth != 0))
+            .then_some(term)
     }
 
     fn pattern(&mut self, instruction: &Instruction, pattern: &Pattern, ty: Type, slots: &mut Slots) -> Option<Term> {
@@ -80,19 +95,30 @@ impl<'a> Maker<'a> {
                 let operand = &instruction.operands[slot];
                 operand.types.as_ref().is_none_or(|types| types.contains(ty)).then_some(())?;
                 if slots[slot].is_none() {
-                    slots[slot] = Some(if let Role::Input(kind) = operand.role { self.value(kind, ty)? } else { self.constant(ty) });
+                    slots[slot] = Some(if let Role::Input(kind) = operand.role {
+                        self.value(kind, ty)?
+                    } else {
+                        self.constant(ty)
+                    });
                 }
                 slots[slot].clone().map(|(term, _)| term).filter(|term| term.ty() == ty)
             }
             Pattern::Node { types, .. } if types.as_ref().is_some_and(|types| !types.contains(ty)) => None,
             Pattern::Node { head: Head::Action(Action::Load), args, .. } => self.load(&args[0], ty, slots),
-            Pattern::Node { head: Head::Action(Action::Store), args, .. } => self.pattern(instruction, &args[0], ty, slots),
+            Pattern::Node { head: Head::Action(Action::Store), args, .. } => {
+                self.pattern(instruction, &args[0], ty, slots)
+            }
             Pattern::Node { head, args, .. } => {
                 let types = self.operand_types(*head, ty)?;
-                let args: Vec<Term> = args.iter().zip(types).map(|(arg, ty)| self.pattern(instruction, arg, ty, slots)).collect::<Option<_>>()?;
+                let args: Vec<Term> = args
+                    .iter()
+                    .zip(types)
+                    .map(|(arg, ty)| self.pattern(instruction, arg, ty, slots))
+                    .collect::<Option<_>>()?;
                 let lanes = args[0].ty().lane_count() as u128 * if *head == Action::Shuffle.into() { 2 } else { 1 };
                 let is_index = matches!(head, Head::Action(Action::Extract | Action::Insert | Action::Shuffle));
-                (!is_index || matches!(args.last(), Some(Term::Constant(index)) if index.all(|index| index < lanes))).then_some(Term::Apply(*head, ty, args))
+                (!is_index || matches!(args.last(), Some(Term::Constant(index)) if index.all(|index| index < lanes)))
+                    .then_some(Term::Apply(*head, ty, args))
             }
         }
     }
@@ -100,7 +126,8 @@ impl<'a> Maker<'a> {
     fn load(&mut self, address: &Pattern, ty: Type, slots: &mut Slots) -> Option<Term> {
         (ty.bits() >= 8 && ty.bits().is_power_of_two() && self.description.home(ty).is_some()).then_some(())?;
         let fresh = (Term::Loaded(self.next_input()?, ty), Facts::unknown(ty));
-        let (term, _) = if let Pattern::Operand(slot) = address { slots[*slot].get_or_insert(fresh).clone() } else { fresh };
+        let (term, _) =
+            if let Pattern::Operand(slot) = address { slots[*slot].get_or_insert(fresh).clone() } else { fresh };
         (term.ty() == ty).then_some(term)
     }
 
@@ -128,15 +155,26 @@ impl<'a> Maker<'a> {
             Head::Action(Action::Insert) => vec![ty, ty.lane(), index],
             Head::Action(Action::Splat) => vec![ty.lane()],
             Head::Action(Action::Shuffle) => vec![ty, ty, index.shaped_like(ty)],
-            Head::Action(Action::Reshape) => vec![Some(self.any_vector(other.lane())).filter(|&from| from.bits() >= 8 && ty.bits() >= 8 && bytes_of(from) == bytes_of(ty))?],
+            Head::Action(Action::Reshape) => vec![
+                Some(self.any_vector(other.lane()))
+                    .filter(|&from| from.bits() >= 8 && ty.bits() >= 8 && bytes_of(from) == bytes_of(ty))?,
+            ],
             _ => return None,
         };
         Some(types)
     }
 
     fn constant(&mut self, ty: Type) -> (Term, Facts) {
-        let (lanes, bound) = if self.rng.bool() { (1, None) } else { (ty.lane_count(), Some(2 << self.rng.u32(..4)).filter(|_| ty.is_vector())) };
-        let constant = Constant::from_lanes(ty, (0..lanes).map(|_| bound.map(|bound| self.rng.u128(..bound)).unwrap_or_else(|| interesting(&mut self.rng, ty))));
+        let (lanes, bound) = if self.rng.bool() {
+            (1, None)
+        } else {
+            (ty.lane_count(), Some(2 << self.rng.u32(..4)).filter(|_| ty.is_vector()))
+        };
+        let constant = Constant::from_lanes(
+            ty,
+            (0..lanes)
+                .map(|_| bound.map(|bound| self.rng.u128(..bound)).unwrap_or_else(|| interesting(&mut self.rng, ty))),
+        );
         (Term::Constant(constant.clone()), Facts::of_constant(&constant))
     }
 
@@ -144,13 +182,20 @@ impl<'a> Maker<'a> {
     fn value(&mut self, kind: KindId, ty: Type) -> Option<(Term, Facts)> {
         let (description, data) = (self.description, self.description.kind(kind));
         data.types.as_ref().is_none_or(|types| types.contains(ty)).then_some(())?;
-        if matches!(data.holder, Holder::Register(_, upper) if upper != Upper::Private || description.home(ty) == Some(kind)) {
+        if matches!(data.holder, Holder::Register(_, upper) if upper != Upper::Private || description.home(ty) == Some(kind))
+        {
             let (input, bound) = (Term::Input(self.next_input()?, ty), mask(self.rng.u32(1..=ty.bits())));
             let masked = Term::op(Op::And, ty, &[input.clone(), Term::Constant(Constant::splat(ty, bound))]);
             let facts = Facts::unknown(ty);
-            return Some(if ty.is_int() && self.rng.u8(..4) == 0 { (masked, facts.with_bits(!bound, 0).tightened()) } else { (input, facts) });
+            return Some(if ty.is_int() && self.rng.u8(..4) == 0 {
+                (masked, facts.with_bits(!bound, 0).tightened())
+            } else {
+                (input, facts)
+            });
         }
-        let of_kind = |instruction: &'a Instruction| instruction.meanings.iter().filter(|meaning| meaning.kind == kind).map(move |it| (instruction, it));
+        let of_kind = |instruction: &'a Instruction| {
+            instruction.meanings.iter().filter(|meaning| meaning.kind == kind).map(move |it| (instruction, it))
+        };
         let makers: Vec<_> = description.instructions.iter().flat_map(of_kind).collect();
         let (inputs, is_shallow) = (self.inputs, self.depth < 2);
         self.depth += 1;
@@ -168,12 +213,26 @@ impl<'a> Maker<'a> {
 fn is_computation(description: &Description, instruction: &Instruction, pattern: &Pattern) -> bool {
     match pattern {
         Pattern::Literal { .. } => true,
-        Pattern::Operand(slot) => instruction.operands[*slot].needed_kind().is_none_or(|kind| description.kind(kind).holder != Holder::Anchor),
+        Pattern::Operand(slot) => {
+            instruction.operands[*slot].needed_kind().is_none_or(|kind| description.kind(kind).holder != Holder::Anchor)
+        }
         Pattern::Node { head: Head::Action(Action::Load), .. } => true,
-        Pattern::Node { head: Head::Action(Action::Store), args, .. } => is_computation(description, instruction, &args[0]),
+        Pattern::Node { head: Head::Action(Action::Store), args, .. } => {
+            is_computation(description, instruction, &args[0])
+        }
         Pattern::Node { head, args, .. } => {
-            matches!(head, Head::Op(_) | Head::Action(Action::Branch | Action::Extract | Action::Insert | Action::Splat | Action::Shuffle | Action::Reshape))
-                && args.iter().all(|arg| is_computation(description, instruction, arg))
+            matches!(
+                head,
+                Head::Op(_)
+                    | Head::Action(
+                        Action::Branch
+                            | Action::Extract
+                            | Action::Insert
+                            | Action::Splat
+                            | Action::Shuffle
+                            | Action::Reshape
+                    )
+            ) && args.iter().all(|arg| is_computation(description, instruction, arg))
         }
     }
 }
@@ -186,24 +245,48 @@ fn every_instruction_does_what_it_means() {
         let mut maker = Maker { description: &description, rng: fastrand::Rng::with_seed(3), inputs: 0, depth: 0 };
         let (mut units, mut wanted, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for group in description.instructions.chunk_by(|a, b| a.name == b.name && a.needs == b.needs) {
-            let meanings = group.iter().flat_map(|instruction| instruction.meanings.iter().map(move |meaning| (instruction, meaning)));
-            let meanings: Vec<_> = meanings.filter(|(instruction, meaning)| is_computation(&description, instruction, &meaning.pattern)).collect();
+            let meanings = group
+                .iter()
+                .flat_map(|instruction| instruction.meanings.iter().map(move |meaning| (instruction, meaning)));
+            let meanings: Vec<_> = meanings
+                .filter(|(instruction, meaning)| is_computation(&description, instruction, &meaning.pattern))
+                .collect();
             let rounds = (0..8usize.div_ceil(meanings.len().max(1))).flat_map(|_| &meanings);
-            let terms: Vec<Term> = rounds.filter_map(|(instruction, meaning)| (0..ATTEMPTS).find_map(|_| maker.root(instruction, meaning))).collect();
+            let terms: Vec<Term> = rounds
+                .filter_map(|(instruction, meaning)| (0..ATTEMPTS).find_map(|_| maker.root(instruction, meaning)))
+                .collect();
             let (name, prefix) = (&group[0].name, format!("f{}_", units.len()));
-            let is_emitted = |(it, meaning): &(&Instruction, &Meaning)| it.template.is_some() && description.kind(meaning.kind).holder != Holder::Text;
+            let is_emitted = |(it, meaning): &(&Instruction, &Meaning)| {
+                it.template.is_some() && description.kind(meaning.kind).holder != Holder::Text
+            };
             wanted.extend(meanings.iter().any(is_emitted).then_some(name.clone()));
-            let features: Vec<String> = group[0].needs.iter().map(|(feature, is_on)| format!("{}{feature}", if *is_on { '+' } else { '-' })).collect();
-            let compiler = compiler.clone().features(&features.join(",")).cost(Favouring(name.clone())).optimizer(Optimizer::new().rules(Rules::default()));
+            let features: Vec<String> = group[0]
+                .needs
+                .iter()
+                .map(|(feature, is_on)| format!("{}{feature}", if *is_on { '+' } else { '-' }))
+                .collect();
+            let compiler = compiler
+                .clone()
+                .features(&features.join(","))
+                .cost(Favouring(name.clone()))
+                .optimizer(Optimizer::new().rules(Rules::default()));
             let module = module(&prefix, &terms);
-            let listings = compiler.select(&module, 0).unwrap_or_else(|error| panic!("{architecture}, {name}: {error}\n{module}"));
-            used.extend(listings.iter().flat_map(|listing| listing.instructions().map(|instruction| instruction.name.clone())));
-            let functions = terms.into_iter().enumerate().map(|(index, term)| (format!("{prefix}{index}"), term)).collect();
+            let listings =
+                compiler.select(&module, 0).unwrap_or_else(|error| panic!("{architecture}, {name}: {error}\n{module}"));
+            used.extend(
+                listings.iter().flat_map(|listing| listing.instructions().map(|instruction| instruction.name.clone())),
+            );
+            let functions =
+                terms.into_iter().enumerate().map(|(index, term)| (format!("{prefix}{index}"), term)).collect();
             units.push(Unit { assembly: compiler.compile(&module).unwrap().assembly().to_owned(), functions });
         }
         native::check(architecture, description.layout().big_endian, &units);
         let missed: Vec<_> = wanted.difference(&used).collect();
-        assert!(missed.len() * 10 <= wanted.len(), "{architecture}: of {} instructions, these were never run: {missed:?}", wanted.len());
+        assert!(
+            missed.len() * 10 <= wanted.len(),
+            "{architecture}: of {} instructions, these were never run: {missed:?}",
+            wanted.len()
+        );
         println!("{architecture}: of {} instructions, these were never run: {missed:?}", wanted.len());
     }
 }

@@ -9,7 +9,8 @@ const WIDTHS: [u32; 10] = [1, 5, 8, 16, 24, 32, 37, 64, 80, 128];
 const OUT: usize = 0x1000;
 
 fn vectors() -> impl Iterator<Item = Type> {
-    let integers = [(8, 16), (16, 8), (32, 4), (64, 2), (32, 3), (16, 4), (32, 8), (1, 4)].map(|(bits, lanes)| Type::int(bits).vector(lanes));
+    let integers = [(8, 16), (16, 8), (32, 4), (64, 2), (32, 3), (16, 4), (32, 8), (1, 4)]
+        .map(|(bits, lanes)| Type::int(bits).vector(lanes));
     integers.into_iter().chain([Type::FLOAT.vector(4), Type::DOUBLE.vector(2), Type::FLOAT.vector(2)])
 }
 
@@ -23,16 +24,27 @@ fn terms(op: Op, ty: Type, rng: &mut fastrand::Rng) -> Vec<Term> {
         Signature::ClassTest => types[1] = Type::CLASSES.shaped_like(ty),
         _ => {}
     }
-    let fits = |result: &Type| op.accepts(&types, *result) && super::cases::carrier(*result).bits() as usize * ty.lane_count() <= 8 * STRIDE;
+    let fits = |result: &Type| {
+        op.accepts(&types, *result) && super::cases::carrier(*result).bits() as usize * ty.lane_count() <= 8 * STRIDE
+    };
     let mut results: Vec<Type> = others.filter(fits).collect();
     rng.shuffle(&mut results);
     let inputs: Vec<Term> = types.iter().enumerate().map(|(index, &ty)| Term::Input(index, ty)).collect();
     let is_test = matches!(op.signature(), Signature::FloatTest | Signature::ClassTest);
-    let mut terms: Vec<Term> = results.iter().take(3).filter(|_| !is_test).map(|&result| Term::op(op, result, &inputs)).collect();
+    let mut terms: Vec<Term> =
+        results.iter().take(3).filter(|_| !is_test).map(|&result| Term::op(op, result, &inputs)).collect();
     for round in (0..if is_test { 8 } else { 2 }).filter(|_| op.arity() > 1) {
         let (mut args, last) = (inputs.clone(), types[op.arity() - 1]);
         let lanes = if round == 0 && !is_test { last.lane_count() } else { 1 };
-        let lane = |_| if op.shifts() { rng.u32(..last.bits()).into() } else if is_test { rng.u128(..) } else { interesting(rng, last) };
+        let lane = |_| {
+            if op.shifts() {
+                rng.u32(..last.bits()).into()
+            } else if is_test {
+                rng.u128(..)
+            } else {
+                interesting(rng, last)
+            }
+        };
         args[op.arity() - 1] = Term::Constant(Constant::from_lanes(last, (0..lanes).map(lane)));
         terms.extend(results.first().map(|&result| Term::op(op, result, &args)));
     }
@@ -54,11 +66,21 @@ struct Memory(Vec<u8>);
 
 impl Environment for Memory {
     fn load(&mut self, address: u64, size: usize) -> Option<u128> {
-        Some(self.0.get(address as usize..)?.get(..size)?.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte)))
+        Some(
+            self.0
+                .get(address as usize..)?
+                .get(..size)?
+                .iter()
+                .rev()
+                .fold(0, |value, &byte| value << 8 | u128::from(byte)),
+        )
     }
 
     fn store(&mut self, address: u64, size: usize, value: u128) -> Option<()> {
-        self.0.get_mut(address as usize..)?.get_mut(..size).map(|place| place.copy_from_slice(&value.to_le_bytes()[..size]))
+        self.0
+            .get_mut(address as usize..)?
+            .get_mut(..size)
+            .map(|place| place.copy_from_slice(&value.to_le_bytes()[..size]))
     }
 
     fn value_of(&mut self, name: &str) -> Option<u128> {
@@ -83,7 +105,12 @@ fn every_operator_means_the_same_after_selection() {
     for (term, listing) in terms.iter().zip(&listings) {
         for sample in samples(term, 16, false, &mut rng) {
             let Some(output) = output(listing, &sample.input) else { break };
-            assert!(sample.is_met_by(&output, false), "{}{listing}gave {output:x?}, not {:?}", term.function("f"), sample.expected);
+            assert!(
+                sample.is_met_by(&output, false),
+                "{}{listing}gave {output:x?}, not {:?}",
+                term.function("f"),
+                sample.expected
+            );
             checked += 1;
         }
     }
@@ -95,11 +122,17 @@ fn division_by_every_byte_is_exact() {
     let byte = Type::int(8);
     let by = |op, divisor| Term::op(op, byte, &[Term::Loaded(0, byte), Term::Constant(Constant::splat(byte, divisor))]);
     let terms: Vec<Term> = (1..=255).flat_map(|divisor| [by(Op::UDiv, divisor), by(Op::SDiv, divisor)]).collect();
-    for (term, listing) in terms.iter().zip(Compiler::for_target("x86_64").unwrap().select(&module("f", &terms), 0).unwrap()) {
+    for (term, listing) in
+        terms.iter().zip(Compiler::for_target("x86_64").unwrap().select(&module("f", &terms), 0).unwrap())
+    {
         assert!(listing.instructions().all(|instruction| instruction.name != "divide"), "{listing}");
         for dividend in 0..=255 {
             let Some(expected) = term.value(&[Some(Constant::splat(byte, dividend.into()))]) else { continue };
-            assert_eq!(output(&listing, &[dividend]).map(|output| output[0].into()), Some(expected.lane(0)), "{listing}");
+            assert_eq!(
+                output(&listing, &[dividend]).map(|output| output[0].into()),
+                Some(expected.lane(0)),
+                "{listing}"
+            );
         }
     }
 }

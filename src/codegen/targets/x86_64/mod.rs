@@ -22,9 +22,10 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("x86/control.target"),
         target_file!("x86_64/linkage.target"),
         target_file!("x86_64/float.target"),
+        target_file!("x86_64/lanes.target"),
         target_file!("x86_64/vector.target"),
     ],
-    rules: &[],
+    rules: &[target_file!("x86_64/vectors.rules")],
     machine: &X86_64,
 };
 
@@ -47,6 +48,7 @@ fn carriers(argument: &Argument, extended_bits: u32) -> SmallVec<[Type; 2]> {
     match (ty.is_vector() && ty.is_bool(), lanes) {
         (true, 2 | 4 | 8 | 16) => smallvec::smallvec![Type::int(128 / lanes as u32).vector(lanes)],
         (true, 32) => smallvec::smallvec![Type::int(8).vector(16); 2],
+        (false, 3 | 5..=7) if ty.bits() < 32 => smallvec::smallvec![ty.lane(); lanes],
         (true, _) => smallvec::smallvec![Type::BOOL; lanes],
         _ => argument.parts.iter().map(|&part| argument.extended(part, extended_bits)).collect(),
     }
