@@ -14,7 +14,7 @@ define i16 @masked_away(i16 %a, i16 %b) {
   ret i16 %r
 }
 
-; Three spellings of an absolute difference, each on a type that no register of the DSP has.
+; Three spellings of an absolute difference, each in a type that no register of the DSP has.
 define i9 @by_intrinsic(i8 %a, i8 %b) {
   %x = zext i8 %a to i9
   %y = zext i8 %b to i9

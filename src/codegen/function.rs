@@ -29,7 +29,7 @@ const MAX_FOLDED_INSTRUCTIONS: usize = 100;
 /// How many other selections of such a function are allocated, in search of one with fewer copies.
 fn trials(depth: Depth) -> usize {
     match depth {
-        Depth::Light => 0,
+        Depth::Expanding | Depth::Light => 0,
         Depth::Folding => 24,
         Depth::Thorough => 400,
     }

@@ -10,6 +10,7 @@ mod memory;
 mod operators;
 mod parameters;
 mod switch;
+mod trees;
 mod values;
 mod vector;
 mod wide;

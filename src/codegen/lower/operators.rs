@@ -48,8 +48,8 @@ impl Lowering<'_> {
     pub(super) fn operator(&mut self, value: Value, op: Op) -> Val {
         let data = &self.function[value];
         let ty = super::values::machine_type(data.ty);
-        if let Some(fused) = self.contracted(value, op) {
-            return fused;
+        if let Some(whole) = self.contracted(value, op).or_else(|| self.whole_tree(value, op)) {
+            return whole;
         }
         let args: SmallVec<[Val; 3]> =
             data.operands.iter().take(op.arity()).map(|&operand| self.val(operand)).collect();

@@ -159,7 +159,8 @@ impl Lowering<'_> {
             return self.apply(Action::Splat, ty, Flags::NONE, &[lane]);
         } else if ty.is_bool() {
             let mut carriers = [32, 64, 16, 8].map(|bits| Type::int(bits).shaped_like(ty)).into_iter();
-            let carrier = carriers.find(|&it| self.description.home(it).is_some()).unwrap_or(Type::int(32).shaped_like(ty));
+            let carrier =
+                carriers.find(|&it| self.description.home(it).is_some()).unwrap_or(Type::int(32).shaped_like(ty));
             let wide: Vec<Val> = lanes
                 .iter()
                 .map(|&lane| self.resize(&Val::whole(Type::BOOL, lane), carrier.bits(), Op::ZExt))

@@ -103,6 +103,7 @@ struct Loaded {
 
 fn budget(depth: Depth, nodes: usize) -> Budget {
     match depth {
+        Depth::Expanding => Budget { rounds: 0, nodes, slack: 0 },
         Depth::Light => Budget { rounds: 2, nodes: 2 * nodes + 16, slack: 4 },
         Depth::Folding => Budget { rounds: 5, nodes: 2 * nodes + 80, slack: 4 },
         Depth::Thorough => Budget { rounds: 12, nodes: 2 * nodes + 600, slack: 6 },
@@ -180,7 +181,7 @@ impl Loaded {
         if matches!(expanded, Stop::Solved | Stop::Contradiction) {
             return expanded;
         }
-        let saturator = if region.depth == Depth::Light {
+        let saturator = if region.depth <= Depth::Light {
             &rewriters.light
         } else {
             rewriters.folding.get_or_init(|| Saturator::new(&rewriters.all))

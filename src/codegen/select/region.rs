@@ -17,6 +17,8 @@ pub enum Term {
 /// How hard a region is worked on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Depth {
+    /// With the expansions only.
+    Expanding,
     /// With the targets' rules only. The optimiser has been over the function already.
     #[default]
     Light,

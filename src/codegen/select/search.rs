@@ -8,7 +8,7 @@ pub const TOLERANCE: f64 = 1e-6;
 
 pub fn steps(depth: Depth) -> usize {
     match depth {
-        Depth::Light => 0,
+        Depth::Expanding | Depth::Light => 0,
         Depth::Folding => 3_000,
         Depth::Thorough => 3_000_000,
     }

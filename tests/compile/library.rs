@@ -1,0 +1,171 @@
+//! What the library and the command promise, as far as it shows without running machine code.
+
+use std::io::Write;
+use std::process::{Command, Output, Stdio};
+
+use eggcombine::{Compiler, CostModel, Costs, Effort, Error, Listing, Module, Optimality, Optimizer};
+
+const DSP: &str = include_str!("../../docs/examples/dsp.target");
+const COUNT: &str = "define i32 @f(i32 %x) {\n  %r = call i32 @llvm.ctpop.i32(i32 %x)\n  ret i32 %r\n}\n";
+const WITH_ASM: &str =
+    "define void @bad() {\n  call void asm \"nop\", \"\"()\n  ret void\n}\ndefine void @good() {\n  ret void\n}\n";
+
+fn x86() -> Compiler {
+    Compiler::for_target("x86_64-linux-gnu").unwrap()
+}
+
+fn assembly(compiler: &Compiler, text: &str) -> String {
+    compiler.compile(&Module::parse(text).unwrap()).unwrap().assembly().to_owned()
+}
+
+fn command(arguments: &[&str], input: &str) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_eggcombine"));
+    let mut child = command
+        .arg("compile")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child.wait_with_output().unwrap()
+}
+
+fn on_dsp() -> Vec<Listing> {
+    let module = Module::parse(include_str!("../../docs/examples/dsp.ll")).unwrap();
+    Compiler::for_description("dsp.target", DSP).unwrap().select(&module, 0).unwrap()
+}
+
+fn names(listing: &Listing) -> Vec<&str> {
+    listing.instructions().map(|instruction| instruction.name.as_str()).filter(|name| *name != "extend").collect()
+}
+
+#[test]
+fn an_instruction_is_used_only_with_its_feature() {
+    let wanting = COUNT.replace(") {", ") \"target-features\"=\"+popcnt,+unheard-of\" {");
+    assert!(!assembly(&x86(), COUNT).contains("popcnt"));
+    assert!(assembly(&x86(), &wanting).contains("popcnt"));
+    assert!(!assembly(&x86().features("-popcnt"), &wanting).contains("popcnt"));
+    assert!(assembly(&x86().cpu("haswell").unwrap(), COUNT).contains("popcnt"));
+    assert!(matches!(x86().cpu("abacus"), Err(Error::UnknownProcessor { .. })));
+}
+
+#[test]
+fn the_options_of_llc_are_accepted() {
+    let output = command(&["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=x86-64", "-mattr=+popcnt", "-O2"], COUNT);
+    assert!(String::from_utf8_lossy(&output.stdout).contains("popcntl %edi, %eax"));
+    assert_eq!(command(&["--target", "x86_64-pc-windows-msvc"], COUNT).status.code(), Some(2));
+}
+
+#[test]
+fn what_cannot_be_compiled_is_named_and_can_be_left_out() {
+    let refused = command(&[], WITH_ASM);
+    assert_eq!((refused.status.code(), refused.stdout.len()), (Some(2), 0));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("`bad`: inline assembly"));
+    let code = x86().keep_going(true).compile(&Module::parse(WITH_ASM).unwrap()).unwrap();
+    assert!(code.assembly().contains("good:") && !code.assembly().contains("bad:"));
+    assert_eq!(code.skipped().len(), 1);
+}
+
+#[test]
+fn a_name_stays_a_name_in_assembly() {
+    assert!(assembly(&x86(), "define void @\"a b; ud2\"() {\n  ret void\n}\n").contains("\"a b; ud2\":"));
+    let module = Module::parse("define void @\"a\\0Aud2\"() {\n  ret void\n}\n").unwrap();
+    assert!(matches!(x86().compile(&module), Err(Error::Unsupported { .. })));
+}
+
+#[test]
+fn a_cost_model_of_ones_own_decides() {
+    struct NoProducts;
+    impl CostModel for NoProducts {
+        fn price(&self, name: &str, costs: &Costs) -> Option<f64> {
+            (!name.starts_with("imul")).then_some(costs.weight)
+        }
+    }
+    let text = "define i64 @f(i64 %x) {\n  %r = mul i64 %x, 4130\n  ret i64 %r\n}\n";
+    assert!(assembly(&x86(), text).contains("imul"));
+    assert!(!assembly(&x86().cost(NoProducts), text).contains("imul"));
+}
+
+#[test]
+fn a_small_function_is_proved_optimal_and_its_next_best_are_right() {
+    let module = Module::parse("define i32 @f(i32 %x, i32 %y) {\n  %r = xor i32 %x, %y\n  ret i32 %r\n}\n").unwrap();
+    let best = x86().optimizer(Optimizer::new().effort(Effort::Thorough)).select(&module, 3).unwrap().remove(0);
+    assert_eq!(best.function().optimality, Optimality::Proved);
+    assert!(!best.next_best().is_empty());
+    for listing in best.next_best() {
+        assert!(listing.function().cost >= best.function().cost);
+        assert_eq!(listing.run(&[12, 10], &mut ()).unwrap()[0] as u32, 6);
+    }
+}
+
+#[test]
+fn the_dsp_masks_a_funnel_shift_that_it_lacks() {
+    let listings = on_dsp();
+    assert_eq!(names(&listings[0]).len(), 3, "{}", listings[0]);
+    assert_eq!(listings[0].run(&[0x1234, 0xfedc], &mut ()).unwrap()[0] as u16, 0x8d20);
+    assert_eq!(names(&listings[1]), ["shift"]);
+}
+
+#[test]
+fn the_dsp_finds_each_absolute_difference_and_expands_a_lone_abs() {
+    let listings = on_dsp();
+    for listing in &listings[2..5] {
+        assert!(matches!(names(listing)[..], ["absolute-difference" | "distance"]), "{listing}");
+        assert_eq!(listing.run(&[3, 200], &mut ()).unwrap()[0] as u8, 197);
+    }
+    assert!(names(&listings[5]).len() > 1);
+    assert_eq!(listings[5].run(&[0x1fb], &mut ()).unwrap()[0] & 0x1ff, 5);
+}
+
+#[test]
+fn a_description_reads_the_same_however_it_is_saved() {
+    let module = Module::parse(include_str!("../../docs/examples/dsp.ll")).unwrap();
+    let listed =
+        |text: &str| Compiler::for_description("dsp", text).unwrap().compile(&module).unwrap().assembly().to_owned();
+    assert_eq!(listed(&format!("\u{feff}{}", DSP.trim_end().replace('\n', "\r\n").replace("  ", "\t"))), listed(DSP));
+}
+
+#[test]
+fn a_fault_in_a_description_is_located() {
+    for (entry, cause) in [
+        ("x: r:d = (frob r:a) \"x\"", "no operator is named `frob`"),
+        ("x: q:d = (add r:a r:b) \"x\"", "no kind is named `q`"),
+        ("x: r:d = (add r:a r:b) \"x {c}\"", "no operand is named `c`"),
+        ("x: r:d = (add r:a r:b)", "without a template"),
+        ("x: r:d = (add r:a r:b \"x\"", "never closed"),
+        ("def (f a) = (f a)\nx: r:d = #c \"x\" if (f c)", "no definition uses itself"),
+    ] {
+        let Err(Error::Input(fault)) = Compiler::for_description("dsp", &format!("{DSP}{entry}")) else {
+            panic!("{entry} was accepted")
+        };
+        assert!(fault.message.contains(cause) && fault.line > DSP.lines().count(), "{fault}");
+    }
+}
+
+#[test]
+fn a_damaged_description_never_panics() {
+    let module = Module::parse(include_str!("../../docs/examples/dsp.ll")).unwrap();
+    let (words, mut rng): (Vec<&str>, _) = (DSP.split_inclusive(' ').collect(), fastrand::Rng::with_seed(1));
+    let mut accepted = 0;
+    for _ in 0..400 {
+        let mut damaged = words.clone();
+        damaged[rng.usize(..words.len())] = words[rng.usize(..words.len())];
+        if let Ok(compiler) = Compiler::for_description("dsp", &damaged.concat()) {
+            accepted += usize::from(compiler.keep_going(true).compile(&module).is_ok());
+        }
+    }
+    assert!((1..400).contains(&accepted));
+}
+
+#[test]
+fn the_number_of_threads_does_not_show() {
+    let function = |index| {
+        COUNT
+            .replace("@f", &format!("@f{index}"))
+            .replace("  ret i32 %r", &format!("  %s = udiv i32 %r, {index}\n  ret i32 %s"))
+    };
+    let text: String = (1..120).map(function).collect();
+    assert_eq!(command(&["--jobs", "1"], &text).stdout, command(&["--jobs", "3"], &text).stdout);
+}

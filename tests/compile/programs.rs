@@ -1,0 +1,74 @@
+//! C programs print the same when eggcombine compiles them as when clang does.
+
+use std::path::Path;
+use std::process::Command;
+
+use eggcombine::{Compiler, Module};
+
+const ARCHITECTURES: [&str; 5] = ["x86_64", "aarch64", "riscv64", "s390x", "i686"];
+/// These programs end within a second.
+const CSMITH_SEEDS: [u32; 3] = [2, 3, 5];
+
+fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
+    let output = Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .output()
+        .unwrap_or_else(|error| panic!("{program}: {error}"));
+    assert!(
+        output.status.success(),
+        "{program} {arguments:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// What the program in `source` prints. `source` is IR or assembly.
+fn output_of(folder: &Path, architecture: &str, source: &str) -> String {
+    run(folder, "clang-22", &[&format!("--target={architecture}-linux-gnu"), "-w", "-c", source, "-o", "code.o"]);
+    run(folder, &format!("{architecture}-linux-gnu-gcc"), &["-static", "code.o", "-lm", "-o", "program"]);
+    run(folder, &format!("qemu-{}", architecture.replace("i686", "i386")), &["./program"])
+}
+
+fn check(source: &str, level: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    std::fs::write(folder.join("in.c"), source).unwrap();
+    for architecture in ARCHITECTURES {
+        let target = format!("--target={architecture}-linux-gnu");
+        let ir = run(
+            folder,
+            "clang-22",
+            &[&target, level, "-w", "-I/usr/include/csmith", "-S", "-emit-llvm", "in.c", "-o", "-"],
+        );
+        let module = Module::parse(&ir).unwrap();
+        let code = Compiler::for_module(&module).and_then(|compiler| compiler.compile(&module));
+        std::fs::write(
+            folder.join("ours.s"),
+            code.unwrap_or_else(|error| panic!("{architecture}: {error}")).assembly(),
+        )
+        .unwrap();
+        std::fs::write(folder.join("theirs.ll"), ir).unwrap();
+        assert_eq!(
+            output_of(folder, architecture, "ours.s"),
+            output_of(folder, architecture, "theirs.ll"),
+            "{architecture} {level}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22, cross compilers and qemu-user"]
+fn the_features_of_c_work_on_every_target() {
+    ["-O0", "-O2"].into_iter().for_each(|level| check(include_str!("features.c"), level));
+}
+
+#[test]
+#[ignore = "needs csmith, clang-22, cross compilers and qemu-user"]
+fn random_programs_print_what_clang_makes_them_print() {
+    let folder = tempfile::tempdir().unwrap();
+    for seed in CSMITH_SEEDS {
+        check(&run(folder.path(), "csmith", &["--seed", &seed.to_string(), "--max-funcs", "4"]), "-O1");
+    }
+}
