@@ -96,7 +96,7 @@ pub enum Ending {
 }
 
 /// What a return does to the machine's stacks.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Handover {
     /// How many results are in float registers.
     pub floats: u8,

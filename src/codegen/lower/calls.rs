@@ -7,7 +7,7 @@ use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Holder, KindId, Upper};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of};
-use crate::ir::{Attributes, Call, Def, Flags, Op, Passing, Shape, Type, Value};
+use crate::ir::{Attributes, Call, Def, Flags, Function, Module, Op, Passing, Shape, Type, Value};
 
 /// These return a second time, as clang knows by their names.
 const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
@@ -25,6 +25,18 @@ struct Prepared {
 /// Other conventions than these are C's here, on both sides of a call.
 pub(super) fn is_like_c(convention: Option<&str>) -> bool {
     matches!(convention, None | Some("fastcc" | "coldcc" | "amdgpu_kernel"))
+}
+
+/// Whether nothing can point into a function's frame or come back to it, so that any call may be a tail call.
+pub(super) fn has_unseen_frame(module: &Module, function: &Function) -> bool {
+    let shows_frame = |value: Value| match function[value].def {
+        Def::Alloca { .. } => true,
+        Def::Call(_) => module.callee_name(function, value).is_some_and(|name| RETURN_TWICE.contains(&name)),
+        _ => false,
+    };
+    !function.attributes.opt_none
+        && !module.symbol(function.symbol).is_variadic
+        && !function.all_instructions().any(shows_frame)
 }
 
 impl Lowering<'_> {
@@ -311,7 +323,7 @@ impl Lowering<'_> {
         self.gather(ty, &lanes)
     }
 
-    /// Whether a call is marked `tail`, and all that follows it is the return of its result.
+    /// Whether a call cannot see this frame, and all that follows it is the return of its result.
     pub(super) fn is_tail_call(&self, value: Value) -> bool {
         let (function, data) = (self.function, &self.function[value]);
         let Def::Call(call) = &data.def else { return false };
@@ -321,7 +333,7 @@ impl Lowering<'_> {
             function[next].def == Def::Return && function[next].operands.iter().all(|&result| result == value)
         };
         let passing = data.attributes.as_ref().map_or(Passing::Plain, |attributes| attributes.passing);
-        matches!(call.tail, Some("tail" | "musttail"))
+        call.tail.map_or(self.has_unseen_frame, |mark| mark != "notail")
             && following.next().is_some_and(returns_it)
             && passing == self.module.symbol(function.symbol).result.passing
             && self.module.callee_name(function, value).is_none_or(|name| !name.starts_with("llvm."))
@@ -335,9 +347,10 @@ impl Lowering<'_> {
         // The epilogue would overwrite an argument in a register that it restores.
         let survives = |&(_, register): &(Slot, PReg)| !self.description.saved.contains(register);
         let is_in_registers = |passed: &Passed| matches!(passed, Passed::Parts(slots) if registers(passed).filter(survives).count() == slots.len());
+        let results = self.locate_results(call.result, call.result_passing).1;
         let is_possible = assignment.passed.iter().all(is_in_registers)
             && self.result_pointer.is_none()
-            && self.locate_results(call.result, call.result_passing).1.is_some()
+            && results.is_some_and(|results| assignment.handover(&results) == self.flow.needs.handover)
             && self.selector.has_tail_calls()
             && self.refusal.is_none();
         if is_possible {

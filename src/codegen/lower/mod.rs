@@ -72,6 +72,7 @@ struct Lowering<'a> {
     step_size: usize,
     /// The hidden or the `sret` parameter, and whether the results must be stored through it.
     result_pointer: Option<(NodeId, bool)>,
+    has_unseen_frame: bool,
     /// For a variadic function, its layout and the address of its save area.
     variadic: Option<(Variadic, NodeId)>,
     /// The first thing that could not be lowered. What is built after it is never used.
@@ -102,6 +103,7 @@ pub fn lower(
         block: 0,
         step_size: 0,
         result_pointer: None,
+        has_unseen_frame: calls::has_unseen_frame(module, function),
         variadic: None,
         refusal: None,
     };
