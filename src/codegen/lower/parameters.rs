@@ -4,7 +4,7 @@ use super::calls::{is_like_c, registers};
 use super::{Lowering, Parts, Val};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Field, Passed, Place, Slot, Spot};
-use crate::ir::{Op, Passing, Type, Value};
+use crate::ir::{Flags, Op, Passing, Type, Value};
 
 /// How many words of a `byval` argument are copied without a loop.
 const MAX_UNROLLED_WORDS: u64 = 16;
@@ -75,7 +75,8 @@ impl Lowering<'_> {
         let mut fetch = |&(slot, node): &(Slot, Option<NodeId>)| match (node, slot.place) {
             (None, Place::Stack(offset)) => {
                 let area = self.anchored(Anchor::Incoming, 0);
-                self.load(slot.ty, area, offset, false).parts[0]
+                let loaded = self.load(slot.ty, area, offset, false).parts[0];
+                self.as_extended(loaded, argument)
             }
             _ => node.expect("a slot that is not on the stack has arrived"),
         };
@@ -87,6 +88,17 @@ impl Lowering<'_> {
             Passed::Scattered(_) => self.load_scattered(argument.ty, nodes[0]).parts,
             Passed::Parts(_) => self.collect(argument.ty, &nodes).parts,
         }
+    }
+
+    /// Cuts an integer that the caller has extended down to its own type, with the promise that nothing is lost.
+    fn as_extended(&mut self, loaded: NodeId, argument: &Argument) -> NodeId {
+        let promise = match argument.passing {
+            Passing::ZeroExt => Flags::NUW,
+            Passing::SignExt => Flags::NSW,
+            _ => return loaded,
+        };
+        let is_narrower = Op::Trunc.accepts(&[self.flow[loaded].ty], argument.ty);
+        if is_narrower { self.apply(Op::Trunc, argument.ty, promise, &[loaded]) } else { loaded }
     }
 
     fn save_unnamed(&mut self, named: &Assignment) {
