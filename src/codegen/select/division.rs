@@ -143,7 +143,8 @@ impl Terms<'_> {
 
     fn high_quotient(&mut self, x: Id, divisor: u128, most: u128) -> Id {
         let bits = self.ty(x).bits();
-        let Reciprocal { multiplier, shift } = reciprocal(divisor, most, bits);
+        // Only a negative dividend reaches a signed bound, and there an error of exactly one step does no harm.
+        let Reciprocal { multiplier, shift } = reciprocal(divisor, most - u128::from(self.is_signed), bits);
         let is_too_large = multiplier > mask(bits - u32::from(self.is_signed));
         if is_too_large && !self.is_signed && divisor.is_multiple_of(2) {
             let twos = divisor.trailing_zeros();
