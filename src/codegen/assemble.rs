@@ -142,10 +142,13 @@ impl Assembler<'_> {
             Type::VOID => Ok((node, KindId::EFFECT)),
             ty => self.description.home(ty).map(|kind| (node, kind)).ok_or_else(|| format!("the type {ty}")),
         };
-        let taken = step.takes.iter().map(|&(node, register)| {
-            home(node).map(|(node, kind)| (node, if register.is_some() { self.description.plain(kind) } else { kind }))
-        });
-        exports.iter().copied().map(home).chain(taken).chain(step.action.map(home)).collect()
+        let held = |node: NodeId, is_plain: bool| {
+            home(node).map(|(node, kind)| (node, if is_plain { self.description.plain(kind) } else { kind }))
+        };
+        let taken = step.takes.iter().map(|&(node, register)| held(node, register.is_some()));
+        // Extending a value ahead of its uses pays in loops, which a single block has none of.
+        let exported = exports.iter().map(|&node| held(node, self.flow.blocks.len() == 1));
+        exported.chain(taken).chain(step.action.map(home)).collect()
     }
 
     fn build_region(&mut self, step: usize, roots: impl Iterator<Item = (NodeId, KindId)>) {

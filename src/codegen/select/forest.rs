@@ -187,7 +187,34 @@ impl Loaded {
             rewriters.folding.get_or_init(|| Saturator::new(&rewriters.all))
         };
         let budget = budget(region.depth, self.graph.nodes().len());
-        saturator.run(&mut self.graph, &goal(budget), &mut ())
+        let stop = saturator.run(&mut self.graph, &goal(budget), &mut ());
+        self.vary_masks();
+        stop
+    }
+
+    /// Where its other operand is known to be 0, a mask may have either bit, and one choice may fit an immediate.
+    fn vary_masks(&mut self) {
+        let graph = &mut self.graph;
+        let variants = |node: &crate::graph::Node| {
+            let Form::Operation(operation @ Operation { op: Op::And, ty, .. }) = &node.0 else { return None };
+            let at = operation.args().iter().position(|&arg| graph[arg].data.constant.is_some())?;
+            let (bits, other) =
+                (graph[operation.args()[at]].data.constant.as_ref()?.as_splat()?, operation.args()[1 - at]);
+            let free = graph[other].data.facts.zeros & mask(ty.bits());
+            (free != 0).then_some((*ty, other, bits, [bits & !free, bits | free]))
+        };
+        let found: Vec<_> = graph.nodes().iter().filter_map(variants).collect();
+        for &(ty, other, bits, variants) in &found {
+            let [known, least, most] = [bits, variants[0], variants[1]].map(|bits| {
+                let constant = graph.splat(ty, bits);
+                graph.op(Op::And, ty, &[other, constant])
+            });
+            graph.union(known, least);
+            graph.union(known, most);
+        }
+        if !found.is_empty() {
+            graph.settle();
+        }
     }
 
     /// A division may be done only if the region did it too, or if it cannot trap.

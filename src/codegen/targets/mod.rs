@@ -51,8 +51,12 @@ pub fn find(triple: &str) -> Option<&'static BuiltIn> {
     ALL.iter().copied().find(|target| target.architectures.contains(&architecture) && system.split('-').all(is_known))
 }
 
-const SHARED_RULES: [(&str, &str); 3] =
-    [target_file!("expansions.rules"), target_file!("alternatives.rules"), target_file!("selects.rules")];
+const SHARED_RULES: [(&str, &str); 4] = [
+    target_file!("expansions.rules"),
+    target_file!("alternatives.rules"),
+    target_file!("selects.rules"),
+    target_file!("spellings.rules"),
+];
 
 fn family(file: &str) -> &str {
     file.trim_start_matches("rules/").trim_end_matches(".rules")

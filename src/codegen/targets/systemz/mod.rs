@@ -1,6 +1,7 @@
 //! SystemZ with the s390x ELF ABI, without vector registers.
 
 use regalloc2::{PReg, RegClass};
+use smallvec::SmallVec;
 
 use super::abi::{
     Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
@@ -21,7 +22,7 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("systemz/control.target"),
         target_file!("systemz/float.target"),
     ],
-    rules: &[target_file!("systemz/expansions.rules")],
+    rules: &[target_file!("systemz/expansions.rules"), target_file!("systemz/tests.rules")],
     machine: &SystemZ,
 };
 
@@ -69,7 +70,11 @@ impl<'a> Places<'a> {
     }
 
     fn parts(&mut self, argument: &Argument) -> Passed {
-        Passed::Parts(argument.parts.iter().map(|&part| self.slot(argument.extended(part, 64))).collect())
+        let mut slots: SmallVec<_> =
+            argument.parts.iter().map(|&part| self.slot(argument.extended(part, 64))).collect();
+        // A wide lane's upper word comes first.
+        slots.chunks_mut(argument.parts.len() / argument.ty.lane_count()).for_each(<[Slot]>::reverse);
+        Passed::Parts(slots)
     }
 
     fn pass(&mut self, argument: &Argument) -> Passed {
@@ -122,7 +127,8 @@ impl Machine for SystemZ {
     fn results(&self, description: &Description, results: &[Argument]) -> Option<Vec<Passed>> {
         let mut places = Places::new(description, &INTEGER_ARGUMENTS[..4]);
         let passed = results.iter().map(|result| places.parts(result)).collect();
-        (places.stack_bytes == SAVE_AREA && results.iter().all(|result| result.ty.bits() <= 64)).then_some(passed)
+        let is_wide = |result: &Argument| result.ty.bits() > 64 && !result.ty.is_vector();
+        (places.stack_bytes == SAVE_AREA && !results.iter().any(is_wide)).then_some(passed)
     }
 
     fn variadic(&self, description: &Description, named: &Assignment) -> Option<Variadic> {
