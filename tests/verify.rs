@@ -6,13 +6,14 @@ use std::process::Command;
 use eggcombine::{Module, Optimizer, RuleStatus, Rules, Solver, Verdict, Verifier};
 use tempfile::TempDir;
 
-/// Runs the command in a folder with these files, and gives its exit code and all that it wrote.
+/// Runs the command in a folder with these files and with no solver in reach, and gives its exit code and all that it wrote.
 fn run(files: &[(&str, &str)], arguments: &str) -> (i32, String) {
     let folder = TempDir::new().unwrap();
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     let output = Command::new(env!("CARGO_BIN_EXE_eggcombine"))
         .args(arguments.split(' '))
         .current_dir(&folder)
+        .env("PATH", "")
         .output()
         .unwrap();
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
@@ -100,6 +101,7 @@ fn check_exits_with_its_verdict() {
     assert_gives(run(&files, "check narrow.ll other.ll --no-solver"), 0, &["@src: proved"]);
     assert_gives(run(&files, "check narrow.ll --no-solver"), 1, &["%x = i4 undef"]);
     assert_gives(run(&files, "check narrow.ll --no-solver --json"), 1, &["\"format\": 1", "\"verdict\": \"refuted\""]);
+    assert_gives(run(&files, "check wide.ll --no-undef-inputs"), 3, &["undecided", "pip install z3-solver"]);
     assert_gives(run(&files, "check other.ll"), 2, &["no `@tgt`"]);
     assert_gives(run(&files, "check narrow.ll wide.ll"), 2, &["wide.ll:1:", "must have the types of `@src`"]);
     assert_gives(run(&files, "check wide.ll --no-solver --no-undef-inputs"), 3, &["needs a solver"]);
@@ -114,8 +116,8 @@ fn a_solver_that_fails_gives_a_clear_message() {
         (TempDir::new().unwrap(), function("src", "i64", "mul i64 %x, 2") + &function("tgt", "i64", "shl i64 %x, 1"));
     let scripts = [
         ("exit 3", "stopped without an answer"),
-        ("echo hello; exec cat", "not SMT-LIB"),
-        ("exec sleep 600", "did not answer"),
+        ("echo hello; exec /bin/cat", "not SMT-LIB"),
+        ("exec /bin/sleep 600", "did not answer"),
     ];
     for (index, (script, message)) in scripts.into_iter().enumerate() {
         let path = folder.path().join(format!("solver{index}"));

@@ -11,7 +11,8 @@ use super::refine::Refinement;
 use super::run::{Behaviour, run};
 use super::world::World;
 use super::{Counterexample, RuleStatus, Verdict, Verifier};
-use crate::ir::{Def, Function, Module, Op, Value};
+use crate::hash::Map;
+use crate::ir::{Def, Function, Module, Op, Value, ValueData};
 use crate::{Error, llvm};
 
 /// The outcome for one pair of functions.
@@ -58,34 +59,34 @@ pub(crate) fn pairs<'a>(
     after: &'a Module,
     to: &str,
 ) -> Result<Vec<(Side<'a>, Side<'a>)>, Error> {
-    let defined: crate::hash::Map<_, _> =
-        after.functions.iter().map(|function| (Side(after, function).name(), Side(after, function))).collect();
-    let pair = |original: Side<'a>| {
-        let replacement = *defined.get(&*format!("{to}{}", original.name().strip_prefix(from)?))?;
-        let mismatch =
-            || replacement.fault(format!("its parameters and result must have the types of `@{}`", original.name()));
-        Some(if original.signature() == replacement.signature() {
-            Ok((original, replacement))
-        } else {
-            Err(mismatch())
-        })
-    };
-    let pairs =
-        before.functions.iter().filter_map(|function| pair(Side(before, function))).collect::<Result<Vec<_>, _>>()?;
-    let wanted = if from == to {
-        format!("function that `{}` also defines", before.file)
-    } else {
-        format!("`@{to}` to go with an `@{from}`")
-    };
+    let sides = |module: &'a Module| module.functions.iter().map(move |function| Side(module, function));
+    let defined: Map<&str, Side> = sides(after).map(|side| (side.name(), side)).collect();
+    let only = sides(after).next().filter(|_| from == to && before.functions.len() == 1 && after.functions.len() == 1);
+    let mut pairs = Vec::new();
+    for (original, rest) in sides(before).filter_map(|side| Some((side, side.name().strip_prefix(from)?))) {
+        match defined.get(&*format!("{to}{rest}")).copied().or(only) {
+            Some(replacement) if original.signature() == replacement.signature() => pairs.push((original, replacement)),
+            Some(other) => {
+                return Err(
+                    other.fault(format!("its parameters and result must have the types of `@{}`", original.name()))
+                );
+            }
+            // An optimiser may have deleted it.
+            None if from == to => {}
+            None => return Err(original.fault(format!("there is no `@{to}{rest}` to go with this"))),
+        }
+    }
+    let wanted = if from == to { format!("function that `{}` also defines", after.file) } else { format!("`@{from}`") };
     if pairs.is_empty() {
-        Err(Error::at(&after.file, &after.text, 0..0, format!("this file defines no {wanted}")))
+        Err(Error::at(&before.file, &before.text, 0..0, format!("this file defines no {wanted}")))
     } else {
         Ok(pairs)
     }
 }
 
 impl Verifier {
-    /// Checks that each function of `after` refines the function of `before` that has its name.
+    /// Checks that each function of `after` refines the function of `before` that has its name. Modules of one
+    /// function each are compared whatever the names.
     ///
     /// ```
     /// use eggcombine::{Module, Verdict, Verifier};
@@ -183,7 +184,12 @@ impl Verifier {
 /// Whether the two are written alike, but for their names.
 fn is_copy(before: Side, after: Side) -> bool {
     let text = |side: Side| llvm::function_text(side.0, side.1).replacen(&format!("@{}", side.name()), "@", 1);
-    before.1.attributes == after.1.attributes && text(before) == text(after)
+    // The same text may name other types, metadata or attribute groups.
+    let is_alike =
+        |(a, b): (&ValueData, &ValueData)| a.attributes == b.attributes && (a.def == b.def || a.def.is_constant());
+    before.1.attributes == after.1.attributes
+        && text(before) == text(after)
+        && before.1.values.iter().zip(&after.1.values).all(is_alike)
 }
 
 fn behaviours(before: Side, after: Side, undef_inputs: bool) -> Result<(World, Behaviour, Behaviour), Unsupported> {
