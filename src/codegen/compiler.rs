@@ -69,7 +69,7 @@ impl Compiler {
     /// # Errors
     /// None, unless this crate is broken.
     pub fn target_rules() -> Result<Rules, Error> {
-        Ok(Rules { list: targets::rule_files().collect::<Result<Vec<_>, _>>()?.concat(), ..Rules::default() })
+        Ok(Rules { list: targets::rule_files().collect::<Result<Vec<_>, _>>()?.concat().into(), ..Rules::default() })
     }
 
     fn new(description: Description, built_in: Option<&'static BuiltIn>) -> Compiler {

@@ -26,6 +26,8 @@ struct Class<'g> {
     members: Range<u32>,
     /// The [`Op::bit`] of each member.
     ops: u128,
+    /// The same, for all the classes under it too.
+    ops_below: u128,
     leaf: Option<u32>,
 }
 
@@ -70,7 +72,13 @@ impl<'g> View<'g> {
     /// operand, and those whose smallest tree is more than `slack` operations larger than their class's.
     pub fn new(graph: &'g Graph, slack: u16) -> View<'g> {
         let count = graph.nodes().len();
-        let classes = (0..count).map(|id| Class { data: &graph[Id::from(id)].data, members: 0..0, ops: 0, leaf: None });
+        let classes = (0..count).map(|id| Class {
+            data: &graph[Id::from(id)].data,
+            members: 0..0,
+            ops: 0,
+            ops_below: 0,
+            leaf: None,
+        });
         let mut view =
             View { graph, classes: classes.collect(), members: Vec::with_capacity(count), orders: Vec::new() };
         for id in (0..count).map(Id::from).filter(|&id| graph.find(id) == id) {
@@ -79,7 +87,21 @@ impl<'g> View<'g> {
         for &(operation, flags) in &graph.analysis.kept_flags {
             view.mark(operation.map(|arg| graph.find(arg)), flags);
         }
+        while view.spread_operators() {}
         view
+    }
+
+    /// Returns whether any class was found to have more operators under it.
+    fn spread_operators(&mut self) -> bool {
+        let mut has_grown = false;
+        for member in &self.members {
+            let below =
+                member.operation.args().iter().fold(0, |ops, &arg| ops | self.classes[usize::from(arg)].ops_below);
+            let known = &mut self.classes[usize::from(member.class)].ops_below;
+            has_grown |= below & !*known != 0;
+            *known |= below;
+        }
+        has_grown
     }
 
     fn list_members(&mut self, id: Id, slack: u16) {
@@ -107,7 +129,7 @@ impl<'g> View<'g> {
             }
         }
         self.classes[usize::from(id)] =
-            Class { data: &class.data, members: first..self.members.len() as u32, ops, leaf };
+            Class { data: &class.data, members: first..self.members.len() as u32, ops, ops_below: ops, leaf };
     }
 
     fn mark(&mut self, operation: Operation, flags: Flags) {
@@ -144,6 +166,11 @@ impl<'g> View<'g> {
     /// The [`Op::bit`] of each of the class's members.
     pub fn ops(&self, id: Id) -> u128 {
         self.classes[usize::from(id)].ops
+    }
+
+    /// The [`Op::bit`] of each member of the class and of all under it.
+    pub fn ops_below(&self, id: Id) -> u128 {
+        self.classes[usize::from(id)].ops_below
     }
 
     pub fn members(&self, id: Id) -> &[Member] {

@@ -128,7 +128,7 @@ impl Optimizer {
     /// What improves one region with `rules`, at this effort.
     pub(crate) fn improver(&self, rules: &Rules) -> Improver {
         Improver {
-            saturator: Saturator::new(&rules.list).with_procedures(&rules.procedures),
+            saturator: Saturator::of(rules),
             budget: self.effort.budget(),
             steps: self.effort.search_steps(),
             diagram_steps: self.effort.diagram_steps(),

@@ -13,6 +13,7 @@
 //! On the right and in guards, `zext`, `sext` and `trunc` resize: they extend, truncate or do nothing, as the types
 //! demand. A rule does not apply where any other operator there would be ill typed.
 
+mod built_in;
 mod compile;
 mod listing;
 mod procedure;
@@ -21,6 +22,7 @@ mod slots;
 pub mod syntax;
 mod term;
 
+pub use built_in::{Needs, RuleList, Skimmed, skim};
 pub use listing::{RuleEntry, RuleKind};
 pub use procedure::Procedure;
 pub use set::Rules;

@@ -1,11 +1,12 @@
 //! A set of rules, and the layout of the files that it is read from.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use super::compile::{self, Arrow, Macro, Macros, Written};
 use super::syntax::{self, Item, Sexp};
-use super::{Procedure, Rule, TermKind};
+use super::{Procedure, Rule, RuleList, TermKind};
 use crate::error::Error;
 use crate::hash::Set;
 use crate::ir::Flags;
@@ -13,39 +14,16 @@ use crate::ir::Flags;
 /// The newest version of the rule format.
 const FORMAT: u32 = 1;
 
-macro_rules! embedded {
-    ($($family:literal),* $(,)?) => {
-        &[$(($family, include_str!(concat!("../../rules/", $family, ".rules")))),*]
-    };
-}
-
-const BUILT_IN: &[(&str, &str)] = embedded![
-    "int/abs",
-    "int/arithmetic",
-    "int/bit-count",
-    "int/bool",
-    "int/cast",
-    "int/compare",
-    "int/division",
-    "int/funnel",
-    "int/logic",
-    "int/minmax",
-    "int/overflow",
-    "int/select",
-    "int/shift",
-    "float/arithmetic",
-    "float/cast",
-    "float/compare",
-    "float/fast-math",
-    "float/sign",
-];
-
 /// The abbreviations that every rule file can use.
-static PRELUDE: LazyLock<Macros> = LazyLock::new(|| {
-    let mut reader =
-        Reader { file: "prelude", text: include_str!("../../rules/prelude.rules"), macros: Macros::default() };
+pub(super) static PRELUDE: LazyLock<Macros> = LazyLock::new(|| {
+    let mut reader = Reader {
+        file: "prelude",
+        text: include_str!("../../rules/prelude.rules"),
+        macros: Cow::default(),
+        lines_before: 0,
+    };
     reader.read("prelude").expect("the prelude is well formed");
-    reader.macros
+    reader.macros.into_owned()
 });
 
 /// A set of rewrite rules and decision procedures.
@@ -58,20 +36,14 @@ static PRELUDE: LazyLock<Macros> = LazyLock::new(|| {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    pub(crate) list: Vec<Arc<Rule>>,
+    pub(crate) list: RuleList,
     pub(crate) procedures: Vec<Procedure>,
 }
 
 impl Rules {
     /// The rules that ship with eggcombine. [`Rules::default`] has none.
     pub fn built_in() -> Rules {
-        static ALL: LazyLock<Rules> = LazyLock::new(|| {
-            let read = |&(family, text): &(&str, &str)| {
-                read_file(family, family, text).unwrap_or_else(|error| panic!("{error}"))
-            };
-            Rules { list: BUILT_IN.iter().flat_map(read).collect(), procedures: Procedure::ALL.to_vec() }
-        });
-        ALL.clone()
+        Rules { list: RuleList::BUILT_IN, procedures: Procedure::ALL.to_vec() }
     }
 
     /// How many named rules there are.
@@ -104,7 +76,8 @@ impl Rules {
 
     /// The [`Op::bit`](crate::ir::Op::bit) at the root of each rule that is not built in.
     pub(crate) fn added_roots(&self) -> u128 {
-        let added = self.list.iter().filter(|rule| !rule.family.contains('/'));
+        let list = if self.list.is_built_in() { &[] } else { &self.list[..] };
+        let added = list.iter().filter(|rule| !rule.family.contains('/'));
         added.fold(
             0,
             |roots, rule| if let TermKind::Apply(op, ..) = rule[rule.lhs].kind { roots | op.bit() } else { roots },
@@ -113,7 +86,7 @@ impl Rules {
 
     /// Puts the rules in a random order. No result depends on their order: this is how to see that.
     pub fn shuffle(&mut self, seed: u64) {
-        fastrand::Rng::with_seed(seed).shuffle(&mut self.list);
+        fastrand::Rng::with_seed(seed).shuffle(&mut self.list[..]);
     }
 }
 
@@ -126,13 +99,19 @@ impl Rule {
 
 /// The rules in normalised text.
 pub(crate) fn read_file(file: &str, family: &str, text: &str) -> Result<Vec<Arc<Rule>>, Error> {
-    Reader { file, text, macros: PRELUDE.clone() }.read(family)
+    Reader { file, text, macros: Cow::Borrowed(&PRELUDE), lines_before: 0 }.read(family)
+}
+
+/// The rules in a part of a family's file that starts at `line`.
+pub(super) fn read_excerpt(family: &str, text: &str, line: usize) -> Result<Vec<Arc<Rule>>, Error> {
+    Reader { file: family, text, macros: Cow::Borrowed(&PRELUDE), lines_before: line - 1 }.read(family)
 }
 
 struct Reader<'a> {
     file: &'a str,
     text: &'a str,
-    macros: Macros,
+    macros: Cow<'a, Macros>,
+    lines_before: usize,
 }
 
 impl Reader<'_> {
@@ -183,7 +162,7 @@ impl Reader<'_> {
         let mut parameters =
             header.ok_or_else(|| self.error(entry[0].place.clone(), "expected `let (name ?x) = term`"))?;
         let name = parameters.remove(0);
-        self.macros.insert(name.into(), Arc::new(Macro { parameters, body: entry[3].sexp.clone() }));
+        self.macros.to_mut().insert(name.into(), Arc::new(Macro { parameters, body: entry[3].sexp.clone() }));
         Ok(())
     }
 
@@ -218,7 +197,7 @@ impl Reader<'_> {
         Ok(Written {
             name: head.word().unwrap_or_default().trim_end_matches(':').into(),
             family: family.clone(),
-            line: head.line,
+            line: self.lines_before + head.line,
             text: words.collect::<Vec<_>>().join(" ").into(),
             lhs,
             arrow,

@@ -1,6 +1,6 @@
 //! Finds the matches of all rules at once, through an index by operator.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use egg::Id;
 
@@ -8,11 +8,11 @@ use super::binding::Binding;
 use super::pattern::{Need, Pattern, Registers};
 use crate::graph::{Graph, Member, View};
 use crate::ir::{Flags, Op};
-use crate::rules::Rule;
+use crate::rules::{Needs, Rule, Skimmed, skim};
 
 #[derive(Clone, Debug)]
 pub struct Match {
-    /// The index of the rule in the list that the matcher was made from.
+    /// The number by which the matcher knows the rule.
     pub rule: usize,
     pub(super) registers: Registers,
 }
@@ -24,67 +24,101 @@ impl Match {
     }
 }
 
-/// The rules with one operator at the root that ask the same of its operands.
+/// The alternatives and directions of a rule are numbered within this many.
+const MAX_CASES: usize = 256;
+
+/// One rule, or one case of it.
 #[derive(Debug)]
-struct Group {
-    needs: [Need; 3],
-    rules: Vec<usize>,
+struct Entry {
+    /// What to compile if `patterns` is still empty.
+    source: Option<Skimmed>,
+    patterns: OnceLock<Vec<Pattern>>,
+}
+
+impl Entry {
+    fn patterns(&self) -> &[Pattern] {
+        self.patterns.get_or_init(|| self.source.iter().flat_map(Skimmed::compile).map(Pattern::new).collect())
+    }
 }
 
 #[derive(Debug)]
 pub struct Matcher {
-    patterns: Vec<Pattern>,
-    /// By operator.
-    groups: Vec<Vec<Group>>,
+    entries: Vec<Entry>,
+    /// By operator, the entries that may have it at their root.
+    by_root: Vec<Vec<(Needs, usize)>>,
 }
 
 impl Matcher {
     pub fn new(rules: &[Arc<Rule>]) -> Matcher {
-        let patterns: Vec<Pattern> = rules.iter().cloned().map(Pattern::new).collect();
-        let mut groups: Vec<Vec<Group>> = Op::ALL.iter().map(|_| Vec::new()).collect();
-        for (index, (op, needs)) in patterns.iter().map(Pattern::top).enumerate() {
-            match groups[op as usize].iter_mut().find(|group| group.needs == needs) {
-                Some(group) => group.rules.push(index),
-                None => groups[op as usize].push(Group { needs, rules: vec![index] }),
-            }
-        }
-        Matcher { patterns, groups }
+        let patterns = rules.iter().cloned().map(Pattern::new);
+        Matcher::indexing(
+            patterns.map(|pattern| (pattern.needs(), Entry { source: None, patterns: vec![pattern].into() })),
+        )
     }
 
-    pub fn rule(&self, index: usize) -> &Arc<Rule> {
-        &self.patterns[index].rule
+    /// All the built-in rules, each compiled when a graph first has its operators.
+    pub fn built_in() -> Matcher {
+        Matcher::indexing(skim().map(|rule| (rule.needs(), Entry { source: Some(rule), patterns: OnceLock::new() })))
+    }
+
+    fn indexing(entries: impl Iterator<Item = (Needs, Entry)>) -> Matcher {
+        let mut matcher = Matcher { entries: Vec::new(), by_root: vec![Vec::new(); Op::ALL.len()] };
+        for (needs, entry) in entries {
+            let roots = std::iter::successors(Some(needs.roots), |&roots| Some(roots & roots.wrapping_sub(1)));
+            for roots in roots.take_while(|&roots| roots != 0) {
+                matcher.by_root[roots.trailing_zeros() as usize].push((needs, matcher.entries.len()));
+            }
+            matcher.entries.push(entry);
+        }
+        matcher
+    }
+
+    fn pattern(&self, rule: usize) -> &Pattern {
+        &self.entries[rule / MAX_CASES].patterns()[rule % MAX_CASES]
+    }
+
+    /// The rule that a [`Match`] names.
+    pub fn rule(&self, rule: usize) -> &Arc<Rule> {
+        &self.pattern(rule).rule
     }
 
     /// Appends the matches at one member whose guards pass, and whose fast-math flags are within `licence`.
     pub fn search(&self, view: &View, member: &Member, licence: Flags, matches: &mut Vec<Match>) {
-        let op = member.operation.op;
+        let (op, arity) = (member.operation.op, member.operation.args().len());
         let (mut args, mut offered) = ([member.class; 3], [u128::MAX; 3]);
         for (index, &arg) in member.operation.args().iter().enumerate() {
             (args[index], offered[index]) = (arg, Need::offered(view, arg));
         }
-        for _ in 0..if op.commutes() && args[0] != args[1] { 2 } else { 1 } {
-            let is_possible =
-                |group: &&Group| group.needs.iter().zip(offered).all(|(need, offered)| need.is_met(offered));
-            for &rule in self.groups[op as usize].iter().filter(is_possible).flat_map(|group| &group.rules) {
-                let pattern = &self.patterns[rule];
-                if op != Op::Loose || pattern.rule.licence.is_some_and(|needed| licence.contains(needed)) {
-                    let mut keep = |registers: &Registers| matches.push(Match { rule, registers: registers.clone() });
-                    pattern.search(view, member, &args[..op.arity()], &mut keep);
+        let orders = [(args, offered), ([args[1], args[0], args[2]], [offered[1], offered[0], offered[2]])];
+        let orders = &orders[..if op.commutes() && args[0] != args[1] { 2 } else { 1 }];
+        let below = args[..arity].iter().fold(0, |ops, &arg| ops | view.ops_below(arg)) | op.bit();
+        for &(_, entry) in self.by_root[op as usize].iter().filter(|(needs, _)| needs.are_met_by(below)) {
+            for (case, pattern) in
+                self.entries[entry].patterns().iter().enumerate().filter(|(_, pattern)| pattern.root == op)
+            {
+                let is_licensed =
+                    op != Op::Loose || pattern.rule.licence.is_some_and(|needed| licence.contains(needed));
+                let is_possible = |offered: &[u128; 3]| {
+                    pattern.operand_needs.iter().zip(offered).all(|(need, &offered)| need.is_met(offered))
+                };
+                for (args, _) in orders.iter().filter(|(_, offered)| is_licensed && is_possible(offered)) {
+                    let mut keep = |registers: &Registers| {
+                        matches.push(Match { rule: entry * MAX_CASES + case, registers: registers.clone() })
+                    };
+                    pattern.search(view, member, &args[..arity], &mut keep);
                 }
             }
-            args.swap(0, 1);
-            offered.swap(0, 1);
         }
     }
 
     /// Puts matches in an order that does not depend on the order of the rules.
     pub fn sort(&self, matches: &mut [Match]) {
-        let key = |found: &Match| (found.class(), self.patterns[found.rule].fingerprint);
+        let key = |found: &Match| (found.class(), self.pattern(found.rule).fingerprint);
         matches.sort_unstable_by(|a, b| key(a).cmp(&key(b)).then_with(|| a.registers.cmp(&b.registers)));
     }
 
     /// Adds the right side of a match to the graph, and gives its class. The caller makes the union.
     pub fn instantiate(&self, graph: &mut Graph, found: &Match) -> Option<Id> {
-        Binding::new(&self.patterns[found.rule], graph, &found.registers)?.instantiate(graph)
+        Binding::new(self.pattern(found.rule), graph, &found.registers)?.instantiate(graph)
     }
 }

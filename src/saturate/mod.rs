@@ -17,7 +17,7 @@ use egg::Id;
 
 use crate::graph::{Build, Graph, View};
 use crate::ir::Flags;
-use crate::rules::{Procedure, Rule};
+use crate::rules::{Procedure, Rule, Rules};
 
 /// Limits on one graph. They are checked between rounds and never by the clock, so results are reproducible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +93,9 @@ impl Saturator {
         Saturator { matcher: Matcher::new(rules), procedures: Vec::new() }
     }
 
-    pub fn with_procedures(self, procedures: &[Procedure]) -> Saturator {
-        Saturator { procedures: procedures.to_vec(), ..self }
+    pub fn of(rules: &Rules) -> Saturator {
+        let matcher = if rules.list.is_built_in() { Matcher::built_in() } else { Matcher::new(&rules.list) };
+        Saturator { matcher, procedures: rules.procedures.clone() }
     }
 
     /// Leaves the graph rebuilt.

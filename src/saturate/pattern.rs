@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::binding::Binding;
 use crate::graph::{Member, View};
 use crate::ir::{Flags, Op, Signature, Type};
-use crate::rules::{Kinds, Literal, Rule, Slot, TermId, TermKind};
+use crate::rules::{Kinds, Literal, Needs, Rule, Slot, TermId, TermKind};
 
 /// The classes that a match went through. The first is its root.
 pub type Registers = SmallVec<[Id; 12]>;
@@ -35,9 +35,11 @@ pub struct Pattern {
     pub rule: Arc<Rule>,
     /// Stands for what the rule adds, so that matches can be ordered without regard to names or the order of rules.
     pub fingerprint: u64,
+    pub root: Op,
+    /// What each operand of the root must offer.
+    pub operand_needs: [Need; 3],
     /// The first descends into the root.
     steps: Vec<Step>,
-    pub register_count: usize,
     /// By variable, its register.
     pub variables: Vec<usize>,
     /// By slot, a register of that type. Every free slot has one.
@@ -50,8 +52,9 @@ impl Pattern {
     pub fn new(rule: Arc<Rule>) -> Pattern {
         let mut pattern = Pattern {
             fingerprint: fingerprint(&rule),
+            root: Op::Loose,
+            operand_needs: [Need::NOTHING; 3],
             steps: Vec::new(),
-            register_count: 1,
             variables: vec![usize::MAX; rule.variables.len()],
             witnesses: vec![None; rule.slots.len()],
             computed: Vec::new(),
@@ -82,7 +85,8 @@ impl Pattern {
             }
             next += 1;
         }
-        Pattern { register_count: registers.len(), ..pattern }
+        (pattern.root, pattern.operand_needs) = pattern.top();
+        pattern
     }
 
     fn check_leaf(&mut self, rule: &Rule, register: usize, term: TermId) {
@@ -116,7 +120,7 @@ impl Pattern {
     }
 
     /// The operator at the root, and what each of its operands must offer.
-    pub fn top(&self) -> (Op, [Need; 3]) {
+    fn top(&self) -> (Op, [Need; 3]) {
         let need = |register: usize| {
             let found = self.steps.iter().find_map(|step| match *step {
                 Step::Descend { register: other, op, .. } if other == register => Some(Need::of(op)),
@@ -127,6 +131,14 @@ impl Pattern {
         };
         let Step::Descend { op, .. } = self.steps[0] else { unreachable!("a left side is an operator") };
         (op, [1, 2, 3].map(|register| if register <= op.arity() { need(register) } else { Need::NOTHING }))
+    }
+
+    pub fn needs(&self) -> Needs {
+        let all = self
+            .steps
+            .iter()
+            .fold(0, |ops, step| if let Step::Descend { op, .. } = step { ops | op.bit() } else { ops });
+        Needs { roots: self.root.bit(), all, any: 0 }
     }
 
     /// Reports each match at `member`, with its operands taken as `args`.

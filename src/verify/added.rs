@@ -39,7 +39,7 @@ impl Rules {
         if let Some(report) = reports.iter().find(|report| report.status >= RuleStatus::NeverApplies) {
             return Err(refusal(file, &text, report));
         }
-        self.list.extend(added.list);
+        self.list.extend_from_slice(&added.list);
         Ok(())
     }
 
