@@ -44,7 +44,10 @@ pub fn rewrites(rules: &Rules) -> Vec<Rewrite<Node, Analysis>> {
 /// [`Error::UnknownFunction`] if there is no such function. [`Error::Input`] unless it has one `ret`, of an integer, a
 /// float, a pointer or a vector of them.
 pub fn expression(module: &Module, function: &str) -> Result<RecExpr<Node>, Error> {
-    let function = module.function(function)?;
+    result_of(module, module.function(function)?)
+}
+
+pub(crate) fn result_of(module: &Module, function: &Function) -> Result<RecExpr<Node>, Error> {
     let result = function[returned(module, function)?].operands[0];
     let mut writer = Writer { function, nodes: Vec::new(), ids: Map::default() };
     for block in Dominators::new(function).order {

@@ -18,6 +18,19 @@ pub enum Error {
     /// A module defines no function of this name.
     #[error("no function named `@{0}` is defined")]
     UnknownFunction(String),
+    /// A name is no order of the worklist model.
+    #[error(
+        "no order is named `{0}`: there are pushed, deferred, operands-first, users-first, unsorted, random and random:SEED"
+    )]
+    UnknownOrder(String),
+    /// The compiler to compare with cannot be run, fails, or writes something that cannot be read.
+    #[error("cannot use `{command}`: {cause}")]
+    Reference {
+        /// The command.
+        command: String,
+        /// What went wrong.
+        cause: String,
+    },
     /// No built-in target answers to a triple.
     #[error("cannot compile for `{name}`: the targets are {known}, each for Linux")]
     UnknownTarget {

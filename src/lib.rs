@@ -3,6 +3,7 @@
 mod codegen;
 pub mod egraph;
 mod error;
+mod explore;
 mod extract;
 mod graph;
 mod hash;
@@ -13,12 +14,18 @@ mod rules;
 mod saturate;
 mod semantics;
 mod verify;
+mod worklist;
 
 pub use codegen::{
     Code, CompiledFunction, Compiler, Cost, CostModel, Costs, Environment, Listing, MachineInstruction, Optimality,
     Register,
 };
 pub use error::{Diagnostic, Error};
+pub use explore::{
+    Combined, Contest, CorpusEffect, Cycle, Derivation, DerivationStep, Explanation, Explorer, FailedGuard,
+    FunctionAssembly, FunctionResults, Goal, Improvement, Interaction, Interactions, KeptFlag, Occurrence, Ordered,
+    Reference, Relation, StepKind, Tally, TestStyle, Vetting,
+};
 pub use ir::Module;
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};
 pub use rules::{RuleEntry, RuleKind, Rules};
@@ -26,3 +33,4 @@ pub use saturate::Stop;
 pub use verify::{
     Comparison, Counterexample, RuleReport, RuleStatus, Solver, Verdict, Verification, Verifier, WrongRewrite,
 };
+pub use worklist::{Order, Worklist, WorklistRun};

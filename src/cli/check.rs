@@ -7,10 +7,9 @@ use std::time::Duration;
 use clap::Args;
 use eggcombine::{Comparison, Verdict};
 
-use crate::proving::{FINDING, JSON_FORMAT, SolverOptions};
+use crate::proving::{FINDING, JSON_FORMAT, SolverOptions, UNDECIDED};
 use crate::{Failure, files};
 
-const UNDECIDED: u8 = 3;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Check that rewritten functions refine the originals

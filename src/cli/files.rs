@@ -12,7 +12,7 @@ fn is_standard(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn failure(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Failure {
+pub fn failure(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Failure {
     move |cause| Failure::File { action, path: path.display().to_string(), cause }
 }
 

@@ -1,13 +1,19 @@
 //! The `eggcombine` command.
 
 mod check;
+mod compare;
 mod compile;
+mod explain;
+mod exploring;
 mod files;
+mod mine;
 mod opt;
 mod options;
 mod proving;
+mod rules_interactions;
 mod rules_list;
 mod rules_verify;
+mod rules_vet;
 
 use std::process::ExitCode;
 
@@ -29,6 +35,9 @@ enum Command {
     Opt(opt::Opt),
     Compile(compile::Compile),
     Check(check::Check),
+    Compare(compare::Compare),
+    Explain(explain::Explain),
+    Mine(mine::Mine),
     /// Work with rules
     #[command(subcommand)]
     Rules(RulesCommand),
@@ -38,6 +47,8 @@ enum Command {
 enum RulesCommand {
     List(rules_list::RulesList),
     Verify(rules_verify::RulesVerify),
+    Interactions(rules_interactions::RulesInteractions),
+    Vet(rules_vet::RulesVet),
 }
 
 /// Why a command could not do its work.
@@ -65,6 +76,11 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Opt(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Compare(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Mine(command) => command.run(),
+        Command::Rules(RulesCommand::Interactions(command)) => command.run(),
+        Command::Rules(RulesCommand::Vet(command)) => command.run(),
         Command::Rules(RulesCommand::List(command)) => command.run(),
         Command::Rules(RulesCommand::Verify(command)) => command.run(),
     }

@@ -14,6 +14,8 @@ pub const JSON_FORMAT: u32 = 1;
 
 /// The exit code when something is shown to be wrong.
 pub const FINDING: u8 = 1;
+/// The exit code when something is neither proved nor refuted.
+pub const UNDECIDED: u8 = 3;
 
 /// A program has thousands of regions, so each gets little time.
 const REGION_TIMEOUT: Duration = Duration::from_secs(1);
@@ -33,7 +35,7 @@ pub struct SolverOptions {
     timeout: Option<Duration>,
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a number of seconds above 0")
 }

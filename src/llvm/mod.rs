@@ -28,6 +28,7 @@ mod types;
 mod validate;
 
 pub use data::{Data, Piece, block_addresses, constant_lanes, member};
+pub use intrinsics::suffix;
 pub use lexer::unquoted;
 pub use print::{function_text, instruction_text};
 

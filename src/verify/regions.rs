@@ -15,7 +15,7 @@ use super::{Counterexample, Verdict, Verifier};
 use crate::graph::Facts;
 use crate::hash::Map;
 use crate::ir::{Def, Flags, Function, Module, Type, Value, ValueData, classes};
-use crate::optimize::region::{Application, Definedness, Item, Leaf, Outcome, Region, Source, Step};
+use crate::optimize::region::{Application, Definedness, Item, Leaf, Outcome, Plan, Region, Source, Step};
 use crate::optimize::{Censor, Rewrite};
 use crate::semantics::{Domain, class_test};
 use crate::{Error, Optimizer, Stats, llvm};
@@ -90,6 +90,32 @@ impl Verifier {
         found.refuted.dedup_by(|a, b| (a.line, &a.instruction) == (b.line, &b.instruction));
         *module = result;
         Ok((stats, found))
+    }
+}
+
+impl Verifier {
+    /// Whether two forms of a region's root have the same total value wherever the root is defined. Fast-math flags
+    /// allow nothing here.
+    pub(crate) fn replay(&self, rewrite: &Rewrite, before: &Plan, after: &Plan) -> Result<Verdict, Error> {
+        let mut world = World::default();
+        let inputs = inputs(&mut world, rewrite, false);
+        let mut run = |plan: Option<&Plan>| {
+            let outcome =
+                plan.map(|plan| Outcome { plan: Some(plan.clone()), inferred_flags: Flags::NONE, ..*rewrite.outcome });
+            let mut piece = Piece::new(rewrite, outcome.as_ref());
+            piece.function.values.iter_mut().for_each(|data| data.flags -= Flags::CHOICES);
+            piece.run(&mut world, rewrite, &inputs, plan.is_none())
+        };
+        let (mut after, mut before, original) = match (run(Some(after)), run(Some(before)), run(None)) {
+            (Ok(after), Ok(before), Ok(original)) => (after, before, original),
+            (Err(why), ..) | (_, Err(why), _) | (.., Err(why)) => return Ok(Verdict::Undecided(why)),
+        };
+        let never = world.formula.truth(false);
+        (before.undefined, after.undefined) = (original.undefined, never);
+        for ((before, after), original) in before.result.iter_mut().zip(&mut after.result).zip(&original.result) {
+            (before.poison, after.poison) = (original.poison, never);
+        }
+        Refinement::new(self, world, before, after).decide()
     }
 }
 

@@ -1,0 +1,64 @@
+//! `eggcombine mine`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Args;
+use eggcombine::{Improvement, Verdict};
+
+use crate::exploring::{self, PROOF_TIMEOUT, ReferenceOptions};
+use crate::options::EngineOptions;
+use crate::proving::SolverOptions;
+use crate::{Failure, files};
+
+/// Find the improvements that remain in optimised code, the most frequent first
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  opt-22 -O2 -S in.ll | eggcombine mine --against 'opt-22 -O2'
+  eggcombine mine optimised/ --output found/
+
+Exit codes: 0 nothing is found, 1 an improvement is proved, 2 bad input, 3 some are found and none is proved.")]
+pub struct Mine {
+    /// LLVM IR as text, folders of it, or `-` for standard input
+    #[arg(default_value = "-", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Also write each reproducer to this folder, as `001.ll` and so on
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Write the improvements as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    engine: EngineOptions,
+    #[command(flatten)]
+    reference: ReferenceOptions,
+    #[command(flatten)]
+    solver: SolverOptions,
+}
+
+impl Mine {
+    pub fn run(self) -> Result<ExitCode, Failure> {
+        let explorer = self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer()?));
+        let found =
+            explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).mine(&exploring::read_modules(&self.files)?)?;
+        self.output.iter().try_for_each(|folder| save(folder, &found))?;
+        files::print(&if self.json {
+            exploring::json(serde_json::json!({ "improvements": found }))
+        } else {
+            format!("{}; improvements: {}\n", exploring::paragraphs(&found), found.len())
+        })?;
+        if found.iter().any(|improvement| improvement.proof != Verdict::Proved) {
+            self.solver.suggest_installing();
+        }
+        Ok(exploring::exit_code(
+            found.iter().any(|improvement| improvement.proof == Verdict::Proved),
+            !found.is_empty(),
+        ))
+    }
+}
+
+fn save(folder: &Path, found: &[Improvement]) -> Result<(), Failure> {
+    std::fs::create_dir_all(folder).map_err(files::failure("create", folder))?;
+    (1..).zip(found).try_for_each(|(rank, one)| files::write(&folder.join(format!("{rank:03}.ll")), &one.to_string()))
+}

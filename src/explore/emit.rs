@@ -1,0 +1,156 @@
+//! Derivations as tests for LLVM: pairs for Alive2, and FileCheck tests for `lit`.
+
+use std::collections::BTreeSet;
+
+use super::{Derivation, Explanation, Explorer, snippet};
+use crate::hash::Set;
+use crate::ir::Value;
+use crate::{Error, Module, Verdict};
+
+const LIT_HEADER: &str = "; RUN: opt < %s -passes=instcombine -S | FileCheck %s\n\n";
+
+/// The kind of test that [`Explorer::emit`] writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TestStyle {
+    /// `@src…` and `@tgt…` functions.
+    Alive,
+    /// A FileCheck test of InstCombine, with commuted and extra-use variants.
+    Lit,
+}
+
+/// Snippets, gathered into one module.
+#[derive(Default)]
+struct Gathering {
+    functions: Vec<String>,
+    declarations: BTreeSet<String>,
+}
+
+impl Gathering {
+    /// Gives the snippet's function this name, and puts `comment` under its first line.
+    fn add(&mut self, snippet: &str, name: &str, comment: &str) {
+        let (function, declarations) = snippet.split_once("\n}\n").unwrap_or((snippet, ""));
+        let function =
+            function.replacen("@src(", &format!("@{name}("), 1).replacen("{\n", &format!("{{\n{comment}"), 1);
+        self.functions.push(function + "\n}\n");
+        self.declarations.extend(declarations.lines().filter(|line| !line.is_empty()).map(|line| format!("{line}\n")));
+    }
+
+    fn text(self) -> String {
+        let declarations = Some(String::from_iter(self.declarations)).filter(|text| !text.is_empty());
+        self.functions.into_iter().chain(declarations).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Two snippets as `@src` and `@tgt`.
+pub fn pair_text(before: &str, after: &str) -> String {
+    let mut gathering = Gathering::default();
+    gathering.add(before, "src", "");
+    gathering.add(after, "tgt", "");
+    gathering.text()
+}
+
+impl Explorer {
+    /// Writes each rewritten region as a test. If a step is [lacking](super::DerivationStep::is_lacking), the test
+    /// starts there.
+    ///
+    /// A form on the way may be more poisonous than the input, so only pairs that the
+    /// [verifier](Explorer::verifier) proves are written. The result is `None` if there is none.
+    ///
+    /// # Errors
+    /// [`Error::Solver`] if the solver cannot be run.
+    pub fn emit(&self, explanations: &[Explanation], style: TestStyle) -> Result<Option<String>, Error> {
+        let (mut tests, mut count) = (Gathering::default(), 0);
+        for derivation in explanations.iter().flat_map(Explanation::told).filter(|found| !found.is_clean_up()) {
+            let Some((before, after)) = self.proved_pair(derivation)? else { continue };
+            count += 1;
+            if style == TestStyle::Lit {
+                self.add_lit_tests(&mut tests, &format!("fold{count}"), before, after)?;
+            } else {
+                let suffix = if count == 1 { String::new() } else { count.to_string() };
+                tests.add(before, &format!("src{suffix}"), "");
+                tests.add(after, &format!("tgt{suffix}"), "");
+            }
+        }
+        Ok((count > 0).then(|| format!("{}{}", if style == TestStyle::Lit { LIT_HEADER } else { "" }, tests.text())))
+    }
+
+    /// Whether the snippet `after` may stand for the snippet `before`.
+    pub(super) fn refinement(&self, before: &str, after: &str) -> Result<Verdict, Error> {
+        Ok(self.verifier.check(&Module::parse(before)?, &Module::parse(after)?)?.remove(0).verdict)
+    }
+
+    fn proved_pair<'a>(&self, derivation: &'a Derivation) -> Result<Option<(&'a str, &'a str)>, Error> {
+        let forms: Vec<&str> = derivation.forms().collect();
+        let (lacking, last) = (derivation.steps.iter().position(|step| step.is_lacking), forms[forms.len() - 1]);
+        for first in lacking.filter(|&index| index > 0).into_iter().chain([0]).map(|index| forms[index]) {
+            if self.refinement(first, last)? == Verdict::Proved {
+                return Ok(Some((first, last)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What a variant should become is what the optimiser makes of it.
+    fn add_lit_tests(&self, tests: &mut Gathering, name: &str, before: &str, after: &str) -> Result<(), Error> {
+        tests.add(before, name, &check_lines(name, after));
+        for (suffix, variant) in variants(before)? {
+            let (name, mut module) = (format!("{name}_{suffix}"), Module::parse(&variant)?);
+            self.folder().optimize(&mut module);
+            if self.refinement(&variant, &module.to_string())? == Verdict::Proved {
+                tests.add(&variant, &name, &check_lines(&name, &module.to_string()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Explanation {
+    /// The way to the goal if that was searched for, and else what the optimiser did.
+    pub fn told(&self) -> &[Derivation] {
+        let own = self.goal.as_ref().and_then(|goal| goal.derivation.as_ref());
+        own.map_or(&self.derivations, std::slice::from_ref)
+    }
+}
+
+/// The snippet with each commutative instruction's operands swapped, and with another use of each inner value.
+fn variants(text: &str) -> Result<Vec<(String, String)>, Error> {
+    let module = Module::parse(text)?;
+    let (function, mut found) = (&module.functions[0], Vec::new());
+    let is_inner = |value: Value| function.users(value).all(|user| function[user].op().is_some());
+    for value in function.all_instructions().filter(|&value| function[value].op().is_some()) {
+        let (data, name) = (&function[value], module.local_name(&function[value]).unwrap_or_default());
+        if let &[a, b, ..] = &data.operands[..]
+            && data.op().is_some_and(|op| op.commutes() && a != b && !function[b].def.is_constant())
+        {
+            let mut commuted = module.clone();
+            commuted.functions[0].set_operand(value, 0, b);
+            commuted.functions[0].set_operand(value, 1, a);
+            found.push((format!("commuted_{}", &name[1..]), commuted.to_string()));
+        }
+        if is_inner(value) {
+            let (user, ty) = (snippet::user_of(data.ty), data.ty);
+            let used = text.replacen("\n  ret ", &format!("\n  call void @{user}({ty} {name})\n  ret "), 1);
+            let declaration = Some(format!("declare void @{user}({ty})\n")).filter(|line| !text.contains(line));
+            found.push((format!("extra_use_{}", &name[1..]), used + &declaration.unwrap_or_default()));
+        }
+    }
+    Ok(found)
+}
+
+/// FileCheck lines for a snippet, with a variable for each local name. Those are plain, so they end at a delimiter.
+fn check_lines(name: &str, snippet: &str) -> String {
+    let (mut lines, mut bound) = (format!("; CHECK-LABEL: @{name}(\n"), Set::default());
+    for line in snippet.lines().skip(1).take_while(|&line| line != "}") {
+        let mut pieces = line.split('%');
+        lines += &format!("; CHECK-NEXT:  {}", pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let (local, rest) = piece.split_at(piece.find([' ', ',', ')']).unwrap_or(piece.len()));
+            let variable = local.to_uppercase().replace('.', "_");
+            let pattern = if bound.insert(local) { ":%.*" } else { "" };
+            lines += &format!("[[{variable}{pattern}]]{rest}");
+        }
+        lines.push('\n');
+    }
+    lines + ";\n"
+}

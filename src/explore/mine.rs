@@ -1,0 +1,253 @@
+//! The improvements that remain in optimised code: cut out, minimised, grouped and ranked.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::emit::pair_text;
+use super::rounds::Fired;
+use super::snippet::{self, Snippet};
+use super::{Explorer, cost, derive};
+use crate::hash::Map;
+use crate::ir::Flags;
+use crate::optimize::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source};
+use crate::optimize::{Censor, Engine, Rewrite};
+use crate::{Error, Module, Verdict};
+
+/// How many members of a group are tried as its reproducer, the smallest first.
+const CANDIDATES: usize = 3;
+
+/// One fold that is missing, with all the places where it would help.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Improvement {
+    /// The two sides without names, widths and constants, which is what its places have in common.
+    pub shape: String,
+    /// The rules and procedures that it takes.
+    pub rules: Vec<String>,
+    /// The cost that it saves in the reproducer.
+    pub saving: usize,
+    /// A module with `@src` and `@tgt`.
+    pub reproducer: String,
+    /// Whether `@tgt` refines `@src`, for inputs that are not undef.
+    pub proof: Verdict,
+    /// In the order of the modules and their functions.
+    pub occurrences: Vec<Occurrence>,
+}
+
+/// Where an [`Improvement`] would help.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Occurrence {
+    /// The name of the module.
+    pub file: String,
+    /// Without the `@`.
+    pub function: String,
+    /// The name of the improved value, if it has one.
+    pub value: Option<String>,
+}
+
+#[derive(Default)]
+struct Collector(Mutex<Vec<(Region, Occurrence)>>);
+
+impl Censor for Collector {
+    /// Nothing is rewritten, so each region is as the module has it.
+    fn allows(&self, Rewrite { module, function, region, values, outcome }: &Rewrite) -> bool {
+        let mut found = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if outcome.plan.as_ref().is_some_and(|plan| saves(region, plan)) {
+            let (file, value) = (module.file.clone(), module.local_name(&function[values[region.root]]));
+            found.push((
+                (*region).clone(),
+                Occurrence { file, function: module.symbol_name(function.symbol).to_owned(), value },
+            ));
+        }
+        false
+    }
+}
+
+fn saves(region: &Region, plan: &Plan) -> bool {
+    cost::of_plan(region, plan) < cost::of_plan(region, &cost::unchanged(region))
+}
+
+/// A minimised region with its better form.
+struct Nugget {
+    region: Region,
+    plan: Plan,
+}
+
+impl Explorer {
+    /// Finds the regions that can lose an instruction, and ranks their kinds by how often they occur.
+    ///
+    /// With a [reference](Explorer::against), only what it misses in the reproducer too is reported. Clean-ups of
+    /// memory, phis and branches are not mined.
+    ///
+    /// # Errors
+    /// [`Error::Reference`] or [`Error::Solver`] if one of those cannot be run.
+    pub fn mine(&self, modules: &[Module]) -> Result<Vec<Improvement>, Error> {
+        let (found, improver) = (self.collect(modules), self.folder().improver(self.folder().folds()));
+        let mut regions: Vec<&Region> = found.iter().map(|(region, _)| region).collect();
+        regions = crate::hash::Set::from_iter(regions).into_iter().collect();
+        let progress = self.start(regions.len());
+        let shrunk = regions.par_iter().filter_map(|&region| Some((region, minimised(&improver, region)?)));
+        let nuggets: Map<&Region, Nugget> = shrunk.inspect(|_| progress.advance()).collect();
+        let mut groups: BTreeMap<String, Vec<(&Nugget, &Occurrence)>> = BTreeMap::new();
+        for (nugget, place) in found.iter().filter_map(|(region, place)| Some((nuggets.get(region)?, place))) {
+            groups.entry(nugget.shape()).or_default().push((nugget, place));
+        }
+        let progress = self.start(groups.len());
+        let reports = groups.into_par_iter().map(|(shape, members)| self.report(&improver, shape, members));
+        let reports: Vec<_> = reports.inspect(|_| progress.advance()).collect::<Result<_, _>>()?;
+        let mut reports: Vec<Improvement> = reports.into_iter().flatten().collect();
+        reports.sort_by_key(|report| std::cmp::Reverse(report.occurrences.len()));
+        Ok(reports)
+    }
+
+    fn collect(&self, modules: &[Module]) -> Vec<(Region, Occurrence)> {
+        let functions: Vec<_> =
+            modules.iter().flat_map(|module| module.functions.iter().map(move |one| (module, one))).collect();
+        let progress = self.start(functions.len());
+        let collect = |&(module, function): &(&Module, &crate::ir::Function)| {
+            let collector = Collector::default();
+            Engine::new(self.folder(), Some(&collector)).optimize(module, &mut function.clone());
+            progress.advance();
+            let (mut found, mut seen) =
+                (collector.0.into_inner().unwrap_or_else(PoisonError::into_inner), BTreeMap::new());
+            found.retain(|(_, place)| seen.insert(place.value.clone(), ()).is_none());
+            found
+        };
+        functions.par_iter().flat_map_iter(collect).collect()
+    }
+
+    /// `None` if no candidate is a right and missed improvement on its own.
+    fn report(
+        &self,
+        improver: &Improver,
+        shape: String,
+        members: Vec<(&Nugget, &Occurrence)>,
+    ) -> Result<Option<Improvement>, Error> {
+        let mut candidates: Vec<&Nugget> = members.iter().map(|&(nugget, _)| nugget).collect();
+        candidates.sort_by_key(|nugget| nugget.region.items.len());
+        candidates.dedup_by(|a, b| a.region == b.region);
+        for Nugget { region, plan } in candidates.into_iter().take(CANDIDATES) {
+            let snippet = Snippet::new(region, |_| None);
+            let [before, after] = [&cost::unchanged(region), plan].map(|plan| snippet.text(plan));
+            let [old, new] = [snippet::cost_of(&Module::parse(&before)?), snippet::cost_of(&Module::parse(&after)?)];
+            let theirs = self.reference.as_ref().map(|reference| reference.optimize(&before)).transpose()?.flatten();
+            if theirs.as_ref().map_or(old, snippet::cost_of).min(old) <= new {
+                continue;
+            }
+            let proof = self.refinement(&before, &after)?;
+            if !matches!(proof, Verdict::Refuted(_)) {
+                let occurrences = members.iter().map(|&(_, place)| place.clone()).collect();
+                let (rules, reproducer) = (self.rules_for(improver, region), pair_text(&before, &after));
+                return Ok(Some(Improvement { shape, rules, saving: old - new, reproducer, proof, occurrences }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn rules_for(&self, improver: &Improver, region: &Region) -> Vec<String> {
+        let mut fired = Fired::default();
+        improver.improve(region, &mut fired);
+        let names = derive::fewest_rules(self.folder(), derive::distinct(fired.0), |fewer| {
+            saving_plan(fewer, region).is_some()
+        });
+        if names.is_empty() { vec![crate::worklist::KNOWN_FACTS.to_owned()] } else { names }
+    }
+}
+
+fn saving_plan(improver: &Improver, region: &Region) -> Option<Plan> {
+    improver.improve(region, &mut ()).plan.filter(|plan| saves(region, plan))
+}
+
+/// Takes away conditions, operations, facts and flags, one at a time, while an instruction is still saved.
+fn minimised(improver: &Improver, region: &Region) -> Option<Nugget> {
+    let mut nugget = Nugget { region: region.clone(), plan: saving_plan(improver, region)? };
+    let still_saves = |region: Region| Some(Nugget { plan: saving_plan(improver, &region)?, region });
+    while let Some(smaller) = simpler_regions(&nugget.region).into_iter().find_map(still_saves) {
+        nugget = smaller;
+    }
+    Some(nugget)
+}
+
+fn simpler_regions(region: &Region) -> Vec<Region> {
+    let mut simpler = Vec::new();
+    let mut try_with = |change: &dyn Fn(&mut Region)| {
+        let mut changed = region.clone();
+        change(&mut changed);
+        simpler.extend((changed != *region).then(|| pruned(&changed, region)));
+    };
+    (0..region.conditions.len()).for_each(|index| try_with(&|region| _ = region.conditions.remove(index)));
+    let unknown = Leaf { facts: None, definedness: Definedness::Unknown, is_broadcast: false };
+    for (index, item) in region.items.iter().enumerate().rev() {
+        let is_kept =
+            index == region.root || item.constant().is_some() || item.leaf().is_some_and(|leaf| leaf.is_broadcast);
+        if !is_kept {
+            try_with(&|region| {
+                region.items[index] = Item { ty: item.ty, source: Source::Leaf(unknown.clone()), weight: 0 }
+            });
+        }
+        if let Some(&old) = item.operation() {
+            let bare = Application::new(old.op, Flags::NONE, old.args());
+            try_with(&|region| region.items[index].source = Source::Operation(bare));
+        }
+    }
+    simpler
+}
+
+/// Without the items that only served what has gone from `old`.
+fn pruned(region: &Region, old: &Region) -> Region {
+    let tops = |region: &Region| {
+        region.conditions.iter().map(|condition| condition.item).chain([region.root]).collect::<Vec<_>>()
+    };
+    let had_use = cost::items_under(old, tops(old));
+    let siblings = region.operations().map(|(index, _)| index).filter(|&index| !had_use[index]);
+    let is_kept = cost::items_under(region, tops(region).into_iter().chain(siblings));
+    let place = |index: usize| is_kept[..index].iter().filter(|&&kept| kept).count();
+    let mut pruned = Region { items: Vec::new(), root: place(region.root), ..region.clone() };
+    pruned.conditions.iter_mut().for_each(|condition| condition.item = place(condition.item));
+    for (item, _) in region.items.iter().zip(&is_kept).filter(|(_, kept)| **kept) {
+        let moved = |old: &Application| Source::Operation(Application::new(old.op, old.flags, old.args().map(place)));
+        pruned.items.push(Item { source: item.operation().map_or_else(|| item.source.clone(), moved), ..item.clone() });
+    }
+    pruned
+}
+
+impl Nugget {
+    /// As in `(add (sub _ C) _) => (add _ _)`.
+    fn shape(&self) -> String {
+        use crate::optimize::region::Step;
+        let mut items: Vec<String> = Vec::new();
+        for item in &self.region.items {
+            items.push(match &item.source {
+                Source::Constant(_) => "C".to_owned(),
+                Source::Leaf(_) => "_".to_owned(),
+                Source::Operation(application) => written(application, &items),
+            });
+        }
+        let mut steps: Vec<String> = Vec::new();
+        for step in &self.plan.steps {
+            steps.push(match step {
+                Step::Item(item) | Step::Frozen(item) => items[*item].clone(),
+                Step::Constant(_) => "C".to_owned(),
+                Step::Operation(application, _) => written(application, &steps),
+            });
+        }
+        let conditions: String =
+            self.region.conditions.iter().map(|condition| format!(" given {}", items[condition.item])).collect();
+        format!("{} => {}{conditions}", items[self.region.root], steps[steps.len() - 1])
+    }
+}
+
+/// Shared values are written out at each use, so a long operand is cut short.
+fn written(application: &Application, operands: &[String]) -> String {
+    const LONGEST: usize = 200;
+    let mut args: Vec<&str> =
+        application.args().map(|arg| if operands[arg].len() > LONGEST { "…" } else { &operands[arg] }).collect();
+    if application.op.commutes() {
+        args[..2].sort_by_key(|&arg| (arg == "C", arg));
+    }
+    format!("({} {})", application.op.name(), args.join(" "))
+}
