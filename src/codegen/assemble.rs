@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::body::{Body, BodyBlock, Instruction, Placed};
 use super::description::{Description, KindId, Placement};
 use super::flow::{Anchor, Content, Ending, Flow, Handover, NodeId, Step};
+use super::groups::Grouper;
 use super::layout::Layout;
 use super::select::{Access, Depth, Region, Selection, Term};
 use super::targets::abi::spill_bytes;
@@ -27,9 +28,11 @@ struct Assembler<'a> {
     body: Body,
     /// By node, where it is held and how, once that is known.
     held: Vec<Option<(VReg, KindId)>>,
-    /// By node, the last step whose region had it, and its term there.
+    /// By node, the number of the last region that had it, and its term there.
     terms: Vec<(usize, u16)>,
     region: Region,
+    region_count: usize,
+    grouper: Grouper,
     inputs: Vec<Input>,
     anchor_terms: SmallVec<[(Anchor, u16); 4]>,
 }
@@ -50,6 +53,8 @@ pub fn assemble(
         held: vec![None; flow.nodes.len()],
         terms: vec![(usize::MAX, 0); flow.nodes.len()],
         region: Region { depth, ..Region::default() },
+        region_count: 0,
+        grouper: Grouper::new(flow),
         inputs: Vec::new(),
         anchor_terms: SmallVec::new(),
     };
@@ -116,11 +121,21 @@ impl Assembler<'_> {
         let mut results: SmallVec<[Option<(VReg, KindId)>; 8]> = wanted.iter().map(is_ready).collect();
         let missing: SmallVec<[usize; 8]> = (0..wanted.len()).filter(|&at| results[at].is_none()).collect();
         let mut ends_in_action = false;
-        if !missing.is_empty() {
-            self.build_region(index, missing.iter().map(|&at| wanted[at]));
+        let roots: SmallVec<[NodeId; 8]> = missing.iter().map(|&at| wanted[at].0).collect();
+        let leaders = match self.region.depth {
+            Depth::Light => self.grouper.leaders(self.flow, index, &roots),
+            _ => smallvec::smallvec![roots.len().saturating_sub(1); roots.len()],
+        };
+        // The action goes last, and constants just before it: they would only hold registers until then.
+        let is_action = |root: usize| step.action.is_some() && root + 1 == roots.len();
+        let mut groups: SmallVec<[usize; 8]> = (0..roots.len()).filter(|&root| leaders[root] == root).collect();
+        groups.sort_by_key(|&leader| (is_action(leader), self.flow[roots[leader]].home().is_none()));
+        for leader in groups {
+            let members = || missing.iter().zip(&leaders).filter(|(_, own)| **own == leader).map(|(&at, _)| at);
+            self.build_region(index, members().map(|at| wanted[at]), is_action(leader));
             let selection = choose(index, &self.region)?;
             let registers = self.place(&selection);
-            for (&at, result) in missing.iter().zip(&selection.results) {
+            for (at, result) in members().zip(&selection.results) {
                 results[at] = result.map(|(local, kind)| (registers[local as usize], kind));
             }
             ends_in_action = selection.ends_in_action;
@@ -151,7 +166,8 @@ impl Assembler<'_> {
         exported.chain(taken).chain(step.action.map(home)).collect()
     }
 
-    fn build_region(&mut self, step: usize, roots: impl Iterator<Item = (NodeId, KindId)>) {
+    fn build_region(&mut self, step: usize, roots: impl Iterator<Item = (NodeId, KindId)>, has_action: bool) {
+        self.region_count += 1;
         self.region.terms.clear();
         self.region.roots.clear();
         self.inputs.clear();
@@ -160,13 +176,14 @@ impl Assembler<'_> {
             let term = self.term(step, node);
             self.region.roots.push((term, kind));
         }
-        self.region.has_action = self.flow.steps[step].action.is_some();
-        self.region.may_assume_flags = self.region.roots.iter().all(|&(_, kind)| self.description.plain(kind) == kind);
+        self.region.has_action = has_action;
+        let may_assume_flags = self.region.roots.iter().all(|&(_, kind)| self.description.plain(kind) == kind);
+        self.region.keep_only_sure_flags(may_assume_flags);
     }
 
     /// Recurses no deeper than a step is long.
     fn term(&mut self, step: usize, id: NodeId) -> u16 {
-        if self.terms[id.index()].0 == step {
+        if self.terms[id.index()].0 == self.region_count {
             return self.terms[id.index()].1;
         }
         let node = &self.flow[id];
@@ -188,7 +205,7 @@ impl Assembler<'_> {
                 self.region.push(Term::Input(kind), node.ty)
             }
         };
-        self.terms[id.index()] = (step, term);
+        self.terms[id.index()] = (self.region_count, term);
         term
     }
 

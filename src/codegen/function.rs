@@ -19,12 +19,14 @@ use super::session::{Compiled, Session};
 use super::targets::abi::Machine;
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
-use crate::ir::Function;
+use crate::ir::{Def, Function};
 use crate::optimize::Effort;
 use crate::saturate::Stop;
 
 /// At the fast effort, a function of one block with at most this many instructions is selected with the folds on.
 const MAX_FOLDED_INSTRUCTIONS: usize = 100;
+/// Beside a call, an instruction more or less hardly shows.
+const MAX_FOLDED_WITH_CALLS: usize = 8;
 
 /// How many other selections of such a function are allocated, in search of one with fewer copies.
 fn trials(depth: Depth) -> usize {
@@ -69,7 +71,7 @@ impl Lowered<'_> {
     pub fn select_and_find_largest(&self) -> Result<(Body, Option<(usize, Region, f64)>), String> {
         let mut largest: Option<(usize, Region, f64)> = None;
         let body = self.select(&Vec::new(), |step, region, selection| {
-            if self.flow.blocks.len() == 1 && largest.as_ref().is_none_or(|known| selection.price > known.2) {
+            if self.flow.blocks.len() == 1 && self.depth > Depth::Light && largest.as_ref().is_none_or(|known| selection.price > known.2) {
                 largest = Some((step, region.clone(), selection.price));
             }
         })?;
@@ -88,7 +90,7 @@ impl Lowered<'_> {
     /// Extraction cannot see copies, so for a function of one block a few more selections are tried.
     fn best_body(&self, machine: &dyn Machine) -> Result<Body, String> {
         let (mut best, largest) = self.select_and_find_largest()?;
-        let Some((step, region, own_price)) = largest.filter(|_| trials(self.depth) > 0) else { return Ok(best) };
+        let Some((step, region, own_price)) = largest.filter(|_| trials(self.depth) > 0 && (!self.flow.needs.makes_calls || self.depth == Depth::Thorough)) else { return Ok(best) };
         let Some(mut least) = self.real_price(&best, machine).filter(|&price| price > best.price()) else {
             return Ok(best);
         };
@@ -116,8 +118,9 @@ impl Lowered<'_> {
 
 impl<'a> Session<'a> {
     fn depth(&self, function: &Function) -> Depth {
-        let is_small =
-            function.block_order.len() == 1 && function.all_instructions().nth(MAX_FOLDED_INSTRUCTIONS).is_none();
+        let calls = |value: crate::ir::Value| matches!(function[value].def, Def::Call(_));
+        let limit = if function.all_instructions().any(calls) { MAX_FOLDED_WITH_CALLS } else { MAX_FOLDED_INSTRUCTIONS };
+        let is_small = function.block_order.len() == 1 && function.all_instructions().nth(limit).is_none();
         match self.engine.effort() {
             _ if function.attributes.opt_none || function.attributes.flushes_denormals => Depth::Light,
             Effort::Thorough => Depth::Thorough,

@@ -14,6 +14,7 @@ mod description;
 mod emit;
 mod flow;
 mod function;
+mod groups;
 mod hints;
 mod hoist;
 mod interpret;

@@ -36,9 +36,9 @@ impl TypeSet {
         if is_integer(ty) { self.integers >> (ty.bits() - 1) & 1 != 0 } else { self.others.contains(&ty) }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Type> + '_ {
-        let integers = (1..=Type::MAX_BITS).map(Type::int).filter(|&ty| self.contains(ty));
-        integers.chain(self.others.iter().copied())
+    /// One bit for each of its integers, with the last also standing for every other type.
+    pub fn summary(&self) -> u128 {
+        self.integers | u128::from(!self.others.is_empty()) << 127
     }
 
     /// Its member, if it has exactly one.

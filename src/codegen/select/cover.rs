@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::forest::{ClassId, Forest};
-use super::grammar::{CONSTANTS, CONVERSIONS, Grammar, Production};
+use super::grammar::{CONVERSIONS, Candidate, Grammar, Production, type_bit};
 use super::matching::{self, Bindings};
 use super::region::Region;
 use crate::codegen::description::{Action, Head, Holder, KindId, Upper};
@@ -14,6 +14,7 @@ use crate::hash::Map;
 use crate::ir::{Op, mask};
 
 const NONE: u32 = u32::MAX;
+const CHOICES_PER_CLASS: usize = 12;
 
 /// What one choice of the problem does.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +62,10 @@ impl<'g> Cover<'g> {
         let (problem, ways, matches, goals, pending, matched, shared_runs, scratch) = Default::default();
         let mut cover =
             Cover { grammar, forest, problem, ways, matches, goals, pending, matched, shared_runs, scratch };
+        let expected = CHOICES_PER_CLASS * cover.forest.classes.len();
+        cover.problem.choices.reserve(expected);
+        cover.ways.reserve(expected);
+        cover.matches.reserve(expected);
         for &(term, kind) in &region.roots {
             let root = cover.goal(cover.forest.term_classes[usize::from(term)], kind);
             cover.problem.roots.push(root);
@@ -174,13 +179,12 @@ impl<'g> Cover<'g> {
             return known.clone();
         }
         let (grammar, first, data) = (self.grammar, self.matches.len(), self.forest.class(class));
-        let mut buckets: SmallVec<[usize; 8]> =
-            self.forest.members[data.members.clone()].iter().map(|member| member.head.index()).collect();
-        buckets.extend(data.subject.constant.as_ref().map(|_| CONSTANTS));
-        buckets.push(CONVERSIONS);
-        buckets.sort_unstable();
-        buckets.dedup();
-        for &production in buckets.into_iter().flat_map(|bucket| grammar.productions(family, bucket)) {
+        let operands = self.forest.members[data.members.clone()].iter().flat_map(|member| &member.args).map(|&arg| self.forest.class(arg));
+        let (operand_types, operand_buckets) = operands.fold((0, 0), |all, arg| (all.0 | type_bit(arg.subject.ty), all.1 | arg.buckets));
+        let (own_type, mut left) = (type_bit(data.subject.ty), data.buckets | 1 << CONVERSIONS);
+        let buckets = std::iter::from_fn(|| (left != 0).then(|| left.trailing_zeros() as usize).inspect(|_| left &= left - 1));
+        let is_possible = |it: &&Candidate| it.types & own_type != 0 && it.operand_buckets & !operand_buckets == 0 && (operand_types == 0 || it.operand_types & operand_types != 0);
+        for &Candidate { production, .. } in buckets.flat_map(|bucket| grammar.productions(family, bucket)).filter(is_possible) {
             matching::find(grammar, &mut self.forest, production, class, &mut self.scratch);
             self.matches.extend(self.scratch.drain(..).map(|slots| Match { production, slots, run: NONE }));
         }

@@ -7,6 +7,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::division;
+use super::grammar::CONSTANTS;
 use super::region::{Depth, Region, Term};
 use crate::codegen::description::{Head, KindId, Subject};
 use crate::graph::{Build, Facts, Form, Graph, Operation};
@@ -72,6 +73,8 @@ pub struct Member {
 pub struct Class {
     pub subject: Subject,
     pub members: Range<usize>,
+    /// One bit for each bucket of the grammar that it falls in.
+    pub buckets: u128,
     /// Its number among the region's inputs, and how it is held.
     pub inputs: SmallVec<[(u32, KindId); 1]>,
 }
@@ -111,7 +114,7 @@ fn budget(depth: Depth, nodes: usize) -> Budget {
 }
 
 impl Loaded {
-    fn new(region: &Region, decisive: &[bool], word_bits: u32) -> Loaded {
+    fn new(region: &Region, assumes_flags: bool, word_bits: u32) -> Loaded {
         let (mut loaded, mut inputs) = (Loaded::default(), 0..);
         for (index, (term, ty)) in region.terms.iter().enumerate() {
             let id = match term {
@@ -124,7 +127,7 @@ impl Loaded {
                             op,
                             *ty,
                             args,
-                            if decisive[index] { flags.poisoning() } else { Flags::NONE },
+                            if assumes_flags { *flags } else { Flags::NONE },
                             word_bits,
                         ),
                         _ if region.action() == Some(index) => loaded.leaf(Leaf::Apply(*head, args), *ty),
@@ -233,10 +236,10 @@ impl Loaded {
 
 impl Forest {
     pub fn new(region: &Region, rewriters: &Rewriters) -> Forest {
-        let mut loaded = Loaded::new(region, &region.decisive_terms(), rewriters.word_bits);
+        let mut loaded = Loaded::new(region, true, rewriters.word_bits);
         let mut stop = loaded.saturate(region, rewriters);
         if loaded.graph.is_contradictory() {
-            loaded = Loaded::new(region, &vec![false; region.terms.len()], rewriters.word_bits);
+            loaded = Loaded::new(region, false, rewriters.word_bits);
             stop = loaded.saturate(region, rewriters);
         }
         Forest::of(&loaded, stop)
@@ -271,7 +274,9 @@ impl Forest {
                 }
             }
             let subject = Subject { ty: data.ty, constant: data.constant.clone(), facts: data.facts };
-            classes.push(Class { subject, members: first..members.len(), inputs });
+            let heads = members[first..].iter().map(|member: &Member| 1 << member.head.index());
+            let buckets = heads.fold(u128::from(data.constant.is_some()) << CONSTANTS, |all, bit| all | bit);
+            classes.push(Class { subject, members: first..members.len(), buckets, inputs });
         }
         Forest {
             classes,
@@ -295,7 +300,7 @@ impl Forest {
         let known = self.classes.iter().position(|class| class.subject.constant.as_ref() == Some(&constant));
         known.unwrap_or_else(|| {
             let subject = Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) };
-            self.classes.push(Class { subject, members: 0..0, inputs: SmallVec::new() });
+            self.classes.push(Class { subject, members: 0..0, buckets: 1 << CONSTANTS, inputs: SmallVec::new() });
             self.classes.len() - 1
         }) as ClassId
     }

@@ -34,8 +34,6 @@ pub struct Region {
     pub roots: Vec<(u16, KindId)>,
     /// Whether the last root is a store, a call or a branch, which must be done, and done last.
     pub has_action: bool,
-    /// Whether the roots' kinds promise nothing about a register's upper bits, which poison could then falsify.
-    pub may_assume_flags: bool,
     pub depth: Depth,
 }
 
@@ -49,9 +47,21 @@ impl Region {
         self.roots.last().filter(|_| self.has_action).map(|&(term, _)| term.into())
     }
 
-    /// For each term, whether its poison must reach everything that the region lets out: its roots, and the operands
-    /// of what can trap. Only such a term's flags are facts.
-    pub fn decisive_terms(&self) -> Vec<bool> {
+    /// Drops the flags that are no facts. One is a fact only if its poison must reach all that the region lets out:
+    /// its roots, and the operands of what can trap. `may_keep` is false if a root's kind promises something about a
+    /// register's upper bits, which poison could then falsify.
+    pub fn keep_only_sure_flags(&mut self, may_keep: bool) {
+        if self.terms.iter().any(|(term, _)| matches!(term, Term::Apply(_, flags, _) if !flags.is_empty())) {
+            let is_sure = if may_keep { self.decisive_terms() } else { Vec::new() };
+            for (index, (term, _)) in self.terms.iter_mut().enumerate() {
+                if let (Term::Apply(_, flags, _), None | Some(false)) = (term, is_sure.get(index)) {
+                    *flags = Flags::NONE;
+                }
+            }
+        }
+    }
+
+    fn decisive_terms(&self) -> Vec<bool> {
         let mut outlets: SmallVec<[u16; 8]> = SmallVec::new();
         outlets.extend(self.roots[..self.roots.len() - usize::from(self.has_action)].iter().map(|root| root.0));
         for (term, _) in &self.terms {
@@ -67,8 +77,8 @@ impl Region {
         }
         outlets
             .retain(|term| !matches!(self.terms[usize::from(*term)].0, Term::Input(kind) if kind <= KindId::INCOMING));
-        if !self.may_assume_flags || !(1..32).contains(&outlets.len()) {
-            return vec![false; self.terms.len()];
+        if !(1..32).contains(&outlets.len()) {
+            return Vec::new();
         }
         let mut reached = vec![0u32; self.terms.len()];
         outlets.iter().enumerate().for_each(|(bit, &term)| reached[usize::from(term)] |= 1 << bit);
