@@ -39,7 +39,7 @@ pub struct RulesVerify {
 
 impl RulesVerify {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let mut rules = if self.file.is_some() { Rules::default() } else { Rules::built_in() };
+        let mut rules = if self.file.is_some() { Rules::default() } else { eggcombine::Compiler::all_rules() };
         if let Some(path) = &self.file {
             rules.add_unchecked(&path.display().to_string(), &files::read_text(path)?)?;
         }

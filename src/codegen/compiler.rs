@@ -64,12 +64,13 @@ impl Compiler {
         Ok(Compiler::new(Description::parse(&[(file, text)])?, None))
     }
 
-    /// The expansions and other rules that the built-in targets add to the folds, to be proved.
-    ///
-    /// # Errors
-    /// None, unless this crate is broken.
-    pub fn target_rules() -> Result<Rules, Error> {
-        Ok(Rules { list: targets::rule_files().collect::<Result<Vec<_>, _>>()?.concat().into(), ..Rules::default() })
+    /// The built-in folds, and the expansions that the built-in targets add to them: all that there is to prove.
+    pub fn all_rules() -> Rules {
+        let (folds, own) = (
+            Rules::built_in(),
+            targets::rule_files().flat_map(|file| file.expect("the built-in rules are well formed")),
+        );
+        Rules { list: folds.list.iter().cloned().chain(own).collect(), ..folds }
     }
 
     fn new(description: Description, built_in: Option<&'static BuiltIn>) -> Compiler {

@@ -71,7 +71,10 @@ impl Lowered<'_> {
     pub fn select_and_find_largest(&self) -> Result<(Body, Option<(usize, Region, f64)>), String> {
         let mut largest: Option<(usize, Region, f64)> = None;
         let body = self.select(&Vec::new(), |step, region, selection| {
-            if self.flow.blocks.len() == 1 && self.depth > Depth::Light && largest.as_ref().is_none_or(|known| selection.price > known.2) {
+            if self.flow.blocks.len() == 1
+                && self.depth > Depth::Light
+                && largest.as_ref().is_none_or(|known| selection.price > known.2)
+            {
                 largest = Some((step, region.clone(), selection.price));
             }
         })?;
@@ -90,7 +93,11 @@ impl Lowered<'_> {
     /// Extraction cannot see copies, so for a function of one block a few more selections are tried.
     fn best_body(&self, machine: &dyn Machine) -> Result<Body, String> {
         let (mut best, largest) = self.select_and_find_largest()?;
-        let Some((step, region, own_price)) = largest.filter(|_| trials(self.depth) > 0 && (!self.flow.needs.makes_calls || self.depth == Depth::Thorough)) else { return Ok(best) };
+        let Some((step, region, own_price)) = largest
+            .filter(|_| trials(self.depth) > 0 && (!self.flow.needs.makes_calls || self.depth == Depth::Thorough))
+        else {
+            return Ok(best);
+        };
         let Some(mut least) = self.real_price(&best, machine).filter(|&price| price > best.price()) else {
             return Ok(best);
         };
@@ -119,7 +126,8 @@ impl Lowered<'_> {
 impl<'a> Session<'a> {
     fn depth(&self, function: &Function) -> Depth {
         let calls = |value: crate::ir::Value| matches!(function[value].def, Def::Call(_));
-        let limit = if function.all_instructions().any(calls) { MAX_FOLDED_WITH_CALLS } else { MAX_FOLDED_INSTRUCTIONS };
+        let limit =
+            if function.all_instructions().any(calls) { MAX_FOLDED_WITH_CALLS } else { MAX_FOLDED_INSTRUCTIONS };
         let is_small = function.block_order.len() == 1 && function.all_instructions().nth(limit).is_none();
         match self.engine.effort() {
             _ if function.attributes.opt_none || function.attributes.flushes_denormals => Depth::Light,

@@ -27,14 +27,19 @@ impl Grouper {
         for (root, &start) in roots.iter().enumerate().filter(|&(_, &start)| roots.len() > 1 && is_here(start)) {
             self.pending.push(start);
             while let Some(id) = self.pending.pop() {
-                let (node, (seen_in, owner)) = (&flow[id], std::mem::replace(&mut self.owners[id.index()], (step, root)));
+                let (node, (seen_in, owner)) =
+                    (&flow[id], std::mem::replace(&mut self.owners[id.index()], (step, root)));
                 if seen_in == step {
                     let joined = leaders[owner];
                     leaders.iter_mut().filter(|leader| **leader == joined).for_each(|leader| *leader = root);
                 } else if is_here(id) {
                     let is_offset = node.head() == Some(Op::Add.into()) && flow[node.args[1]].constant().is_some();
                     let only_addresses = is_offset || matches!(node.head(), Some(Head::Action(_)));
-                    self.pending.extend(node.args.iter().filter(|&&arg| is_here(arg) || !only_addresses && flow[arg].constant().is_none()));
+                    self.pending.extend(
+                        node.args
+                            .iter()
+                            .filter(|&&arg| is_here(arg) || !only_addresses && flow[arg].constant().is_none()),
+                    );
                 }
             }
         }

@@ -50,27 +50,34 @@ pub struct Matcher {
 
 impl Matcher {
     pub fn new(rules: &[Arc<Rule>]) -> Matcher {
+        Matcher::empty().with(rules)
+    }
+
+    fn empty() -> Matcher {
+        Matcher { entries: Vec::new(), by_root: vec![Vec::new(); Op::ALL.len()] }
+    }
+
+    /// With these rules too.
+    pub fn with(self, rules: &[Arc<Rule>]) -> Matcher {
         let patterns = rules.iter().cloned().map(Pattern::new);
-        Matcher::indexing(
-            patterns.map(|pattern| (pattern.needs(), Entry { source: None, patterns: vec![pattern].into() })),
-        )
+        self.indexing(patterns.map(|pattern| (pattern.needs(), Entry { source: None, patterns: vec![pattern].into() })))
     }
 
     /// All the built-in rules, each compiled when a graph first has its operators.
     pub fn built_in() -> Matcher {
-        Matcher::indexing(skim().map(|rule| (rule.needs(), Entry { source: Some(rule), patterns: OnceLock::new() })))
+        Matcher::empty()
+            .indexing(skim().map(|rule| (rule.needs(), Entry { source: Some(rule), patterns: OnceLock::new() })))
     }
 
-    fn indexing(entries: impl Iterator<Item = (Needs, Entry)>) -> Matcher {
-        let mut matcher = Matcher { entries: Vec::new(), by_root: vec![Vec::new(); Op::ALL.len()] };
+    fn indexing(mut self, entries: impl Iterator<Item = (Needs, Entry)>) -> Matcher {
         for (needs, entry) in entries {
             let roots = std::iter::successors(Some(needs.roots), |&roots| Some(roots & roots.wrapping_sub(1)));
             for roots in roots.take_while(|&roots| roots != 0) {
-                matcher.by_root[roots.trailing_zeros() as usize].push((needs, matcher.entries.len()));
+                self.by_root[roots.trailing_zeros() as usize].push((needs, self.entries.len()));
             }
-            matcher.entries.push(entry);
+            self.entries.push(entry);
         }
-        matcher
+        self
     }
 
     fn pattern(&self, rule: usize) -> &Pattern {

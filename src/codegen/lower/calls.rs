@@ -64,8 +64,15 @@ impl Lowering<'_> {
         members.iter().enumerate().map(describe).collect()
     }
 
+    pub(super) fn check_passable(&mut self, ty: Type) {
+        if self.is_huge(ty) {
+            self.refuse(format!("passing or returning {}", self.function.shapes.spell(ty)));
+        }
+    }
+
     /// The members of a result, and their registers unless they go through memory.
     pub(super) fn locate_results(&mut self, ty: Type, passing: Passing) -> (Vec<Argument>, Option<Vec<Passed>>) {
+        self.check_passable(ty);
         let results: Vec<Argument> = self.members(ty).iter().map(|&(ty, _)| self.describe(ty, passing, true)).collect();
         let passed = self.machine.results(self.description, &results);
         (results, passed)

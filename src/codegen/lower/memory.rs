@@ -268,6 +268,9 @@ impl Lowering<'_> {
 
     /// An aggregate or a constant expression.
     pub(super) fn written_constant(&mut self, ty: Type, text: &str) -> Parts {
+        if let Some(parts) = self.is_huge(ty).then(|| self.huge_constant(ty, text)).flatten() {
+            return parts;
+        }
         let data = Data::of_text(self.module, &self.function.shapes, ty, text);
         let mut parts = Parts::new();
         for (member, offset) in self.members(ty) {

@@ -4,6 +4,7 @@ mod atomics;
 mod build;
 mod calls;
 mod control;
+mod huge;
 mod intrinsics;
 mod library;
 mod memory;
@@ -210,6 +211,11 @@ impl Lowering<'_> {
 
     fn rare_instruction(&mut self, value: Value, opcode: &str) -> Parts {
         let data = &self.function[value];
+        let is_huge =
+            self.is_huge(data.ty) || data.operands.iter().any(|&operand| self.is_huge(self.function[operand].ty));
+        if let Some(parts) = is_huge.then(|| self.huge_operator(value, opcode)).flatten() {
+            return parts;
+        }
         match (opcode, &data.operands[..]) {
             ("fence", _) => self.fence(value),
             ("cmpxchg", &[pointer, expected, new]) => self.compare_exchange(pointer, expected, new),

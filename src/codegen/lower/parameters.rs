@@ -18,6 +18,7 @@ impl Lowering<'_> {
         for &parameter in &self.function.parameters {
             let attributes = self.function[parameter].attributes.as_deref().cloned().unwrap_or_default();
             self.values[parameter.index()] = Some(Parts::new());
+            self.check_passable(self.function[parameter].ty);
             let members = self.describe_members(self.function[parameter].ty, &attributes, true);
             arguments.extend(members.into_iter().map(|member| (Some(parameter), member)));
         }

@@ -58,6 +58,12 @@ impl Lowering<'_> {
                     let offset = |index| start + shapes.field_offset(ty, index).unwrap_or(0);
                     pending.extend(fields.iter().enumerate().rev().map(|(index, &field)| (field, offset(index))));
                 }
+                Some(&Shape::WideInt(bits)) if bits.is_multiple_of(8) && bits as usize <= MAX_MEMBERS => {
+                    members.extend(
+                        super::huge::limbs(bits, shapes.layout.big_endian)
+                            .map(|(limb, offset)| (limb, (start + offset) as i64)),
+                    );
+                }
                 Some(&Shape::Array(count, element)) if count as usize <= MAX_MEMBERS => {
                     let stride = shapes.size_and_align(element).map_or(0, |(size, _)| size);
                     pending.extend((0..count).rev().map(|index| (element, start + index * stride)));

@@ -179,12 +179,23 @@ impl<'g> Cover<'g> {
             return known.clone();
         }
         let (grammar, first, data) = (self.grammar, self.matches.len(), self.forest.class(class));
-        let operands = self.forest.members[data.members.clone()].iter().flat_map(|member| &member.args).map(|&arg| self.forest.class(arg));
-        let (operand_types, operand_buckets) = operands.fold((0, 0), |all, arg| (all.0 | type_bit(arg.subject.ty), all.1 | arg.buckets));
+        let operands = self.forest.members[data.members.clone()]
+            .iter()
+            .flat_map(|member| &member.args)
+            .map(|&arg| self.forest.class(arg));
+        let (operand_types, operand_buckets) =
+            operands.fold((0, 0), |all, arg| (all.0 | type_bit(arg.subject.ty), all.1 | arg.buckets));
         let (own_type, mut left) = (type_bit(data.subject.ty), data.buckets | 1 << CONVERSIONS);
-        let buckets = std::iter::from_fn(|| (left != 0).then(|| left.trailing_zeros() as usize).inspect(|_| left &= left - 1));
-        let is_possible = |it: &&Candidate| it.types & own_type != 0 && it.operand_buckets & !operand_buckets == 0 && (operand_types == 0 || it.operand_types & operand_types != 0);
-        for &Candidate { production, .. } in buckets.flat_map(|bucket| grammar.productions(family, bucket)).filter(is_possible) {
+        let buckets =
+            std::iter::from_fn(|| (left != 0).then(|| left.trailing_zeros() as usize).inspect(|_| left &= left - 1));
+        let is_possible = |it: &&Candidate| {
+            it.types & own_type != 0
+                && it.operand_buckets & !operand_buckets == 0
+                && (operand_types == 0 || it.operand_types & operand_types != 0)
+        };
+        for &Candidate { production, .. } in
+            buckets.flat_map(|bucket| grammar.productions(family, bucket)).filter(is_possible)
+        {
             matching::find(grammar, &mut self.forest, production, class, &mut self.scratch);
             self.matches.extend(self.scratch.drain(..).map(|slots| Match { production, slots, run: NONE }));
         }

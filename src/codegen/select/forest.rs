@@ -32,6 +32,7 @@ pub struct Rewriters {
     /// All the rules. It is made on first use.
     folding: OnceLock<Saturator>,
     all: Vec<Arc<Rule>>,
+    folds: Rules,
     word_bits: u32,
 }
 
@@ -50,8 +51,7 @@ impl Rewriters {
     pub fn new(rules: TargetRules, folds: &Rules, word_bits: u32) -> Rewriters {
         let (expansions, light) = (Saturator::new(&rules.expansions), Saturator::new(&rules.alternatives));
         let for_vectors = [&rules.expansions[..], &rules.for_vectors].concat();
-        let equalities = folds.list.iter().filter(|rule| rule.licence.is_none()).cloned();
-        let all = equalities.chain(rules.expansions).chain(rules.alternatives).chain(rules.others).collect();
+        let all = [rules.expansions, rules.alternatives, rules.others].concat();
         Rewriters {
             expansions,
             vector_expansions: OnceLock::new(),
@@ -59,8 +59,17 @@ impl Rewriters {
             light,
             folding: OnceLock::new(),
             all,
+            folds: folds.clone(),
             word_bits,
         }
+    }
+
+    /// The optimiser has run the decision procedures already.
+    fn folding(&self) -> &Saturator {
+        self.folding.get_or_init(|| Saturator {
+            matcher: Saturator::of(&self.folds).matcher.with(&self.all),
+            procedures: Vec::new(),
+        })
     }
 }
 
@@ -123,13 +132,9 @@ impl Loaded {
                 Term::Apply(head, flags, args) => {
                     let args = args.iter().map(|&arg| loaded.ids[usize::from(arg)]).collect();
                     match *head {
-                        Head::Op(op) => loaded.operation(
-                            op,
-                            *ty,
-                            args,
-                            if assumes_flags { *flags } else { Flags::NONE },
-                            word_bits,
-                        ),
+                        Head::Op(op) => {
+                            loaded.operation(op, *ty, args, if assumes_flags { *flags } else { Flags::NONE }, word_bits)
+                        }
                         _ if region.action() == Some(index) => loaded.leaf(Leaf::Apply(*head, args), *ty),
                         _ => loaded.shared_leaf(*head, args, *ty),
                     }
@@ -184,11 +189,7 @@ impl Loaded {
         if matches!(expanded, Stop::Solved | Stop::Contradiction) {
             return expanded;
         }
-        let saturator = if region.depth <= Depth::Light {
-            &rewriters.light
-        } else {
-            rewriters.folding.get_or_init(|| Saturator::new(&rewriters.all))
-        };
+        let saturator = if region.depth <= Depth::Light { &rewriters.light } else { rewriters.folding() };
         let budget = budget(region.depth, self.graph.nodes().len());
         let stop = saturator.run(&mut self.graph, &goal(budget), &mut ());
         self.vary_masks();

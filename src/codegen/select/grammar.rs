@@ -51,7 +51,8 @@ impl Candidate {
             _ => 1 << CONSTANTS,
         };
         let args = if let Pattern::Node { args, .. } = &meaning.pattern { &args[..] } else { &[] };
-        let result_types = type_bits(&instruction.operands[meaning.result].types) & type_bits(&description.kind(meaning.kind).types);
+        let result_types =
+            type_bits(&instruction.operands[meaning.result].types) & type_bits(&description.kind(meaning.kind).types);
         Candidate {
             production,
             types: result_types & types_of(&meaning.pattern),

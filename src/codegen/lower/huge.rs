@@ -1,0 +1,104 @@
+//! Integers of more than 128 bits, as far as C's bit-fields need them: logic, shifts by constants, and casts.
+//!
+//! Such a value is an aggregate of 64-bit limbs, the lowest first. The last may be narrower.
+
+use super::{Lowering, Parts, Val};
+use crate::ir::{Def, Op, Shape, Type, Value};
+
+const LIMB: u32 = 64;
+
+/// Each limb's type and its offset in memory. The width is a whole number of bytes.
+pub(super) fn limbs(bits: u32, big_endian: bool) -> impl Iterator<Item = (Type, u64)> {
+    (0..bits).step_by(LIMB as usize).map(move |low| {
+        let own = LIMB.min(bits - low);
+        (Type::int(own), u64::from(if big_endian { bits - low - own } else { low } / 8))
+    })
+}
+
+/// The two's complement of a decimal literal, in `count` limbs.
+fn decimal(text: &str, count: usize) -> Option<Vec<u64>> {
+    let (digits, mut limbs) =
+        (if text == "zeroinitializer" { "0" } else { text.trim_start_matches('-') }, vec![0u64; count]);
+    let mut scale = |factor: u128, added: u128, flip: u64| {
+        limbs.iter_mut().fold(added, |carry, limb| {
+            let sum = u128::from(*limb ^ flip) * factor + carry;
+            *limb = sum as u64;
+            sum >> LIMB
+        });
+    };
+    digits.chars().try_for_each(|digit| digit.to_digit(10).map(|digit| scale(10, digit.into(), 0)))?;
+    if text.starts_with('-') {
+        scale(1, 1, u64::MAX);
+    }
+    Some(limbs)
+}
+
+impl Lowering<'_> {
+    pub(super) fn is_huge(&self, ty: Type) -> bool {
+        matches!(self.function.shapes.get(ty), Some(Shape::WideInt(_)))
+    }
+
+    pub(super) fn huge_constant(&mut self, ty: Type, text: &str) -> Option<Parts> {
+        let members = self.members(ty);
+        let limbs = decimal(text, members.len())?;
+        Some(members.iter().zip(limbs).flat_map(|(&(ty, _), limb)| self.splat(ty, limb.into()).parts).collect())
+    }
+
+    /// Any integer as `count` whole limbs.
+    fn extended_limbs(&mut self, value: Value, extension: Op, count: usize) -> Option<Vec<Val>> {
+        let mut limbs: Vec<Val> = self.member_values(value).into_vec();
+        let top = limbs.pop().filter(|top| top.ty.is_int() && !top.ty.is_vector())?;
+        for low in (0..top.ty.bits()).step_by(LIMB as usize) {
+            let shifted = self.by(if extension == Op::SExt { Op::AShr } else { Op::LShr }, &top, low.into());
+            limbs.push(self.resize(&shifted, LIMB, extension));
+        }
+        let last = limbs.last()?.clone();
+        let filler =
+            if extension == Op::SExt { self.by(Op::AShr, &last, (LIMB - 1).into()) } else { self.splat(last.ty, 0) };
+        limbs.resize(count, filler);
+        Some(limbs)
+    }
+
+    pub(super) fn huge_operator(&mut self, value: Value, opcode: &str) -> Option<Parts> {
+        let (data, op) = (&self.function[value], Op::from_name(opcode)?);
+        let (members, first) = (self.members(data.ty), *data.operands.first()?);
+        let count = data.ty.bits().div_ceil(LIMB).max(members.len() as u32) as usize;
+        let extension = if matches!(op, Op::SExt | Op::AShr) { Op::SExt } else { Op::ZExt };
+        let limbs = match op {
+            Op::Trunc | Op::ZExt | Op::SExt => self.extended_limbs(first, extension, count)?,
+            Op::And | Op::Or | Op::Xor => {
+                let (a, b) = (self.member_values(first), self.member_values(*data.operands.get(1)?));
+                a.iter().zip(&b).map(|(a, b)| self.same(op, &[a, b])).collect()
+            }
+            Op::Shl | Op::LShr | Op::AShr => {
+                let Def::Verbatim(amount) = &self.function[*data.operands.get(1)?].def else { return None };
+                let limbs = self.extended_limbs(first, extension, count + 1)?;
+                self.shifted_limbs(op, &limbs, amount.parse::<u32>().ok()?.into())
+            }
+            _ => return None,
+        };
+        if self.is_huge(data.ty) {
+            return Some(
+                members
+                    .iter()
+                    .zip(&limbs)
+                    .flat_map(|(&(ty, _), limb)| self.resize(limb, ty.bits(), Op::ZExt).parts)
+                    .collect(),
+            );
+        }
+        let whole = Val {
+            ty: Type::int(LIMB * limbs.len() as u32),
+            parts: limbs.iter().flat_map(|limb| limb.parts.clone()).collect(),
+        };
+        Some(self.resize(&whole, data.ty.bits(), Op::ZExt).parts)
+    }
+
+    /// The last limb is what lies above the value.
+    fn shifted_limbs(&mut self, op: Op, limbs: &[Val], amount: i64) -> Vec<Val> {
+        let (zero, right) = (self.splat(Type::int(LIMB), 0), if op == Op::Shl { -amount } else { amount });
+        let at = |index: i64| usize::try_from(index).map_or(&zero, |index| &limbs[index.min(limbs.len() - 1)]);
+        let within = self.splat(zero.ty, right.rem_euclid(LIMB.into()) as u128);
+        let lowest = (0..limbs.len() as i64 - 1).map(|index| index + right.div_euclid(LIMB.into()));
+        lowest.map(|low| self.same(Op::Fshr, &[at(low + 1), at(low), &within])).collect()
+    }
+}
