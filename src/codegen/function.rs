@@ -138,6 +138,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn lower(&self, original: &'a Function) -> Result<Lowered<'_>, String> {
+        self.machine.finisher().map_or(Ok(()), |finisher| finisher.admit(self.module, original))?;
         let (selector, mut function) = (self.selector(original), original.clone());
         let unlikely_edges = hints::strip(self.module, &mut function);
         self.engine.optimize(self.module, &mut function);
@@ -153,11 +154,18 @@ impl<'a> Session<'a> {
 
     pub fn function(&self, function: &'a Function) -> Result<Compiled, String> {
         let lowered = self.lower(function)?;
+        if let Some(finisher) = self.machine.finisher() {
+            let (body, mut out) = (lowered.select(&Vec::new(), |_, _, _| {})?, self.heading(function, &lowered)?);
+            let note = finisher.function(&mut out, self.symbols.get(function.symbol).0, function, &body)?;
+            let summary = self.summary(function, &lowered, &body);
+            return Ok(Compiled { text: out.text, pool: Vec::new(), note, summary });
+        }
         let body = lowered.best_body(self.machine)?;
         let allocated = allocate(&body, lowered.flow.needs, lowered.selector.description(), self.machine)?;
         Ok(Compiled {
             text: self.write(function, &lowered, &body, &allocated)?,
             pool: body.placed.iter().flat_map(|placed| placed.selection.pool.clone()).collect(),
+            note: String::new(),
             summary: self.summary(function, &lowered, &body),
         })
     }
@@ -191,6 +199,15 @@ impl<'a> Session<'a> {
         Ok(Listing { next_best: listings, ..best })
     }
 
+    /// A function's section and binding.
+    fn heading<'s>(&'s self, function: &Function, lowered: &Lowered<'s>) -> Result<Assembly<'s>, String> {
+        let mut out = Assembly::new(lowered.selector.description(), &lowered.selector.grammar.features);
+        let mut writer = Writer { out: &mut out, module: self.module, symbols: &self.symbols };
+        writer.section(self.module.symbol(function.symbol), ".text", "ax")?;
+        writer.declare(function.symbol);
+        Ok(out)
+    }
+
     fn write(
         &self,
         function: &Function,
@@ -200,10 +217,7 @@ impl<'a> Session<'a> {
     ) -> Result<String, String> {
         let (id, machine) = (function.symbol, self.machine);
         let (symbol, (name, _)) = (self.module.symbol(id), self.symbols.get(id));
-        let mut out = Assembly::new(lowered.selector.description(), &lowered.selector.grammar.features);
-        let mut writer = Writer { out: &mut out, module: self.module, symbols: &self.symbols };
-        writer.section(symbol, ".text", "ax")?;
-        writer.declare(id);
+        let mut out = self.heading(function, lowered)?;
         emit!(
             out,
             ".p2align {}\n\t.type {name},%function",

@@ -35,6 +35,8 @@ pub struct Session<'a> {
 pub struct Compiled {
     pub text: String,
     pub pool: Vec<Vec<u8>>,
+    /// What a [`Finisher`](targets::generic::Finisher) says of it at the end of the module.
+    pub note: String,
     pub summary: CompiledFunction,
 }
 
@@ -67,7 +69,7 @@ impl<'a> Session<'a> {
                 Arc::clone(by_features.entry(features).or_insert_with_key(new_selector))
             });
         }
-        let machine = compiler.built_in.map_or(&Generic as &dyn Machine, |target| target.machine);
+        let machine = compiler.built_in.map_or(&Generic { finisher: None } as &dyn Machine, |target| target.machine);
         Ok(Session { compiler, module, symbols, machine, engine: Engine::new(&compiler.optimizer, None), selectors })
     }
 
@@ -103,12 +105,14 @@ impl<'a> Session<'a> {
             compiler.description.features(compiler.processor.as_deref().unwrap_or_default(), &compiler.features);
         let mut out = Assembly::new(&compiler.description, &features);
         let (mut functions, mut skipped, mut pool) = (Vec::new(), Vec::new(), Vec::new());
+        let mut notes = String::new();
         self.machine.header(&mut out);
         for result in self.each_function(|function| self.function(function)) {
             match result {
                 Ok(compiled) => {
                     out.text.push_str(&compiled.text);
                     pool.extend(compiled.pool);
+                    notes.push_str(&compiled.note);
                     functions.push(compiled.summary);
                 }
                 Err(error) => skipped.push(error),
@@ -123,6 +127,7 @@ impl<'a> Session<'a> {
             }
         }
         writer.pool(pool);
+        self.machine.finisher().into_iter().for_each(|finisher| finisher.module(&mut out, &notes));
         emit!(out, ".section .note.GNU-stack,\"\",%progbits");
         self.checked(Code { assembly: out.text, functions, skipped })
     }

@@ -42,7 +42,8 @@ impl<'a> Parser<'a> {
                 attributes.passing = Passing::ByVal(self.ty()?);
                 self.expect(b')')?;
             }
-            "byval" | "inreg" | "nest" | "inalloca" | "preallocated" | "swiftself" | "swiftasync" | "swifterror" => {
+            "byval" | "byref" | "inreg" | "nest" | "inalloca" | "preallocated" | "swiftself" | "swiftasync"
+            | "swifterror" => {
                 attributes.passing = Passing::Special;
             }
             "align" => {

@@ -118,6 +118,8 @@ pub struct Description {
     pub saved: PRegSet,
     /// Those of `saved` of which a call keeps only the scalar part.
     pub half_saved: PRegSet,
+    /// How every parameter arrives, if not as its type's home has it.
+    pub parameter_kind: Option<KindId>,
     pub stack_pointer: Option<PReg>,
     pub frame_pointer: Option<PReg>,
     layout: Option<Layout>,

@@ -93,6 +93,10 @@ impl Draft {
             "stack-pointer" => self.description.stack_pointer = Some(self.register(entry.take()?)?),
             "frame-pointer" => self.description.frame_pointer = Some(self.register(entry.take()?)?),
             "kind" => self.new_kind(entry)?,
+            "parameters" => {
+                let item = entry.take()?;
+                self.description.parameter_kind = Some(self.register_kind(item, item.word()?)?);
+            }
             "home" => {
                 let item = entry.take()?;
                 let (kind, types) = (self.register_kind(item, item.word()?)?, self.types(entry.take()?)?);

@@ -162,7 +162,7 @@ impl Lowering<'_> {
             .kind_held_as(Holder::Register(register.class(), upper))
             .filter(|_| upper != Upper::Anything);
         let node = self.leaf(
-            Content::Given(kind.unwrap_or(self.description.plain(home))),
+            Content::Given(kind.or(self.description.parameter_kind).unwrap_or(self.description.plain(home))),
             if is_extended { argument.ty } else { slot.ty },
         );
         gives.push((node, register));

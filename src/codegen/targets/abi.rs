@@ -3,6 +3,7 @@
 use regalloc2::PReg;
 use smallvec::SmallVec;
 
+use super::generic::Finisher;
 use crate::codegen::description::Description;
 use crate::codegen::flow::{Handover, Needs};
 use crate::codegen::text::Assembly;
@@ -175,6 +176,11 @@ pub trait Machine: Send + Sync {
 
     /// The base-2 logarithms of the alignments of functions and of loops.
     fn code_alignment(&self) -> (u32, u32);
+
+    /// What writes the selected instructions, if registers are not allocated as for other targets.
+    fn finisher(&self) -> Option<&dyn Finisher> {
+        None
+    }
 
     /// Directives for the top of the file.
     fn header(&self, _out: &mut Assembly) {}

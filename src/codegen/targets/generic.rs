@@ -1,12 +1,29 @@
-//! The machine behind a target file. Its code is listed over virtual registers, so it needs no frame.
+//! The machine without a frame: that of a target file, whose code is listed over virtual registers, and that of a
+//! target which numbers its registers itself.
 
 use regalloc2::{PReg, RegClass};
 
 use super::abi::{Argument, Assignment, Frame, Machine, Passed, Place, Slot, Transfer, Variadic};
+use crate::codegen::body::Body;
 use crate::codegen::description::Description;
 use crate::codegen::text::Assembly;
+use crate::ir::{Function, Module};
 
-pub struct Generic;
+/// Takes the place of register allocation and emission.
+pub trait Finisher: Send + Sync {
+    /// Names what the target cannot compile, before any work is done.
+    fn admit(&self, module: &Module, function: &Function) -> Result<(), String>;
+
+    /// Writes a function from its label on, and gives a note on it for the end of the module.
+    fn function(&self, out: &mut Assembly, name: &str, function: &Function, body: &Body) -> Result<String, String>;
+
+    /// Completes the text of a module, given the notes on its functions.
+    fn module(&self, out: &mut Assembly, notes: &str);
+}
+
+pub struct Generic {
+    pub finisher: Option<&'static dyn Finisher>,
+}
 
 /// Each part stays in the virtual register that holds it. The register named here is never looked at.
 fn in_place(arguments: &[Argument]) -> Vec<Passed> {
@@ -40,6 +57,10 @@ impl Machine for Generic {
     fn jump(&self, _: &mut Assembly, _: &str) {}
 
     fn transfer(&self, _: &mut Assembly, _: Transfer, _: bool) {}
+
+    fn finisher(&self) -> Option<&dyn Finisher> {
+        self.finisher
+    }
 
     fn code_alignment(&self) -> (u32, u32) {
         (0, 0)
