@@ -2,6 +2,7 @@
 
 mod aarch64;
 pub mod abi;
+mod amdgpu;
 mod distant;
 pub mod generic;
 mod i686;
@@ -40,6 +41,7 @@ pub const ALL: &[&BuiltIn] = &[
     &systemz::TARGET,
     &i686::TARGET,
     &aarch64::TARGET,
+    &amdgpu::TARGET,
 ];
 
 /// The target for a triple. Its system, if it names one, must use ELF and the Linux calling convention.
