@@ -207,6 +207,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call_library(&mut self, name: &str, result: Type, args: &[(Val, Passing)]) -> Val {
+        if !self.selector.grammar.has(Action::Call) {
+            self.refuse(format!("what `{name}` does: the target has neither an instruction for it nor calls"));
+        }
         let callee = self.anchored(Anchor::Symbol(name.into(), KindId::FAR), 0);
         let arguments =
             args.iter().map(|(value, passing)| (value.clone(), self.describe(value.ty, *passing, true))).collect();
