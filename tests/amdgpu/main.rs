@@ -175,7 +175,7 @@ fn lanes_are_loaded_and_stored_together() {
 #[test]
 fn signs_and_small_constants_are_operands() {
     let assembly = assembly(KERNELS).unwrap();
-    assert!(instructions(&assembly, "modifiers").contains("-|s2|, 4.0"), "{assembly}");
+    assert!(instructions(&assembly, "modifiers").contains("|s6|, -4.0"), "{assembly}");
     assert!(!instructions(&assembly, "adds_nothing").contains("v_add_f32"));
 }
 
