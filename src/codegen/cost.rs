@@ -10,6 +10,22 @@ pub(super) const COPY: Costs = Costs { weight: 1.0, size: 3.0, latency: 0.5, thr
 const TIE_BREAK: f64 = 1.0 / 128.0;
 
 /// Prices the instructions of a target. Selection minimises the sum of the prices of a region's instructions.
+///
+/// ```
+/// use eggcombine::{Compiler, CostModel, Costs, Module};
+///
+/// struct SlowProducts;
+/// impl CostModel for SlowProducts {
+///     fn price(&self, name: &str, costs: &Costs) -> Option<f64> {
+///         Some(if name.starts_with("imul") { 20.0 } else { costs.weight })
+///     }
+/// }
+///
+/// let module = Module::parse("define i64 @f(i64 %x) {\n  %r = mul i64 %x, 4130\n  ret i64 %r\n}\n")?;
+/// let code = Compiler::for_target("x86_64")?.cost(SlowProducts).compile(&module)?;
+/// assert!(!code.assembly().contains("imul"));
+/// # Ok::<(), eggcombine::Error>(())
+/// ```
 pub trait CostModel: Send + Sync {
     /// The price of the instruction or operand form with this name in the target's description, or `None` to forbid
     /// it. A register copy is named `copy`. A price that is negative or not finite forbids it too.

@@ -190,6 +190,7 @@ impl Lowering<'_> {
         let mut arguments = Vec::with_capacity(call.arguments.len());
         for (index, (attributes, &operand)) in call.arguments.iter().zip(&data.operands[1..]).enumerate() {
             let is_named = call.named_arguments.is_none_or(|named| index < named);
+            self.check_passable(self.function[operand].ty);
             let members = self.describe_members(self.function[operand].ty, attributes, is_named);
             arguments.extend(self.member_values(operand).into_iter().zip(members));
         }

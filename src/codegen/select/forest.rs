@@ -118,7 +118,7 @@ fn budget(depth: Depth, nodes: usize) -> Budget {
         Depth::Expanding => Budget { rounds: 0, nodes, slack: 0 },
         Depth::Light => Budget { rounds: 2, nodes: 2 * nodes + 16, slack: 4 },
         Depth::Folding => Budget { rounds: 5, nodes: 2 * nodes + 80, slack: 4 },
-        Depth::Thorough => Budget { rounds: 12, nodes: 2 * nodes + 600, slack: 6 },
+        Depth::Thorough => Budget { rounds: 24, nodes: 2 * nodes + 1500, slack: 4 },
     }
 }
 
