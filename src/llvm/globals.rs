@@ -172,6 +172,7 @@ impl Parser<'_> {
         if !is_listed {
             return self.expect_end();
         } else if self.qualifier(symbol, qualifiers)? {
+            return Ok(());
         } else if self.eat_word("section") {
             symbol.section = Some(self.take(Tag::String, "the section's name")?);
         } else if self.eat_word("align") {

@@ -13,7 +13,7 @@ use crate::llvm;
 use crate::semantics::{self, Domain, class_test};
 
 /// Each use of an undef value copies its computation, so a formula can grow quickly. Past this size, give up.
-const MAX_NODES: usize = 100_000;
+const MAX_NODES: usize = 40_000;
 const MAX_LANES: usize = 1024;
 
 /// Why code cannot be interpreted.
@@ -115,15 +115,15 @@ impl<'a> Machine<'a> {
 
     /// One use of a value.
     pub fn read(&mut self, value: Value) -> Result<Vec<Lane>, Unsupported> {
+        if self.world.formula.size() > MAX_NODES {
+            return Err("the code is too large".to_owned());
+        }
         let Some(held) = self.values.get_mut(&value) else { return self.constant(value) };
         if !std::mem::replace(&mut held.is_used, true) || held.undefs.is_empty() {
             self.undefs.extend(&held.undefs);
             return Ok(held.lanes.clone());
         }
         let (formula, origins) = (&mut self.world.formula, &mut self.world.origins);
-        if formula.size() > MAX_NODES {
-            return Err("the code is too large, with a choice for each use of a value that may be undef".to_owned());
-        }
         let renewed: Vec<_> = held.undefs.iter().map(|&old| (old, formula.choice(formula.type_of(old)))).collect();
         for &(old, new) in &renewed {
             self.undefs.push(new);

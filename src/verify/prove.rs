@@ -11,6 +11,9 @@ use super::{integers, smt, weaken};
 use crate::Error;
 use crate::ir::mask;
 
+/// The other methods do work for each pair of nodes, so a larger goal is only put as a circuit.
+const MAX_REWRITTEN_NODES: usize = 2000;
+
 /// A way to put a goal to the solver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -42,10 +45,12 @@ pub type Favourites = [Option<Method>; 2];
 /// The methods worth trying, in order.
 fn methods(formula: &Formula, goal: Term) -> Vec<Method> {
     use Primitive::*;
-    if has_floats(formula, goal) {
+    let cone = formula.cone(&[goal]);
+    if cone.len() > MAX_REWRITTEN_NODES {
+        return vec![Method::Circuit];
+    } else if has_floats(formula, goal) {
         return vec![Method::WithoutRounding, Method::Circuit];
     }
-    let cone = formula.cone(&[goal]);
     let has = |test: fn(Primitive) -> bool| cone.iter().any(|&term| test(formula[term].primitive));
     let is_only_bounded = |&term: &Term| match formula[term].primitive {
         And | Or | Xor => formula[term].width > 1 && formula.known(formula[term].args[1]).is_none(),

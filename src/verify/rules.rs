@@ -16,8 +16,8 @@ use super::typing::{self, FLOATS, typings};
 use super::{Verifier, reals, smt};
 use crate::Error;
 use crate::hash::Map;
-use crate::ir::{Op, Type};
-use crate::rules::{Rule, Rules, TermKind};
+use crate::ir::Type;
+use crate::rules::{Rule, Rules};
 
 /// The widths at which a rule is proved.
 const LISTED_WIDTHS: [u32; 6] = [1, 8, 16, 32, 33, 64];
@@ -92,7 +92,7 @@ impl Verifier {
             family: first.family.to_string(),
             line: first.line,
             text: first.text.to_string(),
-            has_floats: typings(first, &LISTED_WIDTHS, &[]).iter().all(|types| types.iter().any(|ty| ty.is_float())),
+            has_floats: typing::has_floats(first),
             status: outcome.status,
             proved: labels(true),
             unproved: labels(false),
@@ -114,7 +114,7 @@ pub fn by_name(rules: &[Arc<Rule>]) -> Vec<Vec<&Rule>> {
 /// Over the reals every float is a double, unless the rule looks at its bits.
 fn typings_for(rule: &Rule, widths: &[u32]) -> Vec<Vec<Type>> {
     let mut all = typings(rule, widths, &FLOATS);
-    if is_over_reals(rule) && !rule.terms.iter().any(|term| matches!(term.kind, TermKind::Apply(Op::Bitcast, ..))) {
+    if is_over_reals(rule) && !typing::reads_float_bits(rule) {
         all.iter_mut().flatten().filter(|ty| ty.is_float()).for_each(|ty| *ty = Type::DOUBLE);
         all.dedup();
     }

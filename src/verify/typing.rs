@@ -76,6 +76,17 @@ fn fits(rule: &Rule, matched: &[TermId], types: &[Type]) -> bool {
     })
 }
 
+/// Whether some value of the rule must be a float.
+pub fn has_floats(rule: &Rule) -> bool {
+    let is_float =
+        |slot: &Slot| matches!(slot, Slot::Free(Kinds::FLOAT)) || matches!(slot, Slot::Fixed(ty) if ty.is_float());
+    rule.slots.iter().any(is_float) || reads_float_bits(rule)
+}
+
+pub fn reads_float_bits(rule: &Rule) -> bool {
+    rule.terms.iter().any(|term| matches!(term.kind, TermKind::Apply(Op::Bitcast, ..)))
+}
+
 /// The free types of a typing, as in `i8` or `i8,i32`.
 pub fn label(rule: &Rule, types: &[Type]) -> String {
     let free = rule.slots.iter().zip(types).filter(|(slot, _)| matches!(slot, Slot::Free(_)));
