@@ -90,7 +90,7 @@ pub struct Diagnostic {
 }
 
 /// How many bytes of a long line are shown on either side of a fault.
-const EXCERPT_REACH: usize = 200;
+const EXCERPT_REACH: usize = 500;
 
 impl Error {
     /// A fault at the bytes `place` of `text`.
@@ -114,10 +114,15 @@ impl Error {
 impl Diagnostic {
     /// The cause, the place, and the line with the fault underlined.
     pub fn render(&self) -> String {
-        let place = annotate_snippets::Origin::path(&self.file).line(self.line).char_column(self.column);
-        let marked = AnnotationKind::Primary.span(self.marked.clone());
-        let snippet = Snippet::source(&self.excerpt).line_start(self.line).annotation(marked);
-        Renderer::plain().render(&[Level::ERROR.primary_title(&self.message).element(place).element(snippet)])
+        let title = Level::ERROR.primary_title(&self.message);
+        // The renderer counts the column itself, so it must be given the line from its start or not at all.
+        let report = if self.excerpt[..self.marked.start].chars().count() + 1 == self.column {
+            let marked = AnnotationKind::Primary.span(self.marked.clone());
+            title.element(Snippet::source(&self.excerpt).path(&self.file).line_start(self.line).annotation(marked))
+        } else {
+            title.element(annotate_snippets::Origin::path(&self.file).line(self.line).char_column(self.column))
+        };
+        Renderer::plain().render(&[report])
     }
 }
 

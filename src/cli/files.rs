@@ -16,17 +16,26 @@ pub fn failure(action: &'static str, path: &Path) -> impl Fn(io::Error) -> Failu
     move |cause| Failure::File { action, path: path.display().to_string(), cause }
 }
 
+/// Stops just past the longest text that is accepted, so that an endless input is refused too.
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (limit, mut bytes) = (Module::MAX_BYTES as u64 + 1, Vec::new());
+    if is_standard(path) {
+        io::stdin().take(limit).read_to_end(&mut bytes)?;
+    } else {
+        let file = fs::File::open(path)?;
+        bytes.reserve_exact(file.metadata()?.len().min(limit) as usize);
+        file.take(limit).read_to_end(&mut bytes)?;
+    }
+    if bytes.len() > Module::MAX_BYTES { Err(io::Error::other("a file may be at most 1 GiB")) } else { Ok(bytes) }
+}
+
 pub fn read_text(path: &Path) -> Result<String, Failure> {
-    fs::read_to_string(path).map_err(failure("read", path))
+    read(path).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)).map_err(failure("read", path))
 }
 
 pub fn read_module(path: &Path) -> Result<Module, Failure> {
-    if !is_standard(path) {
-        return Ok(Module::parse_bytes(&path.display().to_string(), fs::read(path).map_err(failure("read", path))?)?);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map_err(failure("read", path))?;
-    Ok(Module::parse_bytes("<stdin>", bytes)?)
+    let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
+    Ok(Module::parse_bytes(&name, read(path).map_err(failure("read", path))?)?)
 }
 
 /// A reader that has gone away is no error.

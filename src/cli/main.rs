@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod compile;
+mod completions;
 mod explain;
 mod exploring;
 mod files;
@@ -41,6 +42,7 @@ enum Command {
     /// Work with rules
     #[command(subcommand)]
     Rules(RulesCommand),
+    Completions(completions::Completions),
 }
 
 #[derive(Subcommand)]
@@ -76,6 +78,7 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Opt(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Completions(command) => command.run(),
         Command::Compare(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Mine(command) => command.run(),

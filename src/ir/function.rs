@@ -192,7 +192,12 @@ pub struct Function {
     /// An unchanged function is copied from the text.
     pub changed: bool,
     constants: Map<(Type, Def), Value>,
+    /// By wide user and operand, where that operand stands or has stood. A phi can have thousands.
+    wide_uses: Map<(Value, Value), SmallVec<[u32; 4]>>,
 }
+
+/// The operands of an instruction with more than this are found through a table, not by a search.
+const WIDE: usize = 32;
 
 /// The room left between the orders of neighbours, and the part of it that one insertion takes.
 const ORDER_GAP: u64 = 1 << 32;
@@ -226,6 +231,7 @@ impl Function {
             operand_places: Vec::new(),
             changed: false,
             constants: Map::default(),
+            wide_uses: Map::default(),
         }
     }
 
@@ -249,8 +255,17 @@ impl Function {
     pub fn users(&self, value: Value) -> impl DoubleEndedIterator<Item = Value> + '_ {
         self[value].users.iter().copied().filter(move |&user| {
             let data = &self[user];
-            data.block.is_some() && data.def != Def::Debug && data.operands.contains(&value)
+            data.block.is_some() && data.def != Def::Debug && self.has_operand(user, value)
         })
+    }
+
+    fn has_operand(&self, user: Value, operand: Value) -> bool {
+        let operands = &self[user].operands;
+        if operands.len() <= WIDE {
+            return operands.contains(&operand);
+        }
+        let mut places = self.wide_uses.get(&(user, operand)).into_iter().flatten();
+        places.any(|&index| operands.get(index as usize) == Some(&operand))
     }
 
     pub fn only_user(&self, value: Value) -> Option<Value> {
@@ -349,16 +364,20 @@ impl Function {
     /// Records `user` as a user of each of its operands.
     pub fn count_operands(&mut self, user: Value) {
         for index in 0..self[user].operands.len() {
-            self.add_use(user, self[user].operands[index]);
+            self.add_use(user, index);
         }
     }
 
-    fn add_use(&mut self, user: Value, operand: Value) {
-        let counts = self[user].def != Def::Debug;
+    fn add_use(&mut self, user: Value, index: usize) {
+        let (operand, counts) = (self[user].operands[index], self[user].def != Def::Debug);
+        let is_wide = self[user].operands.len() > WIDE;
         let data = &mut self.values[operand.index()];
         if !data.def.is_constant() {
             data.uses += u32::from(counts);
             data.users.push(user);
+            if is_wide {
+                self.wide_uses.entry((user, operand)).or_default().push(index as u32);
+            }
         }
     }
 
@@ -373,7 +392,7 @@ impl Function {
         let old = std::mem::replace(&mut data.operands[index], operand);
         data.source.operands_changed = true;
         self.drop_use(user, old);
-        self.add_use(user, operand);
+        self.add_use(user, index);
         self.changed = true;
     }
 
@@ -399,8 +418,12 @@ impl Function {
     /// Makes every user of `old`, debug records too, use `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
         for user in std::mem::take(&mut self.values[old.index()].users) {
-            for index in 0..self[user].operands.len() {
-                if self[user].block.is_some() && self[user].operands[index] == old {
+            let count = self[user].operands.len();
+            let listed =
+                if count > WIDE { self.wide_uses.remove(&(user, old)).unwrap_or_default() } else { SmallVec::new() };
+            for index in (0..if count > WIDE { 0 } else { count }).chain(listed.into_iter().map(|index| index as usize))
+            {
+                if self[user].block.is_some() && self[user].operands.get(index) == Some(&old) {
                     self.set_operand(user, index, new);
                 }
             }

@@ -13,9 +13,6 @@ use crate::error::{Error, normalized};
 use crate::hash::Map;
 use crate::ir::{FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
 
-/// Places in the text are 32-bit numbers.
-const MAX_BYTES: usize = 1 << 30;
-
 /// How many bytes of a long message are kept at either end.
 const MESSAGE_REACH: usize = 150;
 
@@ -23,6 +20,9 @@ const MESSAGE_REACH: usize = 150;
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
 impl Module {
+    /// The longest text that is read: 1 GiB.
+    pub const MAX_BYTES: usize = 1 << 30;
+
     /// Reads LLVM IR in its text form.
     ///
     /// # Errors
@@ -78,7 +78,11 @@ fn one_line(message: &str) -> String {
 }
 
 fn check_size(file: &str, size: usize) -> Result<(), Error> {
-    if size > MAX_BYTES { Err(Error::at(file, "", 0..0, "a module may be at most 1 GiB of text")) } else { Ok(()) }
+    if size > Module::MAX_BYTES {
+        Err(Error::at(file, "", 0..0, "a module may be at most 1 GiB of text"))
+    } else {
+        Ok(())
+    }
 }
 
 /// Writes each byte that is not UTF-8 as the escape that means it in a string.

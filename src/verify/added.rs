@@ -150,7 +150,7 @@ fn write(Side(module, function): Side, keeps_flags: bool) -> Result<Written, Err
             }
             _ => {
                 return Err(fault(
-                    "a rule is one block of at most 250 integer and float operations, on parameters and numbers",
+                    "a rule is one short block of integer and float operations, on parameters and numbers",
                 ));
             }
         }

@@ -273,7 +273,7 @@ impl<'a> Machine<'a> {
             }
             Def::ExtractLane => vec![self.pick(&operands[0], operands[1][0])],
             Def::InsertLane => self.insert(&operands[0], operands[1][0], operands[2][0]),
-            Def::Shuffle => self.shuffle(&operands[..2].concat(), &self.function[data.operands[2]]),
+            Def::Shuffle => self.shuffle(&operands[..2].concat(), data),
             _ => return self.unsupported(value),
         };
         self.define(value, lanes);
@@ -404,10 +404,18 @@ impl<'a> Machine<'a> {
         positions.into_iter().zip(lanes).map(lane).collect()
     }
 
-    fn shuffle(&mut self, lanes: &[Lane], mask: &ValueData) -> Vec<Lane> {
-        let poison = Lane { poison: self.world.formula.truth(true), ..lanes[0] };
-        (0..mask.ty.lane_count())
-            .map(|index| if let Some(ir::Lane::Bits(from)) = mask.lane(index) { lanes[from as usize] } else { poison })
-            .collect()
+    /// Each pick of a lane that is written as `undef` is a use of its own.
+    fn shuffle(&mut self, lanes: &[Lane], data: &ValueData) -> Vec<Lane> {
+        let (function, half) = (self.function, lanes.len() / 2);
+        let lane = |index: usize| match function[data.operands[2]].lane(index) {
+            Some(ir::Lane::Bits(from)) => {
+                match function[data.operands[from as usize / half]].lane(from as usize % half) {
+                    Some(written) => self.literal(written, data.ty.lane()),
+                    None => lanes[from as usize],
+                }
+            }
+            _ => self.literal(ir::Lane::Poison, data.ty.lane()),
+        };
+        (0..data.ty.lane_count()).map(lane).collect()
     }
 }

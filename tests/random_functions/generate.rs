@@ -212,6 +212,12 @@ impl Generator {
     }
 
     fn body(&mut self) {
+        // A function of many blocks takes the optimiser's path for large ones.
+        for _ in 0..if self.one_in(3) { 4 } else { 0 } {
+            let next = self.fresh();
+            self.text += &format!("  br label %{next}\n");
+            self.start_block(&next);
+        }
         if self.one_in(4) {
             self.instructions(0..3);
             self.branches();

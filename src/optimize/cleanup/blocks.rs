@@ -1,5 +1,6 @@
 //! Branches: on a constant, on a `not`, and to blocks that nothing reaches.
 
+use crate::hash::{Map, Set};
 use crate::ir::{Block, Def, Dominators, Flags, Function, Module, Op, Value, mask};
 use crate::optimize::pass::Pass;
 
@@ -38,18 +39,25 @@ impl Pass<'_> {
     pub fn fold_branches(&mut self) -> bool {
         let decided: Vec<(Block, Block)> =
             self.dominators.order.iter().filter_map(|&block| Some((block, self.decided_successor(block)?))).collect();
+        let mut losers = Vec::new();
         for &(block, taken) in &decided {
-            let mut successors =
-                std::mem::replace(&mut self.function.blocks[block.index()].successors, [taken].as_slice().into());
-            successors.sort_unstable();
-            successors.dedup();
-            for successor in successors {
-                let mut edges_left = usize::from(successor == taken);
-                keep_edges(self.function, successor, move |from| from != block || std::mem::take(&mut edges_left) == 1);
-            }
+            losers.extend(std::mem::replace(
+                &mut self.function.blocks[block.index()].successors,
+                [taken].as_slice().into(),
+            ));
             if let Some(terminator) = self.function[block].last {
                 self.redefine_terminator(terminator, Def::Branch, &[]);
             }
+        }
+        // A phi may lose thousands of edges, so it loses them all at once.
+        losers.sort_unstable();
+        losers.dedup();
+        let taken: &Map<Block, Block> = &decided.iter().copied().collect();
+        for block in losers {
+            let mut seen = Set::default();
+            keep_edges(self.function, block, move |from| {
+                taken.get(&from).is_none_or(|&to| to == block && seen.insert(from))
+            });
         }
         !decided.is_empty()
     }
