@@ -10,6 +10,8 @@ mod hash;
 mod ir;
 mod llvm;
 mod optimize;
+#[cfg(feature = "python")]
+mod python;
 mod rules;
 mod saturate;
 mod semantics;

@@ -138,17 +138,22 @@ fn variants(text: &str) -> Result<Vec<(String, String)>, Error> {
     Ok(found)
 }
 
-/// FileCheck lines for a snippet, with a variable for each local name. Those are plain, so they end at a delimiter.
+/// FileCheck lines for a snippet, with a variable for each instruction's name. Names are plain, so they end at a
+/// delimiter.
 fn check_lines(name: &str, snippet: &str) -> String {
-    let (mut lines, mut bound) = (format!("; CHECK-LABEL: @{name}(\n"), Set::default());
+    let (mut lines, mut defined) = (format!("; CHECK-LABEL: @{name}(\n"), Set::default());
     for line in snippet.lines().skip(1).take_while(|&line| line != "}") {
         let mut pieces = line.split('%');
         lines += &format!("; CHECK-NEXT:  {}", pieces.next().unwrap_or_default());
         for piece in pieces {
             let (local, rest) = piece.split_at(piece.find([' ', ',', ')']).unwrap_or(piece.len()));
             let variable = local.to_uppercase().replace('.', "_");
-            let pattern = if bound.insert(local) { ":%.*" } else { "" };
-            lines += &format!("[[{variable}{pattern}]]{rest}");
+            lines += &match (rest.starts_with(" = "), defined.contains(local)) {
+                (true, _) => format!("[[{variable}:%.*]]{rest}"),
+                (false, true) => format!("[[{variable}]]{rest}"),
+                (false, false) => format!("%{piece}"),
+            };
+            defined.extend(rest.starts_with(" = ").then_some(local));
         }
         lines.push('\n');
     }

@@ -12,14 +12,18 @@ use crate::saturate::Matcher;
 use crate::semantics::{float, fold};
 use crate::verify::{operator, typings};
 
-const ATTEMPTS: usize = 120;
+const ATTEMPTS: usize = 1000;
 /// The first attempts know nothing of the leaves, and have no flags that the rule does not ask for.
-const PLAIN_ATTEMPTS: usize = 40;
+const PLAIN_ATTEMPTS: usize = 60;
+
+const FLOATS: [f64; 9] = [2.0, -2.0, 0.5, 3.0, 4.0, 0.1, 0.0, f64::INFINITY, f64::NAN];
 
 /// Up to `count` different regions whose root the rule matches, the plainest first. The same rule gives the same.
 pub fn instances(rule: &Arc<Rule>, count: usize) -> Vec<Region> {
     let mut typings = typings(rule, &[32, 64], &[Type::FLOAT, Type::DOUBLE]);
-    typings.extend(crate::verify::typings(rule, &[1, 8, 16, 32], &[Type::FLOAT]).into_iter().rev());
+    typings.extend(
+        crate::verify::typings(rule, &[1, 8, 16, 32], &[Type::HALF, Type::FLOAT, Type::DOUBLE]).into_iter().rev(),
+    );
     let (matcher, mut random, mut found) = (Matcher::new(std::slice::from_ref(rule)), Rng::with_seed(0), Vec::new());
     for attempt in 0..if typings.is_empty() { 0 } else { ATTEMPTS } {
         let types = &typings[attempt / 8 % typings.len()];
@@ -97,7 +101,7 @@ impl Drafter<'_> {
     fn number(&mut self, ty: Type) -> u128 {
         let bits = ty.bits();
         if ty.is_float() {
-            return float::from_f64([2.0, -2.0, 0.5, 3.0, 4.0, 0.0][self.random.usize(..6)], ty);
+            return float::from_f64(FLOATS[self.random.usize(..FLOATS.len())], ty);
         }
         let (small, place) = (self.random.u128(2..8), self.random.u32(1..=bits.min(8)));
         match self.random.u8(..12) {
@@ -113,12 +117,15 @@ impl Drafter<'_> {
 
     fn leaf(&mut self, ty: Type) -> Leaf {
         let unknown = Facts::unknown(ty);
-        let facts = match self.random.u8(..5) {
+        let facts = match self.random.u8(..7) {
             _ if self.is_plain || ty.bits() < 8 => None,
             0 | 1 => None,
+            2 if ty.is_float() => Some(unknown.with_classes(classes::NEG_NORMAL)),
             _ if ty.is_float() => Some(unknown.with_classes(classes::POS_NORMAL)),
             2 => Some(unknown.unsigned(1, 7)),
             3 => Some(unknown.unsigned(8, mask(ty.bits() - 2)).with_bits(7, 0)),
+            4 => Some(Facts { single_bit: true, ..unknown.unsigned(1, mask(ty.bits())) }),
+            5 => Some(unknown.with_bits(mask(ty.bits() - 1), 0)),
             _ => Some(unknown.signed(-8, -1)),
         };
         Leaf {

@@ -12,7 +12,7 @@ use super::snippet::{self, Snippet};
 use super::{Explorer, cost, derive};
 use crate::hash::Map;
 use crate::ir::Flags;
-use crate::optimize::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source};
+use crate::optimize::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source, Step};
 use crate::optimize::{Censor, Engine, Rewrite};
 use crate::{Error, Module, Verdict};
 
@@ -179,6 +179,11 @@ fn simpler_regions(region: &Region) -> Vec<Region> {
         change(&mut changed);
         simpler.extend((changed != *region).then(|| pruned(&changed, region)));
     };
+    for operand in region.items[region.root].operation().into_iter().flat_map(Application::args) {
+        if region.items[operand].weight > 0 && region.items[operand].operation().is_some() {
+            try_with(&|region| region.root = operand);
+        }
+    }
     (0..region.conditions.len()).for_each(|index| try_with(&|region| _ = region.conditions.remove(index)));
     let unknown = Leaf { facts: None, definedness: Definedness::Unknown, is_broadcast: false };
     for (index, item) in region.items.iter().enumerate().rev() {
@@ -218,7 +223,6 @@ fn pruned(region: &Region, old: &Region) -> Region {
 impl Nugget {
     /// As in `(add (sub _ C) _) => (add _ _)`.
     fn shape(&self) -> String {
-        use crate::optimize::region::Step;
         let mut items: Vec<String> = Vec::new();
         for item in &self.region.items {
             items.push(match &item.source {

@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use super::cost;
 use crate::graph::Facts;
 use crate::hash::Set;
-use crate::ir::{Constant, Def, Dominators, Flags, Function, Name, Op, Span, Type, Value, ValueData, classes, signed};
+use crate::ir::{
+    Constant, Def, Dominators, Flags, Function, Name, Op, Span, Syntax, Type, Value, ValueData, classes, signed,
+};
 use crate::optimize::region::{Application, Condition, Definedness, Item, Leaf, Plan, Region, Source, Step};
 use crate::optimize::{Engine, Pass, Stats};
 use crate::{Module, Optimizer, llvm};
@@ -118,7 +120,7 @@ impl Snippet {
 
 /// The function that stands for the other users of a value of this type.
 pub fn user_of(ty: Type) -> String {
-    format!("{USE}{}", llvm::suffix(ty))
+    format!("{USE}{}", llvm::suffix(ty).trim_start_matches('.'))
 }
 
 /// The cost of a snippet, or of what an optimiser made of it.
@@ -157,9 +159,13 @@ fn with_facts_as_conditions(region: &Region) -> Region {
     let mut stated = Region { conditions: Vec::new(), ..region.clone() };
     let mut apply = |op: Op, item: usize, number: u128| {
         let (ty, next) = (stated.items[item].ty, stated.items.len());
-        let source = Source::Operation(Application::new(op, Flags::NONE, [item, next]));
+        let source = Source::Operation(Application::new(op, Flags::NONE, [item, next].into_iter().take(op.arity())));
         stated.items.push(Item { ty, source: Source::Constant(Constant::splat(ty, number)), weight: 0 });
-        stated.items.push(Item { ty: if op == Op::Eq { Type::BOOL } else { ty }, source, weight: 0 });
+        stated.items.push(Item {
+            ty: if op.syntax() == Syntax::Predicate { Type::BOOL } else { ty },
+            source,
+            weight: 0,
+        });
         next + 1
     };
     let is_scalar_integer = |item: usize| region.items[item].ty.is_int() && !region.items[item].ty.is_vector();
@@ -173,6 +179,10 @@ fn with_facts_as_conditions(region: &Region) -> Region {
         let ranged =
             range(facts).into_iter().fold(Facts::unknown(facts.ty), |all, (first, last)| all.within(first, last));
         let ranged = ranged.tightened();
+        if facts.single_bit && !ranged.single_bit {
+            let count = apply(Op::Ctpop, item, 0);
+            truths.push(apply(Op::Ult, count, 2));
+        }
         let unstated = (facts.zeros | facts.ones) & !(ranged.zeros | ranged.ones);
         if unstated != 0 {
             let masked = apply(Op::And, item, unstated);

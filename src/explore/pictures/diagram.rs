@@ -131,7 +131,8 @@ impl Diagram {
         svg + "</svg>"
     }
 
-    /// An arrow that goes up runs from top to bottom, and to the side of one that comes down.
+    /// An arrow that goes up runs from top to bottom, and to the side of one that comes down. One that returns
+    /// to its own box swerves round it.
     fn arrow_svg(
         &self,
         &Arrow { from: (group, cell), to, label, is_marked }: &Arrow,
@@ -144,11 +145,14 @@ impl Diagram {
         let x2 = (corners[to].0 + self.width(to, 0..usize::MAX) / 2) as isize + aside;
         let y1 = corners[group].1 as isize + if goes_down { box_height } else { 0 };
         let y2 = corners[to].1 as isize + if goes_down { 0 } else { box_height };
+        let swerve = if to == group { self.width(to, 0..usize::MAX) as isize * 3 / 4 } else { 0 };
         let (bend, base, marked) = (24 * direction, y2 - 7 * direction, class(is_marked));
         format!(
-            "<g class=\"arrow {label}{marked}\"><title>{label}</title><path d=\"M{x1} {y1}C{x1} {} {x2} {} {x2} {base}\"/>\
+            "<g class=\"arrow {label}{marked}\"><title>{label}</title><path d=\"M{x1} {y1}C{} {} {} {} {x2} {base}\"/>\
              <polygon points=\"{x2},{y2} {},{base} {},{base}\"/></g>",
+            x1 + swerve,
             y1 + bend,
+            x2 + swerve,
             base - bend,
             x2 - 4,
             x2 + 4,

@@ -241,7 +241,7 @@ impl Candidates {
                 width: self.terms[arg].ty.bits(),
             });
             integer_value(&mut crate::semantics::Concrete, op, self.ty.bits(), &words)
-                .is_some_and(|word| word.bits == self.target.values[index].into())
+                .is_some_and(|word| word.bits == u128::from(self.target.values[index]))
         })
     }
 

@@ -1,0 +1,162 @@
+"""The types of the reports' data. They are those of the commands' JSON, which docs/json.md describes."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+
+class Verdict(TypedDict, total=False):
+    verdict: Literal["proved", "refuted", "undecided"]
+    why: str | dict[str, Any]
+
+
+class RuleEntry(TypedDict):
+    name: str
+    family: str
+    kind: Literal["one_way", "two_way", "choice", "procedure"]
+    text: str
+
+
+class CompiledFunction(TypedDict):
+    name: str
+    cost: float
+    optimality: str
+
+
+class Code(TypedDict):
+    assembly: str
+    functions: list[CompiledFunction]
+
+
+class Combined(TypedDict):
+    cost: int
+    ir: str
+
+
+class Ordered(Combined):
+    order: str
+    visits: int
+    iterations: int
+    steps: list[str]
+    loops: list[list[str]]
+    reached_fixpoint: bool
+
+
+class FunctionResults(TypedDict):
+    file: str
+    name: str
+    input: Combined
+    saturation: Combined
+    orders: list[Ordered]
+    reference: Combined | None
+
+
+class Tally(TypedDict):
+    rival: str
+    cost: int
+    our_cost: int
+    wins: int
+    ties: int
+    losses: int
+
+
+class Contest(TypedDict):
+    functions: list[FunctionResults]
+    totals: list[Tally]
+    timed_out: list[str]
+
+
+class Step(TypedDict):
+    rules: list[str]
+    kind: Literal["forward", "backward", "joint", "choice", "clean_up"]
+    after: str
+    change: int
+    replay: Verdict | None
+    is_lacking: bool
+
+
+class Derivation(TypedDict):
+    before: str
+    cost: int
+    reference_cost: int | None
+    steps: list[Step]
+
+
+class FailedGuard(TypedDict):
+    rule: str
+    text: str
+    guard: str
+
+
+class Goal(TypedDict):
+    name: str
+    cost: int
+    refinement: Verdict
+    is_derived: bool
+    derivation: Derivation | None
+    failed_guards: list[FailedGuard]
+
+
+class Explanation(TypedDict):
+    function: str
+    input: Combined
+    result: Combined
+    orders: list[list[str | int]]
+    derivations: list[Derivation]
+    goal: Goal | None
+
+
+class Interaction(TypedDict):
+    rule: str
+    relation: Literal["undoes", "enables", "preempts"]
+    other: str
+    witness: str
+
+
+class Cycle(TypedDict):
+    rules: list[str]
+    needs_growth: bool
+    needs_isolation: bool
+    input: str
+
+
+class Interactions(TypedDict):
+    interactions: list[Interaction]
+    cycles: list[Cycle]
+    untried: list[str]
+
+
+class Occurrence(TypedDict):
+    file: str
+    function: str
+    value: str | None
+
+
+class Improvement(TypedDict):
+    shape: str
+    rules: list[str]
+    saving: int
+    reproducer: str
+    proof: Verdict
+    occurrences: list[Occurrence]
+
+
+class KeptFlag(TypedDict):
+    operator: str
+    flag: str
+    is_inherited: bool
+
+
+class CorpusEffect(TypedDict):
+    functions: int
+    smaller: list[str]
+    larger: list[str]
+
+
+class Vetting(TypedDict):
+    proof: dict[str, Any]
+    refinement: Verdict | None
+    flags: list[KeptFlag]
+    derived_by: list[str] | None
+    cycles: list[Cycle]
+    effect: CorpusEffect
