@@ -206,3 +206,16 @@ fn verified_optimisation_keeps_what_a_wrong_rule_would_break() {
     );
     assert_gives(run(&[("in.ll", &text)], "opt in.ll --verify --no-solver"), 0, &["lshr", "1 proved", "0 refuted"]);
 }
+
+#[test]
+fn nsz_does_not_move_to_a_value_whose_sign_is_read() {
+    let text = "define float @f(float %x) {
+  %bits = bitcast float %x to i32
+  %is_negative = icmp slt i32 %bits, 0
+  %r = select nsz i1 %is_negative, float 42.0, float -42.0
+  ret float %r
+}";
+    let mut module = Module::parse(text).unwrap();
+    let (_, found) = Verifier::new().optimize(&Optimizer::new(), &mut module).unwrap();
+    assert!(found.refuted.is_empty() && module.to_string().contains("fneg float %x"), "{module}");
+}

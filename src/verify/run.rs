@@ -4,7 +4,7 @@ use super::formula::Term;
 use super::machine::{Machine, Unsupported};
 use super::world::{COUNT, InputLane, Lane, World};
 use crate::hash::Map;
-use crate::ir::{Block, Call, Def, Dominators, Effects, Flags, Function, Module, Op, Type, Value};
+use crate::ir::{Block, Call, Def, Dominators, Effects, Flags, Function, Module, Op, Passing, Type, Value};
 use crate::semantics::Domain;
 
 /// The count of calls must not wrap.
@@ -71,6 +71,9 @@ pub fn run(
     for (&parameter, argument) in function.parameters.iter().zip(arguments) {
         run.machine.define_input(parameter, argument);
         run.machine.restrict(parameter)?;
+        if function[parameter].attributes.as_ref().is_some_and(|given| matches!(given.passing, Passing::ByVal(_))) {
+            run.machine.doubt = Some("a `byval` parameter is taken to be any address".to_owned());
+        }
     }
     order.into_iter().try_for_each(|block| run.block(block))?;
     Ok(run.behaviour.finished(run.machine))

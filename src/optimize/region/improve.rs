@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::choices::{Choices, INSTRUCTION, Recipe};
 use super::load::{Loaded, load};
 use super::poison::PoisonCheck;
-use super::{Application, Definedness, Plan, Region, Step, resubstitute, traps};
+use super::{Application, Definedness, Plan, Region, Step, resubstitute, traps, zero_signs};
 use crate::extract::{Extractor, Solution};
 use crate::graph::{Build, Member, View, strict_form};
 use crate::ir::{Constant, Flags, Op, Syntax};
@@ -151,6 +151,7 @@ impl Planner<'_> {
             .check
             .get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, self.is_assumed_defined));
         let cost = solution.cost + check.repair(&mut plan, &step_classes)? as f64 * INSTRUCTION;
+        zero_signs::keep_those_read(self.region, &mut plan);
         // Other users may need a flag, so one is given up only to save an instruction.
         let loses_shared_flags = plan.dropped_flags.iter().any(|&(item, _)| self.region.items[item].weight == 0);
         let cost = cost + if loses_shared_flags { INSTRUCTION / 2.0 } else { 0.0 };

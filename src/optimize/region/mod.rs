@@ -7,6 +7,7 @@ mod load;
 mod poison;
 mod resubstitute;
 mod traps;
+mod zero_signs;
 
 pub use choices::INSTRUCTION;
 pub use improve::{Improver, Listener, Outcome};
