@@ -68,9 +68,9 @@ fn stats_name_stop_reasons_and_rules() {
 fn threads_do_not_show_in_the_output() {
     let body = EXAMPLE.split("declare").next().unwrap();
     let copy = |index: usize| {
-        body.replace("@magnitude", &format!("@m{index}"))
+        body.replace("31", &(31 - index % 3).to_string())
+            .replace("@magnitude", &format!("@m{index}"))
             .replace("@sum_of_three", &format!("@s{index}"))
-            .replace("31", &(31 - index % 3).to_string())
     };
     let module: String = (0..400).map(copy).collect();
     assert_eq!(output_of(&module, "--jobs 1"), output_of(&module, "--jobs 5 --shuffle-rules 9"));

@@ -57,6 +57,7 @@ fn cost(op: Op, ty: Type, operand: Type, constant: Option<u128>) -> f64 {
         Op::Select => 14,
         Op::Mul | Op::FMul => 24,
         _ if op.syntax() == Syntax::Predicate => 7,
+        Op::Bswap => 26,
         Op::Fshl => 28,
         _ => 30,
     };
