@@ -63,8 +63,10 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
     Some(())
 }
 
-/// A class, and what it is made of one or two levels down, constants aside.
+/// A class, and what it is made of one or two levels down, constants and a `not` on top aside.
 fn ingredients(context: &Context, class: Id) -> SmallVec<[Id; 8]> {
+    let negated = context.view.simplest(class, Op::Xor.bit()).find_map(|member| context.view.operand_of_not(member));
+    let class = negated.unwrap_or(class);
     let operands = |class: Id| {
         context.view.simplest(class, u128::MAX).take(1).flat_map(|member| member.operation.args().iter().copied())
     };
