@@ -177,7 +177,7 @@ impl Gatherer<'_, '_> {
             Some(application) => Source::Operation(application),
             None => Source::Leaf(self.leaf(value, false)),
         };
-        let weight = if let Source::Leaf(_) = source { weight.min(1) } else { weight };
+        let weight = if let Source::Leaf(_) = source { weight.min((!self.pass.is_hurried).into()) } else { weight };
         self.push(value, Item { ty, source, weight })
     }
 

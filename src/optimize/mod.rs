@@ -149,7 +149,10 @@ impl Optimizer {
         let stats = if functions.iter().map(|function| function.values.len()).sum::<usize>() < LEAST_PARALLEL_VALUES {
             functions.iter_mut().map(run).fold(Stats::default(), Stats::merged)
         } else {
-            functions.par_iter_mut().with_max_len(1).map(run).reduce(Stats::default, Stats::merged)
+            // The largest go first, so that no thread is left with one of them at the end.
+            let mut by_size: Vec<&mut Function> = functions.iter_mut().collect();
+            by_size.sort_by_key(|function| std::cmp::Reverse(function.values.len()));
+            by_size.into_iter().par_bridge().map(run).reduce(Stats::default, Stats::merged)
         };
         module.functions = functions;
         stats

@@ -43,6 +43,8 @@ pub struct Pass<'a> {
 enum State {
     /// The sweep has not come to it yet.
     Ahead,
+    /// The same, but an earlier sweep improved it and nothing has touched it since, so it needs no region.
+    Settled,
     Pending,
     Visited,
 }
@@ -53,10 +55,13 @@ impl<'a> Pass<'a> {
             function.all_instructions().filter(|&value| function[value].def != Def::Debug).count()
         };
         let mut stats = Stats { functions: 1, instructions_before: size(function), ..Stats::default() };
-        for _ in 0..if function.attributes.opt_none { 0 } else { MAX_SWEEPS } {
+        for sweep in 0..if function.attributes.opt_none { 0 } else { MAX_SWEEPS } {
             let dominators = Dominators::new(function);
             cleanup::remove_unreachable_blocks(module, function, &dominators);
             let mut pass = Pass::new(engine, module, function, dominators, stats);
+            if sweep > 0 && pass.is_hurried {
+                pass.states.fill(State::Settled);
+            }
             pass.sweep();
             let mut has_changed = pass.merge_stores();
             pass.report("merge-stores");
@@ -126,7 +131,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn visit(&mut self, value: Value) {
-        *self.state(value) = State::Visited;
+        let is_settled = std::mem::replace(self.state(value), State::Visited) == State::Settled;
         let data = &self.function[value];
         if data.block.is_none_or(|block| !self.dominators.is_reachable(block)) {
             return;
@@ -135,7 +140,11 @@ impl<'a> Pass<'a> {
             self.erase(value);
         } else if let Some(simpler) = self.simplify(value).or_else(|| self.equal_value(value)) {
             self.replace(value, simpler);
-        } else if self.function[value].block.is_some() && !self.improve(value) && !self.improve_arms(value) {
+        } else if !is_settled
+            && self.function[value].block.is_some()
+            && !self.improve(value)
+            && !self.improve_arms(value)
+        {
             self.restructure(value);
         }
         self.report("simplify");
@@ -166,9 +175,13 @@ impl<'a> Pass<'a> {
 
     /// Has `value` visited again, unless the sweep has yet to reach it. The last to be asked for comes first.
     pub fn revisit(&mut self, value: Value) {
-        if *self.state(value) == State::Visited {
-            *self.state(value) = State::Pending;
-            self.pending.push(value);
+        match *self.state(value) {
+            State::Visited => {
+                *self.state(value) = State::Pending;
+                self.pending.push(value);
+            }
+            State::Settled => *self.state(value) = State::Ahead,
+            State::Ahead | State::Pending => {}
         }
     }
 

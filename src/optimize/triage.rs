@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::pass::Pass;
 use crate::graph::{Facts, Order, facts};
-use crate::ir::{Def, Flags, Function, Op, Signature, Syntax, Type, Value};
+use crate::ir::{Def, Flags, Function, Op, Signature, Syntax, Type, Value, mask};
 
 /// A function with more instructions or more blocks than this is large.
 const SMALL_INSTRUCTIONS: usize = 24;
@@ -70,9 +70,10 @@ impl Pass<'_> {
                     constant.is_none_or(|constant| is_special(op, self.function[only].ty, constant))
                 });
                 is_special
-                    || inner(only).is_some_and(|(inner, below)| {
-                        meet(op, inner, below.len() == 1 || is_constant(below[1]) || is_constant(below[0]))
-                    })
+                    || !self.is_plain_pair(root, op, only)
+                        && inner(only).is_some_and(|(inner, below)| {
+                            meet(op, inner, below.len() == 1 || is_constant(below[1]) || is_constant(below[0]))
+                        })
             }
             (Some(a), Some(b)) => {
                 let holds = |outer: Value, value: Value| inner(outer).is_some_and(|(_, below)| below.contains(&value));
@@ -93,14 +94,30 @@ impl Pass<'_> {
         }
     }
 
+    /// Whether `root` and the operator under it, on an opaque value, are one of the usual ways to use a bit field.
+    fn is_plain_pair(&self, root: Value, op: Op, inner: Value) -> bool {
+        let constant =
+            |value: Value| self.function[value].operands.get(1).and_then(|&constant| self.function[constant].splat());
+        let data = &self.function[inner];
+        let (Some(inner_op), Some(below), outer) = (data.op(), constant(inner), constant(root)) else { return false };
+        let is_high_mask = (below.wrapping_neg() & mask(data.ty.bits())).is_power_of_two();
+        self.function[data.operands[0]].op().is_none()
+            && match (op, inner_op) {
+                (Op::Eq | Op::Ne, Op::And) => outer == Some(0) && below != 1 && !is_high_mask,
+                (Op::Or, Op::And) => outer.is_some_and(|set| set & below == 0 && set | below != mask(data.ty.bits())),
+                (Op::And | Op::Trunc, Op::LShr)
+                | (Op::Add | Op::Mul, Op::And)
+                | (Op::LShr | Op::AShr | Op::Shl, Op::Add) => true,
+                _ => false,
+            }
+    }
+
     /// A `neg`, a `not`, or a bool made into an integer.
     fn is_negation(&self, op: Op, operands: &[Value]) -> bool {
         let first = &self.function[operands[0]];
         match op {
             Op::Sub => first.splat() == Some(0),
-            Op::Xor => {
-                first.ty.is_bool() || self.function[operands[1]].splat() == Some(crate::ir::mask(first.ty.bits()))
-            }
+            Op::Xor => first.ty.is_bool() || self.function[operands[1]].splat() == Some(mask(first.ty.bits())),
             Op::ZExt | Op::SExt => first.ty.is_bool(),
             _ => false,
         }
@@ -169,7 +186,7 @@ impl Pass<'_> {
 
 /// Whether an operator with this constant on its right may be written in a simpler way.
 fn is_special(op: Op, ty: Type, constant: u128) -> bool {
-    let is_edge = |edges: &[u128]| edges.iter().any(|edge| edge & crate::ir::mask(ty.bits()) == constant);
+    let is_edge = |edges: &[u128]| edges.iter().any(|edge| edge & mask(ty.bits()) == constant);
     match op {
         _ if ty.is_bool() => op != Op::Xor || constant == 0,
         Op::Eq | Op::Ne | Op::Slt | Op::Sgt => false,
