@@ -91,7 +91,7 @@ impl Kernel<'_> {
             )
             .unwrap();
         }
-        text += &self.body.replace("entry:", "");
+        text += self.body;
         for (family, ids) in [("workitem", WORK_ITEM), ("workgroup", WORK_GROUP)] {
             for (axis, id) in "xyz".chars().zip(ids) {
                 text =
