@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::allocate::{Allocated, allocate};
+use super::allocate::{Allocated, allocate, reorder};
 use super::assemble::assemble;
 use super::body::Body;
 use super::code::{CompiledFunction, Optimality};
@@ -161,7 +161,11 @@ impl<'a> Session<'a> {
             return Ok(Compiled { text: out.text, pool: Vec::new(), note, summary });
         }
         let body = lowered.best_body(self.machine)?;
-        let allocated = allocate(&body, lowered.flow.needs, lowered.selector.description(), self.machine)?;
+        let description = lowered.selector.description();
+        let mut allocated = allocate(&body, lowered.flow.needs, description, self.machine)?;
+        if description.issues_in_order {
+            reorder(&mut allocated.lines, description);
+        }
         Ok(Compiled {
             text: self.write(function, &lowered, &body, &allocated)?,
             pool: body.placed.iter().flat_map(|placed| placed.selection.pool.clone()).collect(),

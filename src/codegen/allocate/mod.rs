@@ -2,6 +2,7 @@
 
 mod copies;
 mod lines;
+mod reorder;
 mod spills;
 
 use std::cell::RefCell;
@@ -15,6 +16,7 @@ use crate::codegen::targets::abi::{Frame, Machine, Spill};
 
 pub use lines::Line;
 use lines::Lines;
+pub use reorder::reorder;
 
 pub struct Allocated<'b> {
     pub lines: Lines<'b>,

@@ -113,6 +113,8 @@ pub struct Description {
     pub needs_alignment: bool,
     /// Whether the distance from the program counter to a near symbol must be even.
     pub needs_even_symbols: bool,
+    /// Whether some of its processors stall at an instruction that must wait, so that it pays to reorder them.
+    pub issues_in_order: bool,
     /// Those that a call destroys. The allocator takes them first.
     pub volatile: PRegSet,
     pub saved: PRegSet,

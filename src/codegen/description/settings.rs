@@ -84,6 +84,7 @@ impl Draft {
                 self.description.layout = Some(layout.map_or_else(|| item.fault("this data layout is malformed"), Ok)?);
             }
             "indexed-addresses" => self.description.has_indexed_addresses = true,
+            "in-order" => self.description.issues_in_order = true,
             "aligned-accesses" => self.description.needs_alignment = true,
             "even-symbols" => self.description.needs_even_symbols = true,
             "view" => self.view(entry)?,
