@@ -1,4 +1,5 @@
 //! The back end, through the library and through `eggcombine compile`.
 
+mod aarch64;
 mod library;
 mod programs;

@@ -9,7 +9,7 @@ const ARCHITECTURES: [&str; 5] = ["x86_64", "aarch64", "riscv64", "s390x", "i686
 /// These programs end within a second.
 const CSMITH_SEEDS: [u32; 3] = [2, 3, 5];
 
-fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
+pub fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
     let output = Command::new(program)
         .args(arguments)
         .current_dir(folder)
