@@ -21,6 +21,9 @@ type Source = (String, String);
 /// JSON, text and, if there is one, a page.
 type Report = (String, String, Option<String>);
 
+/// The assembly, and each function's name, cost and optimality.
+type Compiled = (String, Vec<(String, f64, String)>);
+
 /// The fields of `eggcombine.Options`.
 #[derive(FromPyObject)]
 struct Options {
@@ -82,14 +85,8 @@ fn optimize(python: Python, source: Source, options: Options) -> Result<String, 
     })
 }
 
-/// The assembly, and each function's name, cost and optimality.
 #[pyfunction]
-fn compile(
-    python: Python,
-    source: Source,
-    target: &str,
-    options: Options,
-) -> Result<(String, Vec<(String, f64, String)>), Error> {
+fn compile(python: Python, source: Source, target: &str, options: Options) -> Result<Compiled, Error> {
     python.detach(|| {
         let code = Compiler::for_target(target)?.optimizer(options.optimizer()?).compile(&parse(&source)?)?;
         let functions = code.functions().iter().map(|one| (one.name.clone(), one.cost, one.optimality.to_string()));

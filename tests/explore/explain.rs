@@ -89,3 +89,13 @@ fn the_step_that_a_reference_lacks_is_named() {
     let ourselves = format!("'{}' opt", env!("CARGO_BIN_EXE_eggcombine"));
     assert_eq!(json(&["explain", "--against", &ourselves], CANCELLING).0, 0);
 }
+
+#[test]
+fn the_replay_refutes_a_step_by_a_wrong_rule() {
+    use eggcombine::{Explorer, Module, Optimizer, Rules, Verdict};
+    let mut rules = Rules::default();
+    rules.add_unchecked("wrong.rules", "halve: (sdiv ?x 2) => (ashr ?x 1)").unwrap();
+    let module = Module::parse("define i8 @f(i8 %x) {\n%r = sdiv i8 %x, 2\nret i8 %r\n}").unwrap();
+    let found = Explorer::new().optimizer(Optimizer::new().rules(rules)).replay(true).explain(&module, "f").unwrap();
+    assert!(matches!(found.derivations[0].steps[0].replay, Some(Verdict::Refuted(_))));
+}
