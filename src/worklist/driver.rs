@@ -58,10 +58,13 @@ fn iterate(mut pass: Pass, order: Order, fuel: usize) -> usize {
     visits
 }
 
-/// Forwards what memory holds and notes the conditions, both of which need the order of the program.
+/// Numbers values, forwards what memory holds and notes the conditions, all of which need the order of the program.
 fn prepare(pass: &mut Pass, block: Block) {
     pass.enter_memory(block);
     for value in pass.function.instructions(block).collect::<Vec<_>>() {
+        if let Some(earlier) = pass.equal_value(value) {
+            pass.replace(value, earlier);
+        }
         pass.access_memory(value);
         pass.note_condition(value);
     }
