@@ -208,7 +208,6 @@ impl Lowering<'_> {
                     [self.test(less, b, a), self.test(less, a, b)].map(|side| self.resize(&side, ty.bits(), Op::ZExt));
                 self.same(Op::Sub, &sides.each_ref())
             }
-            Op::Fshl | Op::Fshr if bits.is_power_of_two() => self.funnel_by_halves(op, a, b, args[2]),
             Op::Fshl | Op::Fshr => self.wide_funnel(op, a, b, args[2]),
             Op::UAddSat | Op::SAddSat | Op::USubSat | Op::SSubSat | Op::UShlSat | Op::SShlSat => {
                 self.saturated(op, a, b)
@@ -223,16 +222,6 @@ impl Lowering<'_> {
             }
             _ => return op.watched().map(|_| self.overflows(op, a, b)),
         })
-    }
-
-    /// One bit of the amount picks three of the four halves, and the rest of it shifts within them.
-    fn funnel_by_halves(&mut self, op: Op, high: &Val, low: &Val, amount: &Val) -> Val {
-        let ((second, first), (fourth, third), (amount, _)) = (halves(high), halves(low), halves(amount));
-        let far_bit = self.by(Op::And, &amount, amount.ty.bits().into());
-        let takes_upper = self.by(if op == Op::Fshl { Op::Eq } else { Op::Ne }, &far_bit, 0);
-        let [top, middle, bottom] = [(&first, &second), (&second, &third), (&third, &fourth)]
-            .map(|(upper, lower)| self.choose(&takes_upper, upper, lower));
-        join(&self.same(op, &[&middle, &bottom, &amount]), &self.same(op, &[&top, &middle, &amount]))
     }
 
     fn wide_funnel(&mut self, op: Op, high: &Val, low: &Val, amount: &Val) -> Val {
