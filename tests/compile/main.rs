@@ -1,5 +1,6 @@
 //! The back end, through the library and through `eggcombine compile`.
 
 mod aarch64;
+mod conventions;
 mod library;
 mod programs;

@@ -27,7 +27,12 @@ pub fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
 /// What the program in `source` prints. `source` is IR or assembly.
 fn output_of(folder: &Path, architecture: &str, source: &str) -> String {
     run(folder, "clang-22", &[&format!("--target={architecture}-linux-gnu"), "-w", "-c", source, "-o", "code.o"]);
-    run(folder, &format!("{architecture}-linux-gnu-gcc"), &["-static", "code.o", "-lm", "-o", "program"]);
+    emulate(folder, architecture, &["code.o"])
+}
+
+/// Links a program, and gives what it prints.
+pub fn emulate(folder: &Path, architecture: &str, files: &[&str]) -> String {
+    run(folder, &format!("{architecture}-linux-gnu-gcc"), &[files, &["-static", "-lm", "-o", "program"]].concat());
     run(folder, &format!("qemu-{}", architecture.replace("i686", "i386")), &["./program"])
 }
 
@@ -71,4 +76,28 @@ fn random_programs_print_what_clang_makes_them_print() {
     for seed in CSMITH_SEEDS {
         check(&run(folder.path(), "csmith", &["--seed", &seed.to_string(), "--max-funcs", "4"]), "-O1");
     }
+}
+
+/// The loop is longer than a short branch or jump reaches, and the arguments lie beyond any instruction's offset.
+#[test]
+#[ignore = "needs clang-22, cross compilers and qemu-user"]
+fn branches_and_offsets_reach_in_a_huge_function() {
+    let stores: String = (0..12_000).map(|index| format!("*p ^= {index};\n")).collect();
+    let source = format!(
+        "int printf(const char *, ...);
+         __attribute__((noinline)) long f(volatile int *p, int a, int b, int c, int d, int e, int g, int h, int i, int j) {{
+           volatile char cells[600000];
+           for (cells[j] = 0; cells[j] < a; cells[j]++) if (cells[j] != b) {{ {stores} *p += i; }} else *p += c + d + e + g + h;
+           return *p;
+         }}
+         int main(void) {{ int cell = 1; printf(\"%ld\", f(&cell, 4, 1, 2, 3, 4, 5, 6, 7, 599999)); }}"
+    );
+    check(&source, "-O1");
+}
+
+/// Many floats are live around loops, selects and calls. Every step is exact, so x87's wider registers do not show.
+#[test]
+#[ignore = "needs clang-22, cross compilers and qemu-user"]
+fn floats_keep_their_places_across_branches() {
+    ["-O0", "-O2"].into_iter().for_each(|level| check(include_str!("floats.c"), level));
 }

@@ -36,3 +36,19 @@ fn with_byte_registers(line: &str) -> String {
     let renamed = missing.iter().zip(spare).rev().fold(line.to_owned(), |line, (from, to)| line.replace(from, to));
     format!("\txchgl {0}, {1}\n{2}\txchgl {0}, {1}\n", missing[0], spare[0], with_byte_registers(&renamed))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::with_byte_registers;
+
+    #[test]
+    fn a_missing_byte_register_is_swapped_for_an_unused_one() {
+        let expected = "\txchgl %esi, %edx\n\tmovb %dl, (%ebx,%edx)\n\txchgl %esi, %edx\n";
+        assert_eq!(with_byte_registers("\tmovb %sil, (%ebx,%esi)"), expected);
+    }
+
+    #[test]
+    fn a_symbol_is_left_alone() {
+        assert_eq!(with_byte_registers("\tcalll \"%sil\""), "\tcalll \"%sil\"\n");
+    }
+}

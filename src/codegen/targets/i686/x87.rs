@@ -193,3 +193,28 @@ impl Stack {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    fn stackified(lines: &str) -> String {
+        let text: String = lines.split("; ").map(|line| format!("\t{line}\n").replace("\t.LB", ".LB")).collect();
+        super::stackify(&text).lines().map(str::trim).collect::<Vec<_>>().join("; ")
+    }
+
+    #[test]
+    fn values_used_in_order_need_no_moves() {
+        let code = "flds a; fput %f3; flds b; fput %f1; fget %f1; fsub %f3, %st; fput %f0; fhold 1; retl";
+        assert_eq!(stackified(code), "flds a; flds b; fsubp %st, %st(1); retl");
+    }
+
+    #[test]
+    fn an_unused_result_is_popped() {
+        assert_eq!(stackified("fhold 0; calll f; ftake 1; fhold 0; retl"), "calll f; fstp %st(0); retl");
+    }
+
+    #[test]
+    fn every_edge_leaves_the_same_stack() {
+        let code = "je .LB1; flds a; fput %f2; .LB1:; fget %f2; fstps b; fhold 0; retl";
+        assert_eq!(stackified(code), "fldz; je .LB1; flds a; fstp %st(1); .LB1:; fstps b; retl");
+    }
+}
