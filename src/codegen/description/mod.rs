@@ -115,6 +115,8 @@ pub struct Description {
     pub needs_even_symbols: bool,
     /// Whether some of its processors stall at an instruction that must wait, so that it pays to reorder them.
     pub issues_in_order: bool,
+    /// Whether a float register holds more bits than its type has, until it is stored.
+    pub has_excess_precision: bool,
     /// Those that a call destroys. The allocator takes them first.
     pub volatile: PRegSet,
     pub saved: PRegSet,

@@ -87,6 +87,7 @@ impl Draft {
             "in-order" => self.description.issues_in_order = true,
             "aligned-accesses" => self.description.needs_alignment = true,
             "even-symbols" => self.description.needs_even_symbols = true,
+            "excess-precision" => self.description.has_excess_precision = true,
             "view" => self.view(entry)?,
             "volatile" => self.description.volatile = self.registers(entry.take_rest())?,
             "saved" => self.description.saved = self.registers(entry.take_rest())?,

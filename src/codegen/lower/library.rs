@@ -57,6 +57,9 @@ impl Lowering<'_> {
         let (extension, passing) = if is_signed { (Op::SExt, Passing::SignExt) } else { (Op::ZExt, Passing::ZeroExt) };
         let args: Vec<_> = args.iter().map(|arg| (self.resize(arg, from.bits(), extension), passing)).collect();
         let result = self.call_library(&name, to, &args);
+        if ty.is_float() && self.description.has_excess_precision {
+            return self.through_memory(&result, ty);
+        }
         self.resize(&result, ty.bits(), extension)
     }
 }

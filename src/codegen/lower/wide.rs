@@ -119,8 +119,20 @@ impl Lowering<'_> {
                 let (is_empty, far) = (self.by(Op::Eq, first, 0), self.by(Op::Add, &far, half.into()));
                 join(&self.same(Op::Select, &[&is_empty, &far, &near]), &zero)
             }
+            Op::URem if half > self.description.word_bits => match self.known(args[1]) {
+                Some(divisor @ 1..) if divisor <= mask(half / 2) => self.small_remainder(&low, &high, divisor),
+                _ => self.library_operator(op, ty, args),
+            },
             _ => self.library_operator(op, ty, args),
         }
+    }
+
+    /// For an integer that is too wide for the library, from the remainders of its halves.
+    fn small_remainder(&mut self, low: &Val, high: &Val, divisor: u128) -> Val {
+        let [low, high] = [low, high].map(|half| self.by(Op::URem, half, divisor));
+        let scaled = self.by(Op::Mul, &high, (mask(low.ty.bits()) % divisor + 1) % divisor);
+        let sum = self.same(Op::Add, &[&scaled, &low]);
+        join(&self.by(Op::URem, &sum, divisor), &self.splat(low.ty, 0))
     }
 
     fn is_sign_of(&self, high: &Val, low: &Val) -> bool {

@@ -75,7 +75,8 @@ pub fn check(architecture: &str, big_endian: bool, units: &[Unit]) {
         Command::new(format!("{triple}-gcc")).args(["-static", "-o", "run", "main.c"]).args(files("o")).arg("-lm"),
     );
     let emulator = format!("qemu-{}", architecture.replace("i686", "i386"));
-    let output = run(folder, Command::new(emulator).args(["-cpu", "max", "./run"]));
+    let processor = if architecture == "riscv64" { "rv64,zba=true,zbb=true,zbs=true" } else { "max" };
+    let output = run(folder, Command::new(emulator).args(["-cpu", processor, "./run"]));
     assert_eq!(output.len(), samples.len() * STRIDE);
     let mut wrong: Vec<_> = samples
         .iter()

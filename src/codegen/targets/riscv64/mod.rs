@@ -4,6 +4,7 @@ use regalloc2::{PReg, RegClass};
 
 use super::abi::{
     Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
+    bytes_of,
 };
 use super::distant::{Reach, mend_jumps};
 use super::{BuiltIn, target_file};
@@ -77,7 +78,7 @@ impl<'a> Places<'a> {
         } else if argument.ty.is_int() && argument.parts.len() > 2 {
             return Passed::Scattered(self.slot(word, true));
         }
-        if argument.ty.bits() > 64 {
+        if argument.ty.is_int() && bytes_of(argument.ty) > WORD {
             if !argument.is_named && self.integers.used % 2 == 1 {
                 self.integers.next();
             }

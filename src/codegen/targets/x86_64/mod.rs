@@ -20,6 +20,7 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("x86/operands.target"),
         target_file!("x86/integer.target"),
         target_file!("x86/control.target"),
+        target_file!("x86_64/long.target"),
         target_file!("x86_64/linkage.target"),
         target_file!("x86_64/float.target"),
         target_file!("x86_64/lanes.target"),
