@@ -81,9 +81,9 @@ pub fn assemble(
         .iter()
         .map(|table| (table.label.clone(), table.targets.iter().map(|&to| numbers[to]).collect()))
         .collect();
-    for block in 0..body.blocks.len() {
-        let outer = layout.parents[order[block]].map_or(0, |header| body.blocks[numbers[header].index()].loop_depth);
-        body.blocks[block].loop_depth = outer + usize::from(layout.is_header[order[block]]);
+    for (block, &original) in order.iter().enumerate() {
+        let outer = layout.parents[original].map_or(0, |header| body.blocks[numbers[header].index()].loop_depth);
+        body.blocks[block].loop_depth = outer + usize::from(layout.is_header[original]);
         for successor in body.blocks[block].successors.clone() {
             body.blocks[successor.index()].predecessors.push(Block::new(block));
         }

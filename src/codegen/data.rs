@@ -35,19 +35,24 @@ impl Writer<'_, '_> {
 
     /// Switches to the symbol's own section, or else to `usual`.
     pub fn section(&mut self, symbol: &Symbol, usual: &str, flags: &str) -> Result<(), String> {
-        let Some(span) = symbol.section else { return Ok(emit!(self.out, ".section {usual},\"{flags}\"")) };
+        let Some(span) = symbol.section else {
+            emit!(self.out, ".section {usual},\"{flags}\"");
+            return Ok(());
+        };
         let name =
             quoted(&unquoted(self.module.slice(span))).ok_or("a section's name that an assembler cannot read")?;
-        Ok(emit!(self.out, ".section {name},\"{flags}\""))
+        emit!(self.out, ".section {name},\"{flags}\"");
+        Ok(())
     }
 
     /// Anything but a function's definition.
     pub fn global(&mut self, id: SymbolId) -> Result<(), String> {
         let (symbol, name) = (self.module.symbol(id), self.module.symbol_name(id));
         if !symbol.is_defined || symbol.linkage == Linkage::AvailableExternally {
-            return Ok(if symbol.may_be_null {
-                self.declare(id)
-            });
+            if symbol.may_be_null {
+                self.declare(id);
+            }
+            return Ok(());
         } else if symbol.is_function || name.starts_with("llvm.") && !name.starts_with("llvm.global_") {
             return Ok(());
         }
@@ -67,7 +72,8 @@ impl Writer<'_, '_> {
         if self.module.slice(symbol.text).split_whitespace().any(|word| word == "ifunc") {
             emit!(self.out, ".type {name},%gnu_indirect_function");
         }
-        Ok(emit!(self.out, ".set {name}, {target}"))
+        emit!(self.out, ".set {name}, {target}");
+        Ok(())
     }
 
     fn variable(&mut self, id: SymbolId, data: &Data) -> Result<(), String> {
@@ -77,7 +83,8 @@ impl Writer<'_, '_> {
         let align = if symbol.align == 0 { natural } else { symbol.align }.max(2);
         self.declare(id);
         if symbol.linkage == Linkage::Common && !symbol.is_thread_local {
-            return Ok(emit!(self.out, ".comm {name},{},{align}", data.size.max(1)));
+            emit!(self.out, ".comm {name},{},{align}", data.size.max(1));
+            return Ok(());
         }
         let is_bytes = |test: fn(&[u8]) -> bool| {
             data.pieces.iter().all(|(_, piece)| matches!(piece, Piece::Bytes(bytes) if test(bytes)))
@@ -98,7 +105,8 @@ impl Writer<'_, '_> {
             self.piece(piece)?;
             end = start + piece.size();
         }
-        Ok(self.zeros(data.size.max(1) - end))
+        self.zeros(data.size.max(1) - end);
+        Ok(())
     }
 
     fn zeros(&mut self, count: u64) {

@@ -48,6 +48,9 @@ pub struct Lowered<'s> {
 /// The selections that are to be used for some steps, in place of the cheapest.
 pub type Overrides = Vec<(usize, Arc<Selection>)>;
 
+/// A step, its region, and the price of that region's instructions.
+type Largest = (usize, Region, f64);
+
 impl Lowered<'_> {
     /// `on_region` is shown the region of each step.
     pub fn select(
@@ -68,8 +71,8 @@ impl Lowered<'_> {
     }
 
     /// The body, and the step and the region with the dearest instructions.
-    pub fn select_and_find_largest(&self) -> Result<(Body, Option<(usize, Region, f64)>), String> {
-        let mut largest: Option<(usize, Region, f64)> = None;
+    pub fn select_and_find_largest(&self) -> Result<(Body, Option<Largest>), String> {
+        let mut largest: Option<Largest> = None;
         let body = self.select(&Vec::new(), |step, region, selection| {
             if self.flow.blocks.len() == 1
                 && self.depth > Depth::Light

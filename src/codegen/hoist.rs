@@ -51,7 +51,9 @@ fn preheaders(flow: &Flow, layout: &Layout) -> Map<usize, usize> {
         let calls = flow.steps[flow.blocks[block].steps.clone()].iter().any(|step| step.ending == Ending::Call);
         let spoilt =
             [layout.parents[block].filter(|_| layout.is_header[block]), layout.innermost(block).filter(|_| calls)];
-        spoilt.iter().flatten().for_each(|header| drop(preheaders.remove(header)));
+        for header in spoilt.iter().flatten() {
+            preheaders.remove(header);
+        }
     }
     preheaders
 }

@@ -46,8 +46,4 @@ impl<'a> Assembly<'a> {
         let found = self.description.views.iter().find(|it| it.class == register.class() && it.name == view);
         found.map_or_else(|| self.name(register), |view| &view.registers[register.hw_enc()])
     }
-
-    pub fn has_feature(&self, feature: &str) -> bool {
-        self.features.iter().any(|on| on == feature)
-    }
 }

@@ -135,6 +135,6 @@ int main(void) {
   char text[24] = "overlapping bytes";
   memmove(text + 1, text, 13);
   printf("%s %s %s %ld %d %d %d\n", text, names[one], names[2], zeroed[1], constructed, other_name, missing != 0);
-  SHOW((unsigned long long)(1.5e19 * one) / (7 * one) + (long long)(float)(~0ULL / one / 4));
+  SHOW((unsigned long long)(1.5e19 * one) / (7 * one) + (long long)(float)((3ULL << 61) / one));
   return 0;
 }

@@ -4,7 +4,7 @@ use super::calls::{is_like_c, registers};
 use super::{Lowering, Parts, Val};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Field, Passed, Place, Slot, Spot};
-use crate::ir::{Flags, Op, Passing, Type, Value};
+use crate::ir::{Def, Flags, Op, Passing, Type, Value};
 
 /// How many words of a `byval` argument are copied without a loop.
 const MAX_UNROLLED_WORDS: u64 = 16;
@@ -175,6 +175,7 @@ impl Lowering<'_> {
 
     pub(super) fn leave(&mut self, result: Option<Value>) {
         let symbol = self.module.symbol(self.function.symbol);
+        let result = result.filter(|&result| !matches!(self.function[result].def, Def::Undef | Def::Poison));
         let values = result.map(|result| self.member_values(result)).unwrap_or_default();
         let mut step = Step::new(Ending::Return, None);
         match (self.result_pointer, self.locate_results(symbol.ty, symbol.result.passing).1) {
