@@ -43,13 +43,17 @@ fn is_integer(ty: Type) -> bool {
     ty.is_int() && !ty.is_vector()
 }
 
-/// The types that an argument travels as. A vector of bools fills a register, or goes lane by lane.
+/// The types that an argument travels as. A vector of bools, or of an odd length, fills a register or goes by lanes.
 fn carriers(argument: &Argument, extended_bits: u32) -> SmallVec<[Type; 2]> {
     let (ty, lanes) = (argument.ty, argument.ty.lane_count());
     match (ty.is_vector() && ty.is_bool(), lanes) {
         (true, 2 | 4 | 8 | 16) => smallvec::smallvec![Type::int(128 / lanes as u32).vector(lanes)],
         (true, 32) => smallvec::smallvec![Type::int(8).vector(16); 2],
-        (false, 3 | 5..=7) if ty.bits() < 32 => smallvec::smallvec![ty.lane(); lanes],
+        (false, _)
+            if !lanes.is_power_of_two() && lanes.next_power_of_two() as u32 * ty.bits() != 128 && ty.bits() <= 64 =>
+        {
+            smallvec::smallvec![ty.lane(); lanes]
+        }
         (true, _) => smallvec::smallvec![Type::BOOL; lanes],
         _ => argument.parts.iter().map(|&part| argument.extended(part, extended_bits)).collect(),
     }
