@@ -223,6 +223,7 @@ impl Writer {
 pub struct Sample {
     pub input: Vec<u8>,
     pub expected: Constant,
+    pub has_signalling_nan: bool,
 }
 
 pub fn samples(term: &Term, count: usize, big_endian: bool, rng: &mut fastrand::Rng) -> Vec<Sample> {
@@ -240,9 +241,18 @@ pub fn samples(term: &Term, count: usize, big_endian: bool, rng: &mut fastrand::
         for (cell, value) in input.chunks_mut(STRIDE).zip(&values) {
             value.iter().flat_map(|value| bytes(value, big_endian)).zip(cell).for_each(|(byte, place)| *place = byte);
         }
-        Some(Sample { input, expected: term.value(&values)? })
+        let has_signalling_nan = values.iter().flatten().any(signals);
+        Some(Sample { input, expected: term.value(&values)?, has_signalling_nan })
     };
     (0..8 * count).filter_map(sample).take(count).collect()
+}
+
+fn signals(value: &Constant) -> bool {
+    let ty = value.ty().lane();
+    let is_signalling = |bits: u128| {
+        float::class_of(bits, ty) & crate::ir::classes::NAN != 0 && bits & float::quiet_nan(ty) != float::quiet_nan(ty)
+    };
+    ty.is_float() && (0..value.ty().lane_count()).any(|lane| is_signalling(value.lane(lane)))
 }
 
 fn bytes(value: &Constant, big_endian: bool) -> Vec<u8> {

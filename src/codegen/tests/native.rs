@@ -54,7 +54,9 @@ pub fn check(architecture: &str, big_endian: bool, units: &[Unit]) {
     let numbered = functions.iter().enumerate().flat_map(|(index, (_, term))| {
         samples(term, SAMPLES, big_endian, &mut rng).into_iter().map(move |it| (index, it))
     });
-    let samples: Vec<(usize, Sample)> = numbered.collect();
+    // An x87 load makes a signalling NaN quiet.
+    let samples: Vec<(usize, Sample)> =
+        numbered.filter(|(_, sample)| architecture != "i686" || !sample.has_signalling_nan).collect();
     let records: Vec<u8> = samples
         .iter()
         .flat_map(|(index, sample)| [format!("{index}:").into_bytes(), sample.input.clone()].concat())
