@@ -3,6 +3,8 @@
 
 mod exact;
 mod local;
+#[cfg(test)]
+mod tests;
 
 use ordered_float::OrderedFloat;
 use smallvec::SmallVec;

@@ -4,6 +4,7 @@ mod censor;
 pub(crate) mod cleanup;
 mod commit;
 mod conditions;
+mod decided;
 mod engine;
 mod gather;
 mod known;

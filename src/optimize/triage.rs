@@ -1,27 +1,18 @@
 //! What a large function gets at fast effort. Most of its values cannot be improved, and a graph costs microseconds,
-//! so cheap tests pick the roots that get one, and dominating conditions are applied without one.
+//! so cheap tests pick the roots that get one.
 
 use smallvec::SmallVec;
 
 use super::pass::Pass;
-use crate::graph::{Facts, Order, facts};
+use crate::graph::{Facts, facts};
 use crate::ir::{Def, Flags, Function, Op, Signature, Syntax, Type, Value, mask};
 
 /// A function with more instructions or more blocks than this is large.
 const SMALL_INSTRUCTIONS: usize = 24;
 const SMALL_BLOCKS: usize = 4;
-/// How many levels of `and` and `or` a condition is taken apart.
-const LOGIC_DEPTH: usize = 2;
 
 pub fn is_large(function: &Function, instructions: usize) -> bool {
     instructions > SMALL_INSTRUCTIONS || function.block_order.len() > SMALL_BLOCKS
-}
-
-/// What the conditions above a compare say about its two operands.
-struct Evidence {
-    operands: [Value; 2],
-    facts: [Facts; 2],
-    order: Order,
 }
 
 impl Pass<'_> {
@@ -52,46 +43,49 @@ impl Pass<'_> {
 
     /// Nearly every fold needs a special constant, a repeated value, or two operators that meet.
     fn has_promising_shape(&self, root: Value, op: Op, operands: &[Value]) -> bool {
-        let is_constant = |value: Value| self.function[value].def.is_constant();
-        let inner = |value: Value| self.function[value].op().map(|op| (op, &self.function[value].operands));
-        let mut variables = operands.iter().copied().filter(|&operand| !is_constant(operand));
+        let ty = self.function[root].ty;
+        let is_rare = matches!(op, Op::Select | Op::FCmp) || ty.is_vector() || ty.is_float();
+        let mut variables = operands.iter().copied().filter(|&operand| !self.is_constant(operand));
         match (variables.next(), variables.next()) {
-            _ if op == Op::Select
-                || self.function[root].ty.is_vector()
-                || self.function[root].ty.is_float()
-                || op == Op::FCmp =>
-            {
-                true
+            (Some(only), None) if !is_rare => {
+                self.has_special_constant(op, operands) || self.meets_operand(root, op, only)
             }
-            (Some(only), None) => {
-                let constant =
-                    operands.get(1).map(|&second| self.function[second].splat().filter(|_| only == operands[0]));
-                let is_special = constant.is_some_and(|constant| {
-                    constant.is_none_or(|constant| is_special(op, self.function[only].ty, constant))
-                });
-                is_special
-                    || !self.is_plain_pair(root, op, only)
-                        && inner(only).is_some_and(|(inner, below)| {
-                            meet(op, inner, below.len() == 1 || is_constant(below[1]) || is_constant(below[0]))
-                        })
-            }
-            (Some(a), Some(b)) => {
-                let holds = |outer: Value, value: Value| inner(outer).is_some_and(|(_, below)| below.contains(&value));
-                let is_negated =
-                    |value: Value| inner(value).is_some_and(|(inner, below)| self.is_negation(inner, below));
-                let are_alike = inner(a).zip(inner(b)).is_some_and(|((x, xs), (y, ys))| {
-                    let is_cast = |op: Op| op.arity() == 1;
-                    is_cast(x) && (is_cast(y) || y == Op::And)
-                        || x == Op::And && is_cast(y)
-                        || x.shifts() && y.shifts()
-                        || x == y && op.syntax() == Syntax::Predicate && is_constant(xs[1])
-                        || xs.iter().any(|&shared| !is_constant(shared) && ys.contains(&shared))
-                        || self.function[root].ty.is_bool() && self.function[a].ty.is_bool()
-                });
-                a == b || holds(a, b) || holds(b, a) || are_alike || is_negated(a) || is_negated(b)
-            }
+            (Some(a), Some(b)) if !is_rare => self.is_negation(a) || self.is_negation(b) || self.are_related(op, a, b),
             _ => true,
         }
+    }
+
+    fn is_constant(&self, value: Value) -> bool {
+        self.function[value].def.is_constant()
+    }
+
+    fn has_special_constant(&self, op: Op, operands: &[Value]) -> bool {
+        let Some(second) = operands.get(1).map(|&second| &self.function[second]) else { return false };
+        second.splat().is_none_or(|constant| is_special(op, second.ty, constant))
+    }
+
+    fn meets_operand(&self, root: Value, op: Op, operand: Value) -> bool {
+        let data = &self.function[operand];
+        let is_unary = || data.operands.len() == 1 || data.operands.iter().any(|&below| self.is_constant(below));
+        data.op().is_some_and(|inner| meet(op, inner, is_unary())) && !self.is_plain_pair(root, op, operand)
+    }
+
+    /// Whether the two operands of `op` have a value in common, or are made in like ways.
+    fn are_related(&self, op: Op, a: Value, b: Value) -> bool {
+        let (left, right) = (&self.function[a], &self.function[b]);
+        let uses = |user: Value, value: Value| {
+            self.function[user].op().is_some() && self.function[user].operands.contains(&value)
+        };
+        let are_alike = |x: Op, y: Op| {
+            let resizes = |op: Op| op.arity() == 1 || op == Op::And;
+            let are_resized = resizes(x) && resizes(y) && (x, y) != (Op::And, Op::And);
+            let are_offset = x == y
+                && op.syntax() == Syntax::Predicate
+                && left.operands.iter().any(|&below| self.is_constant(below));
+            let share_a_value = left.operands.iter().any(|&below| !self.is_constant(below) && uses(b, below));
+            left.ty.is_bool() || are_resized || x.shifts() && y.shifts() || are_offset || share_a_value
+        };
+        a == b || uses(a, b) || uses(b, a) || left.op().zip(right.op()).is_some_and(|(x, y)| are_alike(x, y))
     }
 
     /// Whether `root` and the operator under it, on an opaque value, are one of the usual ways to use a bit field.
@@ -113,74 +107,15 @@ impl Pass<'_> {
     }
 
     /// A `neg`, a `not`, or a bool made into an integer.
-    fn is_negation(&self, op: Op, operands: &[Value]) -> bool {
-        let first = &self.function[operands[0]];
-        match op {
-            Op::Sub => first.splat() == Some(0),
-            Op::Xor => first.ty.is_bool() || self.function[operands[1]].splat() == Some(mask(first.ty.bits())),
-            Op::ZExt | Op::SExt => first.ty.is_bool(),
+    fn is_negation(&self, value: Value) -> bool {
+        let data = &self.function[value];
+        let operand = |index: usize| &self.function[data.operands[index]];
+        match data.op() {
+            Some(Op::Sub) => operand(0).splat() == Some(0),
+            Some(Op::Xor) => data.ty.is_bool() || operand(1).splat() == Some(mask(data.ty.bits())),
+            Some(Op::ZExt | Op::SExt) => operand(0).ty.is_bool(),
             _ => false,
         }
-    }
-
-    /// The constant that a compare, or any bool, must be at `place`, going by the branches and `assume`s above it.
-    pub fn decided_at(&mut self, value: Value, place: Value) -> Option<Value> {
-        let given = self.conditions_on(value, place).find(|&(tested, _)| tested == value);
-        let truth = match given {
-            Some((_, truth)) => truth,
-            None if value == place => self.decided_compare(value)?.into(),
-            None => return None,
-        };
-        Some(self.function.splat(self.function[value].ty, truth))
-    }
-
-    fn decided_compare(&mut self, compare: Value) -> Option<bool> {
-        let data = &self.function[compare];
-        let op = data.op().filter(|op| op.syntax() == Syntax::Predicate && data.ty == Type::BOOL)?;
-        let operands = [data.operands[0], data.operands[1]];
-        let conditions: SmallVec<[(Value, u128); 4]> = self.conditions_on(operands[0], compare).collect();
-        conditions.first()?;
-        let mut evidence =
-            Evidence { operands, facts: operands.map(|operand| self.known(operand).facts), order: Order::all() };
-        conditions.into_iter().for_each(|(tested, outcome)| self.weigh(&mut evidence, tested, outcome, LOGIC_DEPTH));
-        let (accepted, [a, b]) = (Order::of(op), evidence.facts);
-        let by_order = (accepted.contains(evidence.order) || !accepted.intersects(evidence.order))
-            .then(|| accepted.contains(evidence.order));
-        let by_facts = || facts::transfer(op, Flags::NONE, Type::BOOL, &[&a, &b]).value().map(|truth| truth == 1);
-        (!a.is_empty()).then(|| by_order.or_else(by_facts))?
-    }
-
-    /// Takes into account that `tested` equals `outcome`.
-    fn weigh(&self, evidence: &mut Evidence, tested: Value, outcome: u128, depth: usize) {
-        let (data, [subject, other]) = (&self.function[tested], evidence.operands);
-        let is = |index: usize, truth: u128| self.function[data.operands[index]].splat() == Some(truth);
-        let parts: &[usize] = match data.op() {
-            _ if tested == subject => {
-                return evidence.facts[0] = evidence.facts[0].meet(&Facts::exactly(data.ty, outcome));
-            }
-            Some(op) if op.syntax() == Syntax::Predicate => {
-                let (op, bound) = (if outcome == 1 { op } else { op.inverted() }, data.operands[1]);
-                if data.operands[..] == [other, subject] {
-                    evidence.order &= Order::of(op.swapped());
-                } else if data.operands[..] == [subject, other] {
-                    evidence.order &= Order::of(op);
-                } else if let Some(bound) = self.function[bound].constant().filter(|_| data.operands[0] == subject) {
-                    let (strict, swaps, inverts) = op.as_strict();
-                    let mut args = [evidence.facts[0], Facts::of_constant(bound)];
-                    args.rotate_left(swaps.into());
-                    facts::refine_operands(strict, &Facts::exactly(Type::BOOL, (!inverts).into()), &mut args);
-                    evidence.facts[0] = args[usize::from(swaps)];
-                }
-                return;
-            }
-            _ if data.ty != Type::BOOL || depth == 0 => return,
-            Some(Op::And) if outcome == 1 => &[0, 1],
-            Some(Op::Or) if outcome == 0 => &[0, 1],
-            Some(Op::Select) if outcome == 1 && is(2, 0) => &[0, 1],
-            Some(Op::Select) if outcome == 0 && is(1, 1) => &[0, 2],
-            _ => return,
-        };
-        parts.iter().for_each(|&part| self.weigh(evidence, data.operands[part], outcome, depth - 1));
     }
 }
 

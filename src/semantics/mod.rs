@@ -1,6 +1,8 @@
 //! What each operator means. It is written once, over a [`Domain`] of bit vectors, and serves constant folding,
 //! interpretation and proofs alike.
 
+#[cfg(test)]
+mod agreement;
 mod bdd;
 mod concrete;
 mod domain;

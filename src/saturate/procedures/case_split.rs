@@ -92,7 +92,8 @@ fn folds(context: &Context, operation: Operation, operands: &[Arm]) -> bool {
     };
     let may_cancel =
         matches!(classes[..], [a, b] if ty.is_int() && (a == b || uses_operand(a, b) || uses_operand(b, a)));
-    let undoes = matches!(classes[..], [a] if operands.len() == 1 && context.view.simplest(a, u128::MAX).any(|member| member.operation.op.arity() == 1));
+    let is_unary = |class: Id| context.view.simplest(class, u128::MAX).any(|member| member.operation.op.arity() == 1);
+    let undoes = matches!(operands, [Arm::Class(only)] if is_unary(*only));
     is_neutral(1)
         || op.commutes() && is_neutral(0)
         || is_there
