@@ -103,16 +103,6 @@ impl<'p> Extractor<'p> {
     pub fn choices(&self, class: usize) -> &[usize] {
         &self.ranked[self.starts[class]..self.starts[class + 1]]
     }
-
-    /// The best solution that local search and then `steps` steps of exact search find, and whether it is optimal.
-    pub fn cheapest(&self, steps: usize) -> (Solution, bool) {
-        let mut best = self.local_optimum();
-        let is_optimal = self.search(best.cost, steps, |found| {
-            best.clone_from(found);
-            found.cost
-        });
-        (best, is_optimal)
-    }
 }
 
 /// For each class, the least of a choice's cost plus its children's values joined by `join`, and that choice.

@@ -52,12 +52,17 @@ fn the_exact_search_finds_what_brute_force_does() {
             assert_eq!(least, None, "{problem:?}");
             continue;
         };
-        let (local, (best, is_optimal)) = (extractor.local_optimum(), extractor.cheapest(usize::MAX));
+        let local = extractor.local_optimum();
+        let mut best = local.clone();
+        let is_optimal = extractor.search(local.cost, usize::MAX, |found| {
+            best.clone_from(found);
+            found.cost
+        });
         assert_eq!(cost_of(&problem, &local.picks), Some(local.cost), "{problem:?}");
         assert_eq!((cost_of(&problem, &best.picks), Some(best.cost), is_optimal), (least, least, true), "{problem:?}");
         if best.cost < local.cost {
             beaten_local_optima += 1;
-            assert!(!extractor.cheapest(0).1, "a search without steps proves nothing");
+            assert!(!extractor.search(local.cost, 0, |found| found.cost), "a search without steps proves nothing");
         }
     }
     assert!(beaten_local_optima > 0);

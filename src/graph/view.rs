@@ -28,7 +28,6 @@ struct Class<'g> {
     ops: u128,
     /// The same, for all the classes under it too.
     ops_below: u128,
-    leaf: Option<u32>,
 }
 
 bitflags::bitflags! {
@@ -72,13 +71,8 @@ impl<'g> View<'g> {
     /// operand, and those whose smallest tree is more than `slack` operations larger than their class's.
     pub fn new(graph: &'g Graph, slack: u16) -> View<'g> {
         let count = graph.nodes().len();
-        let classes = (0..count).map(|id| Class {
-            data: &graph[Id::from(id)].data,
-            members: 0..0,
-            ops: 0,
-            ops_below: 0,
-            leaf: None,
-        });
+        let classes =
+            (0..count).map(|id| Class { data: &graph[Id::from(id)].data, members: 0..0, ops: 0, ops_below: 0 });
         let mut view =
             View { graph, classes: classes.collect(), members: Vec::with_capacity(count), orders: Vec::new() };
         for id in (0..count).map(Id::from).filter(|&id| graph.find(id) == id) {
@@ -106,10 +100,9 @@ impl<'g> View<'g> {
 
     fn list_members(&mut self, id: Id, slack: u16) {
         let (class, first) = (&self.graph[id], self.members.len() as u32);
-        let (mut ops, mut leaf) = (0, None);
+        let mut ops = 0;
         for node in &class.nodes {
             match node.0 {
-                Form::Leaf(index, _) => leaf = leaf.or(Some(index)),
                 Form::Operation(operation) if class.data.constant.is_some() => {
                     if let (Op::Eq | Op::Ult | Op::Slt, &[a, b], Some(truth)) =
                         (operation.op, operation.args(), class.data.splat())
@@ -129,7 +122,7 @@ impl<'g> View<'g> {
             }
         }
         self.classes[usize::from(id)] =
-            Class { data: &class.data, members: first..self.members.len() as u32, ops, ops_below: ops, leaf };
+            Class { data: &class.data, members: first..self.members.len() as u32, ops, ops_below: ops };
     }
 
     fn mark(&mut self, operation: Operation, flags: Flags) {
@@ -156,11 +149,6 @@ impl<'g> View<'g> {
 
     pub fn facts(&self, id: Id) -> &'g Facts {
         &self.data(id).facts
-    }
-
-    /// The number of a leaf in the class.
-    pub fn leaf(&self, id: Id) -> Option<u32> {
-        self.classes[usize::from(id)].leaf
     }
 
     /// The [`Op::bit`] of each of the class's members.

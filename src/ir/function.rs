@@ -316,6 +316,7 @@ impl Function {
     }
 
     /// Moves an instruction just before `anchor`.
+    #[cfg(test)]
     pub fn move_before(&mut self, anchor: Value, value: Value) {
         self.unlink(value);
         self.place_before(anchor, value);
@@ -441,17 +442,5 @@ impl Function {
             self.replace_uses(value, poison);
         }
         self.changed = true;
-    }
-
-    /// Removes `value` if it is unused and without effect, then likewise its operands.
-    pub fn remove_if_dead(&mut self, value: Value) {
-        let mut pending: SmallVec<[Value; 8]> = smallvec::smallvec![value];
-        while let Some(value) = pending.pop() {
-            let data = &self[value];
-            if data.block.is_some() && data.uses == 0 && data.def.is_removable() {
-                pending.extend_from_slice(&data.operands);
-                self.remove(value);
-            }
-        }
     }
 }
