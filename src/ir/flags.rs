@@ -63,10 +63,8 @@ impl Flags {
 
     pub fn keywords(mut self) -> impl Iterator<Item = &'static str> {
         KEYWORDS.into_iter().filter_map(move |(keyword, flag)| {
-            self.contains(flag).then(|| {
-                self -= flag;
-                keyword
-            })
+            self = self.contains(flag).then_some(self - flag)?;
+            Some(keyword)
         })
     }
 

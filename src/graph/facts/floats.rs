@@ -89,9 +89,9 @@ pub(super) fn relations(a: &Facts, b: &Facts) -> u128 {
     for (a_least, a_most) in members(a.classes & !NAN).map(|class| ranks(class, a)) {
         for (b_least, b_most) in members(b.classes & !NAN).map(|class| ranks(class, b)) {
             let (less, greater, equal) = (a_least < b_most, a_most > b_least, a_least <= b_most && b_least <= a_most);
-            possible |= u128::from(less) * relation::LESS
-                | u128::from(greater) * relation::GREATER
-                | u128::from(equal) * relation::EQUAL;
+            possible |= (u128::from(less) * relation::LESS)
+                | (u128::from(greater) * relation::GREATER)
+                | (u128::from(equal) * relation::EQUAL);
         }
     }
     possible

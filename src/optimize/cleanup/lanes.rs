@@ -113,16 +113,16 @@ impl Pass<'_> {
             self.set_operand(insert, 0, base.operands[0]);
             return None;
         }
-        self.from_origins(insert, Some(ty).filter(|ty| ty.is_modelled())?)
+        self.by_origins(insert, Some(ty).filter(|ty| ty.is_modelled())?)
     }
 
     pub(super) fn simplify_shuffle(&mut self, shuffle: Value) -> Option<Value> {
         self.shuffle_mask(shuffle)?;
-        self.from_origins(shuffle, self.function[shuffle].ty)
+        self.by_origins(shuffle, self.function[shuffle].ty)
     }
 
     /// A vector that is a constant, another vector, or one shuffle of vectors further back.
-    fn from_origins(&mut self, vector: Value, ty: Type) -> Option<Value> {
+    fn by_origins(&mut self, vector: Value, ty: Type) -> Option<Value> {
         let extracted = |origin: Origin| match origin {
             Origin::Scalar(scalar) if self.function[scalar].def == Def::ExtractLane => {
                 let (source, index) = (self.function[scalar].operands[0], self.function[scalar].operands[1]);

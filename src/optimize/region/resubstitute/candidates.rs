@@ -18,6 +18,9 @@ const OTHER: [Op; 7] = [Op::Shl, Op::LShr, Op::AShr, Op::UAddSat, Op::USubSat, O
 const UNARY: [Op; 7] = [Op::Abs, Op::Ctpop, Op::Cttz, Op::Ctlz, Op::ZExt, Op::SExt, Op::Trunc];
 const COMPARES: [Op; 6] = [Op::Eq, Op::Ne, Op::Ult, Op::Uge, Op::Slt, Op::Sge];
 
+/// From a result and one operand to the other operand.
+type Inverse = fn(u64, u64) -> u64;
+
 #[derive(Clone, Copy)]
 pub enum Shape {
     Item(usize),
@@ -273,7 +276,7 @@ impl Candidates {
         for &term in alike.iter().filter(|&&term| self.terms[term].new_operations == 0) {
             by_key.entry(key(&|index| self.terms[term].column.values[index])).or_insert(term);
         }
-        let inverses: [(Op, bool, fn(u64, u64) -> u64); 4] = [
+        let inverses: [(Op, bool, Inverse); 4] = [
             (Op::Xor, true, |t, a| t ^ a),
             (Op::Add, true, u64::wrapping_sub),
             (Op::Sub, true, |t, a| a.wrapping_sub(t)),
