@@ -33,8 +33,8 @@ const LEAST_PARALLEL_VALUES: usize = 1000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effort {
-    /// For whole programs. In a function of more than 24 instructions or 4 blocks, only the values that cheap tests
-    /// pick get a graph, and a smaller one.
+    /// For whole programs. In a function of more than 24 instructions, 4 blocks or 2 loads, only the values that
+    /// cheap tests pick get a graph, and a smaller one.
     #[default]
     Fast,
     /// Larger regions and graphs, for studying a few functions.

@@ -7,12 +7,14 @@ use super::pass::Pass;
 use crate::graph::{Facts, facts};
 use crate::ir::{Def, Flags, Function, Op, Signature, Syntax, Type, Value, mask};
 
-/// A function with more instructions or more blocks than this is large.
+/// A function with more instructions, blocks or loads than this is large: it is program code, and no small kernel.
 const SMALL_INSTRUCTIONS: usize = 24;
 const SMALL_BLOCKS: usize = 4;
+const SMALL_LOADS: usize = 2;
 
 pub fn is_large(function: &Function, instructions: usize) -> bool {
-    instructions > SMALL_INSTRUCTIONS || function.block_order.len() > SMALL_BLOCKS
+    let loads = || function.all_instructions().filter(|&value| matches!(function[value].def, Def::Load(_))).count();
+    instructions > SMALL_INSTRUCTIONS || function.block_order.len() > SMALL_BLOCKS || loads() > SMALL_LOADS
 }
 
 impl Pass<'_> {

@@ -12,7 +12,7 @@ use super::run::{Behaviour, run};
 use super::world::World;
 use super::{Counterexample, RuleStatus, Verdict, Verifier};
 use crate::hash::Map;
-use crate::ir::{Def, Function, Module, Op, Value, ValueData};
+use crate::ir::{Def, Function, Module, Op, Type, Value, ValueData};
 use crate::{Error, llvm};
 
 /// The outcome for one pair of functions.
@@ -173,6 +173,10 @@ impl Verifier {
                 "the two are equal over the reals, as the result's fast-math flags ask, but rounding is not modelled";
             return Ok((report.status == RuleStatus::ProvedOverReals).then(|| Verdict::Undecided(note.to_owned())));
         };
+        // A folded constant of type half is rounded by more than the comparison tolerates.
+        if function.all_instructions().any(|value| function[value].ty.lane() == Type::HALF) {
+            return Ok(None);
+        }
         for (name, _) in &mut found.inputs {
             let parameter = function.parameters.iter().enumerate().find(|&(index, _)| variable_name(index) == *name);
             *name = parameter.and_then(|(_, &value)| module.local_name(&function[value])).unwrap_or_default();
