@@ -12,7 +12,7 @@
 //! let rewrites = egraph::rewrites(&eggcombine::Rules::built_in());
 //! let runner = egg::Runner::<Node, Analysis>::default().with_expr(&egraph::expression(&module, "f")?).run(&rewrites);
 //! let (_, best) = egg::Extractor::new(&runner.egraph, egg::AstSize).find_best(runner.roots[0]);
-//! assert_eq!(best.to_string(), "%1:i8");
+//! assert_eq!(best[best.root()].to_string(), "%1:i8");
 //! # Ok::<(), eggcombine::Error>(())
 //! ```
 
