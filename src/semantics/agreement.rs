@@ -50,7 +50,7 @@ fn samples_agree_at_odd_and_full_widths() {
                 inputs.iter().map(|input| Word::new(input.values[index].into(), input.width)).collect();
             assert_eq!(
                 integer_value(&mut Concrete, op, result.bits(), &words).unwrap().bits,
-                value.into(),
+                u128::from(value),
                 "{op:?} {words:?}"
             );
         }
