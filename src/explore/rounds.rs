@@ -5,7 +5,7 @@ use std::sync::Arc;
 use egg::{Id, Language};
 
 use super::pictures::{Arrow, Cell, Diagram};
-use crate::graph::{Form, Graph, Member, Node, View};
+use crate::graph::{Form, Graph, Member, Node};
 use crate::ir::Op;
 use crate::optimize::region::Listener;
 use crate::saturate::Observer;
@@ -41,15 +41,15 @@ impl Observer for Rounds {
 }
 
 impl Listener for Rounds {
-    fn chose(&mut self, view: &View, members: &[(Id, Option<Member>)]) {
-        self.finished_round(view.graph);
+    fn chose(&mut self, graph: &Graph, members: &[(Id, Option<Member>)]) {
+        self.finished_round(graph);
         for (class, nodes) in self.0.iter_mut().flatten() {
-            let class = view.graph.find(*class);
+            let class = graph.find(*class);
             let mut chosen = members.iter().filter(|(chosen, _)| *chosen == class).map(|(_, member)| member);
             let Some(member) = chosen.next() else { continue };
             for (node, is_chosen) in nodes {
                 *is_chosen = match (&node.0, member) {
-                    (Form::Operation(old), Some(member)) => old.map(|arg| view.graph.find(arg)) == member.operation,
+                    (Form::Operation(old), Some(member)) => old.map(|arg| graph.find(arg)) == member.operation,
                     (Form::Operation(old), None) => old.op == Op::Loose,
                     (_, member) => member.is_none(),
                 };

@@ -10,6 +10,9 @@ use crate::ir::{Constant, Flags, Op, Type};
 /// Around a cycle, a range could narrow by one value at a time. A class takes only so many improvements.
 const MAX_IMPROVEMENTS: u8 = 12;
 
+/// A division counts as this many operations, so that a short way round it is rewritten further.
+const DIVISION_SIZE: u16 = 3;
+
 /// What is known about one class of an e-graph.
 #[derive(Clone, Debug)]
 pub struct ClassData {
@@ -137,5 +140,6 @@ impl egg::Analysis<Node> for Analysis {
 /// The size of a tree with `op` on top. The `not` of a bool is free, since most compares can absorb it.
 pub(super) fn size_over(op: Op, args: &[&ClassData]) -> u16 {
     let is_free = op == Op::Xor && args[0].ty.is_bool() && args.iter().any(|arg| arg.splat() == Some(1));
-    args.iter().fold(u16::from(!is_free), |size, arg| size.saturating_add(arg.size))
+    let own = if op.divides() { DIVISION_SIZE } else { u16::from(!is_free) };
+    args.iter().fold(own, |size, arg| size.saturating_add(arg.size))
 }

@@ -55,6 +55,12 @@ impl Order {
         };
         if inverts { !set } else { set }
     }
+
+    /// The result of an `icmp` predicate, if it is the same for all these ways.
+    pub fn decides(self, predicate: Op) -> Option<bool> {
+        let accepted = Order::of(predicate);
+        (accepted.contains(self) || !accepted.intersects(self)).then(|| accepted.contains(self))
+    }
 }
 
 pub struct View<'g> {
@@ -229,8 +235,7 @@ impl<'g> View<'g> {
     /// The result of an operation, if it is a compare that [`View::order`] decides.
     pub fn decide(&self, operation: Operation) -> Option<bool> {
         let (Op::Eq | Op::Ult | Op::Slt, &[a, b]) = (operation.op, operation.args()) else { return None };
-        let (possible, accepted) = (self.order(a, b), Order::of(operation.op));
-        (accepted.contains(possible) || !accepted.intersects(possible)).then(|| accepted.contains(possible))
+        self.order(a, b).decides(operation.op)
     }
 }
 

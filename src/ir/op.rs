@@ -229,6 +229,17 @@ impl Op {
         }
     }
 
+    /// The right operand with which an integer operator of this width gives its left one.
+    pub fn neutral(self, bits: u32) -> Option<u128> {
+        match self {
+            Op::Add | Op::Sub | Op::Or | Op::Xor | Op::UMax | Op::UAddSat | Op::USubSat => Some(0),
+            Op::Shl | Op::LShr | Op::AShr => Some(0),
+            Op::And | Op::UMin => Some(super::mask(bits)),
+            Op::Mul | Op::UDiv | Op::SDiv => Some(1),
+            _ => None,
+        }
+    }
+
     /// Its bit in a set of operators.
     pub fn bit(self) -> u128 {
         1 << self as u32

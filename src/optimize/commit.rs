@@ -14,12 +14,16 @@ impl Pass<'_> {
         if self.operation(root).is_none() || self.is_hurried && !self.triage(root) {
             return false;
         }
-        let Some(better) = self.better(Request { root, place: root, taken_when: None, sees_through_choices: false })
-        else {
-            return false;
-        };
-        self.replace(root, better);
-        true
+        let user = if self.is_hurried { None } else { self.more_rewarding_user(root) };
+        if user.is_some_and(|user| self.rewrite(user)) {
+            self.revisit(root);
+            return true;
+        }
+        self.rewrite(root)
+    }
+
+    fn rewrite(&mut self, root: Value) -> bool {
+        self.better(Request::at(root)).map(|better| self.replace(root, better)).is_some()
     }
 
     /// Improves each arm of a `select` by what the condition says when that arm is taken.

@@ -37,11 +37,9 @@ impl Pass<'_> {
         let mut evidence =
             Evidence { operands, facts: operands.map(|operand| self.known(operand).facts), order: Order::all() };
         conditions.into_iter().for_each(|(tested, outcome)| self.weigh(&mut evidence, tested, outcome, LOGIC_DEPTH));
-        let (accepted, [a, b]) = (Order::of(op), evidence.facts);
-        let by_order = (accepted.contains(evidence.order) || !accepted.intersects(evidence.order))
-            .then(|| accepted.contains(evidence.order));
+        let [a, b] = evidence.facts;
         let by_facts = || facts::transfer(op, Flags::NONE, Type::BOOL, &[&a, &b]).value().map(|truth| truth == 1);
-        (!a.is_empty()).then(|| by_order.or_else(by_facts))?
+        (!a.is_empty()).then(|| evidence.order.decides(op).or_else(by_facts))?
     }
 
     /// Takes into account that `tested` equals `outcome`.

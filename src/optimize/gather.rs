@@ -34,6 +34,13 @@ pub struct Request {
     pub sees_through_choices: bool,
 }
 
+impl Request {
+    /// For replacing an instruction where it stands.
+    pub fn at(root: Value) -> Request {
+        Request { root, place: root, taken_when: None, sees_through_choices: false }
+    }
+}
+
 pub struct Gathered {
     pub region: Region,
     /// By item.

@@ -168,8 +168,9 @@ impl Pass<'_> {
         let ty = self.function[value].ty;
         let mut args: SmallVec<[Known; 3]> =
             operands.iter().map(|&operand| self.known_within(operand, depth)).collect();
-        let is_total = !op.is_partial() || op.shifts() && args[1].facts.umax < ty.bits().into();
-        let own = if is_total && flags.poisoning().is_empty() { Definedness::Defined } else { Definedness::Unknown };
+        let is_total =
+            facts::adds_no_poison(op, flags, &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>());
+        let own = if is_total { Definedness::Defined } else { Definedness::Unknown };
         let definedness = args.iter().map(|arg| arg.definedness).fold(own, Definedness::max);
         if flags.contains(Flags::NSZ) {
             args.iter_mut().for_each(|arg| arg.facts = with_either_zero(arg.facts));

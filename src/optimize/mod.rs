@@ -6,6 +6,7 @@ mod commit;
 mod conditions;
 mod decided;
 mod engine;
+mod foresight;
 mod gather;
 mod known;
 mod pass;

@@ -166,6 +166,11 @@ impl<'a> Pass<'a> {
         std::mem::take(&mut self.pending)
     }
 
+    /// Whether the sweep will come to an instruction, and has not yet.
+    pub fn is_ahead(&self, value: Value) -> bool {
+        self.states.get(value.index()) == Some(&State::Ahead)
+    }
+
     fn state(&mut self, value: Value) -> &mut State {
         if value.index() >= self.states.len() {
             self.states.resize(self.function.values.len(), State::Visited);

@@ -6,7 +6,7 @@ use egg::Id;
 use serde::Serialize;
 
 use super::region::{Listener, Outcome};
-use crate::graph::{Form, Graph, Member, View};
+use crate::graph::{Form, Graph, Member};
 use crate::saturate::{Observer, Stop};
 
 /// What one run of the optimiser did. The counts do not depend on the number of threads.
@@ -90,12 +90,11 @@ impl Observer for RuleCounter {
 }
 
 impl Listener for RuleCounter {
-    fn chose(&mut self, view: &View, members: &[(Id, Option<Member>)]) {
+    fn chose(&mut self, graph: &Graph, members: &[(Id, Option<Member>)]) {
         for (step, result) in &self.results {
-            let is_chosen = |&(class, member): &(Id, Option<Member>)| match (&view.graph.id_to_node(*result).0, member)
-            {
-                _ if class != view.graph.find(*result) => false,
-                (Form::Operation(made), Some(member)) => made.map(|arg| view.graph.find(arg)) == member.operation,
+            let is_chosen = |&(class, member): &(Id, Option<Member>)| match (&graph.id_to_node(*result).0, member) {
+                _ if class != graph.find(*result) => false,
+                (Form::Operation(made), Some(member)) => made.map(|arg| graph.find(arg)) == member.operation,
                 (_, member) => member.is_none(),
             };
             self.stats.rules.entry(step.clone()).or_default().wins += usize::from(members.iter().any(is_chosen));

@@ -9,15 +9,13 @@ use crate::Rules;
 use crate::graph::{Build, Form, Graph, Member, View};
 use crate::hash::Map;
 use crate::ir::Op;
-use crate::optimize::region::{INSTRUCTION, Improver, Loaded, Outcome, Region, Step, load};
+use crate::optimize::region::{INSTRUCTION, Improver, LEVEL, Loaded, Outcome, Region, Step, load};
 use crate::rules::Procedure;
 use crate::saturate::{Context, Goal, Saturator, Sketch, Stop, propose};
 
 /// The name of the step that needs no rule: known bits and ranges, constant folding, and reuse of what is computed.
 pub const KNOWN_FACTS: &str = "known-facts";
 
-/// More than any tie-break, and less than an instruction or the loss of a shared flag.
-const LEVEL: f64 = INSTRUCTION * 0.4;
 /// The most that a step may add when growth is allowed.
 const GROWTH: f64 = INSTRUCTION * 8.0;
 /// The memory of regions starts afresh when it holds this many.
@@ -113,7 +111,7 @@ impl<'a> Mover<'a> {
             }
             loaded.goal = result;
             let improver = if is_rule { &self.stepper } else { &self.bare };
-            let outcome = improver.choose(region, &mut loaded, Stop::Saturated, &mut ());
+            let outcome = improver.choose(region, &mut loaded, Stop::Saturated).outcome;
             if outcome.plan.as_ref().is_some_and(|plan| !plan.steps.contains(&Step::Item(region.root))) {
                 moves.push(Move { name, outcome: Arc::new(outcome) });
             }

@@ -253,3 +253,8 @@ pub fn transfer_defined(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> 
     let facts = transfer(op, flags, result, &required.iter().collect::<SmallVec<[&Facts; 3]>>());
     if facts.is_empty() { Facts::unknown(result) } else { facts }
 }
+
+/// Whether an instruction is poison only where an operand is.
+pub fn adds_no_poison(op: Op, flags: Flags, args: &[&Facts]) -> bool {
+    flags.poisoning().is_empty() && (!op.is_partial() || op.shifts() && args[1].umax < args[0].bits().into())
+}

@@ -10,6 +10,8 @@ use crate::ir::{Constant, Op, Syntax, Type, mask, sign_bit};
 
 /// The cost of a plain instruction. Smaller amounts only break ties.
 pub const INSTRUCTION: f64 = 1000.0;
+/// More than any tie-break, and less than an instruction or the loss of a shared flag.
+pub const LEVEL: f64 = INSTRUCTION * 0.4;
 /// For each level of shared instructions under a reused value. Going round them may let them die.
 const REUSE: f64 = 50.0;
 

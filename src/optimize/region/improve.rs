@@ -8,7 +8,7 @@ use super::load::{Loaded, load};
 use super::poison::PoisonCheck;
 use super::{Application, Definedness, Plan, Region, Step, resubstitute, traps, zero_signs};
 use crate::extract::{Extractor, Solution};
-use crate::graph::{Build, Member, View, strict_form};
+use crate::graph::{Build, Graph, Member, View, strict_form};
 use crate::ir::{Constant, Flags, Op, Syntax};
 use crate::rules::Procedure;
 use crate::saturate::{Budget, Goal, Observer, Saturator, Sketch, Stop};
@@ -48,7 +48,15 @@ pub struct Outcome {
 
 /// An observer that also hears which classes the plan is made of.
 pub trait Listener: Observer {
-    fn chose(&mut self, _view: &View, _members: &[(Id, Option<Member>)]) {}
+    fn chose(&mut self, _graph: &Graph, _members: &[(Id, Option<Member>)]) {}
+}
+
+pub struct Chosen {
+    pub outcome: Outcome,
+    /// The classes that the plan is made of.
+    members: Vec<(Id, Option<Member>)>,
+    /// What the root costs after the outcome.
+    cost: f64,
 }
 
 impl Listener for () {}
@@ -65,40 +73,51 @@ impl Improver {
             budget: if region.is_hurried { HURRIED_BUDGET } else { self.budget },
         };
         let stop = self.saturator.run(&mut loaded.graph, &goal, listener);
-        let outcome = self.choose(region, &mut loaded, stop, listener);
-        let may_search = self.saturator.procedures.contains(&Procedure::Resubstitution)
-            && stop != Stop::Contradiction
-            && !region.is_hurried
-            && region.items.len() <= self.resubstituted_items;
-        if outcome.plan.is_some() || !may_search {
-            return outcome;
+        let mut chosen = self.choose(region, &mut loaded, stop);
+        let instructions = (chosen.cost / INSTRUCTION).round() as u32;
+        let limit = if chosen.outcome.plan.is_some() { instructions } else { u32::MAX };
+        if limit > 0 && stop != Stop::Contradiction && self.resubstitute(region, limit, &mut loaded, listener) {
+            // The root's own flags were inferred before the graph heard of equalities that need it not to be poison.
+            let inferred_flags = chosen.outcome.inferred_flags;
+            chosen = self.choose(region, &mut loaded, stop);
+            chosen.outcome.inferred_flags = inferred_flags;
         }
+        if chosen.outcome.plan.is_some() {
+            listener.chose(&loaded.graph, &chosen.members);
+        }
+        chosen.outcome
+    }
+
+    /// Looks for terms of fewer than `limit` instructions. Returns whether the graph gained anything.
+    fn resubstitute(&self, region: &Region, limit: u32, loaded: &mut Loaded, listener: &mut impl Listener) -> bool {
         let mut sketch = Sketch::default();
-        resubstitute::propose(region, &loaded.classes, self.diagram_steps, &mut sketch);
-        if !sketch.apply(&mut loaded.graph, listener) {
-            return outcome;
+        let is_on = self.saturator.procedures.contains(&Procedure::Resubstitution);
+        if is_on && !region.is_hurried && region.items.len() <= self.resubstituted_items {
+            resubstitute::propose(region, &loaded.classes, limit, self.diagram_steps, &mut sketch);
         }
-        loaded.graph.settle();
-        // The root's own flags were inferred before the graph heard of equalities that need it not to be poison.
-        Outcome { inferred_flags: outcome.inferred_flags, ..self.choose(region, &mut loaded, stop, listener) }
+        let has_merged = sketch.apply(&mut loaded.graph, listener);
+        if has_merged {
+            loaded.graph.settle();
+        }
+        has_merged
     }
 
     /// Extracts the cheapest term that can be made safe.
-    pub fn choose(&self, region: &Region, loaded: &mut Loaded, stop: Stop, listener: &mut impl Listener) -> Outcome {
+    pub fn choose(&self, region: &Region, loaded: &mut Loaded, stop: Stop) -> Chosen {
         let mut outcome =
             Outcome { plan: None, saving: 0.0, inferred_flags: Flags::NONE, stop, is_search_complete: true };
         let Loaded { graph, classes, goal, is_assumed_defined } = loaded;
         if graph.is_contradictory() {
-            return outcome;
+            return Chosen { outcome, members: Vec::new(), cost: 0.0 };
         }
         classes.iter_mut().for_each(|class| *class = graph.find(*class));
         let view = View::new(graph, u16::MAX);
         let (choices, present_cost) = Choices::new(region, &view, classes, graph.find(*goal));
         let mut planner = Planner { region, view: &view, classes, choices: &choices, is_assumed_defined, check: None };
-        let (mut bound, mut chosen) = (present_cost + self.allowance - LEAST_SAVING, None);
+        let (mut bound, mut members) = (present_cost + self.allowance - LEAST_SAVING, Vec::new());
         let mut consider = |solution: &Solution| {
             if let Some((plan, cost)) = planner.plan(solution, bound) {
-                (outcome.plan, bound, chosen) = (Some(plan), cost, Some(solution.clone()));
+                (outcome.plan, bound, members) = (Some(plan), cost, planner.members(solution));
                 outcome.saving = present_cost - cost;
             }
             bound
@@ -108,11 +127,10 @@ impl Improver {
             outcome.is_search_complete =
                 extractor.search(bound, if region.is_hurried { HURRIED_STEPS } else { self.steps }, consider);
         }
-        match chosen {
-            Some(solution) => listener.chose(&view, &planner.members(&solution)),
-            None => outcome.inferred_flags = planner.inferred_flags(),
+        if outcome.plan.is_none() {
+            outcome.inferred_flags = planner.inferred_flags();
         }
-        outcome
+        Chosen { cost: present_cost - outcome.saving, outcome, members }
     }
 }
 
@@ -194,10 +212,7 @@ impl Planner<'_> {
     /// The instruction of the region that a step would only repeat.
     fn as_item(&self, plan: &Plan, step: &Step) -> Option<usize> {
         let Step::Operation(new, ty) = step else { return None };
-        let is_same = |step: usize, item: usize| match &plan.steps[step] {
-            Step::Constant(constant) => self.region.items[item].constant() == Some(constant),
-            other => *other == Step::Item(item),
-        };
+        let is_same = |step: usize, item: usize| plan.steps[step].is_item(self.region, item);
         let repeats = |&(index, old): &(usize, &Application)| {
             let straight = old.op == new.op && new.args().zip(old.args()).all(|(step, item)| is_same(step, item));
             let may_swap = old.op == new.op.swapped() && (new.op.commutes() || new.op.syntax() == Syntax::Predicate);

@@ -9,7 +9,7 @@ mod resubstitute;
 mod traps;
 mod zero_signs;
 
-pub use choices::INSTRUCTION;
+pub use choices::{INSTRUCTION, LEVEL};
 pub use improve::{Improver, Listener, Outcome};
 pub use load::{Loaded, load};
 
@@ -115,6 +115,16 @@ impl Application {
 impl Plan {
     pub fn freezes(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Frozen(_)))
+    }
+}
+
+impl Step {
+    /// Whether it is that item, or the same constant.
+    fn is_item(&self, region: &Region, item: usize) -> bool {
+        match self {
+            Step::Constant(constant) => region.items[item].constant() == Some(constant),
+            other => *other == Step::Item(item),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Application, Definedness, Plan, Region, Source, Step};
 use crate::graph::{Facts, facts};
-use crate::ir::{Flags, Op, sign_bit};
+use crate::ir::{Flags, Op, Type, sign_bit};
 
 /// What is certain of an item or a step.
 #[derive(Clone, Copy)]
@@ -53,9 +53,8 @@ fn was_executed(region: &Region, plan: &Plan, division: &Application) -> bool {
         let select = region.items[item].operation().filter(|application| application.op == Op::Select && is_divisor)?;
         Some(Step::Item(select.arg(*nonzero_operands(region, select).first()?)))
     };
-    let is_same = |step: usize, item: usize| match &plan.steps[step] {
-        Step::Constant(constant) => region.items[item].constant() == Some(constant),
-        other => *other == Step::Item(item) || Some(other) == nonzero_arm(item).as_ref(),
+    let is_same = |step: usize, item: usize| {
+        plan.steps[step].is_item(region, item) || Some(&plan.steps[step]) == nonzero_arm(item).as_ref()
     };
     region
         .operations()
@@ -73,12 +72,11 @@ fn strip_flags(plan: &mut Plan, top: usize) {
     }
 }
 
-fn apply(application: &Application, flags: Flags, ty: crate::ir::Type, known: &[Certain]) -> Certain {
+fn apply(application: &Application, flags: Flags, ty: Type, known: &[Certain]) -> Certain {
     let args: SmallVec<[&Facts; 3]> = application.args().map(|arg| &known[arg].facts).collect();
     let op = application.op;
-    let is_total = !op.is_partial() || op.shifts() && args[1].umax < ty.bits().into();
     let is_never_poison =
-        is_total && flags.poisoning().is_empty() && application.args().all(|arg| known[arg].is_never_poison);
+        facts::adds_no_poison(op, flags, &args) && application.args().all(|arg| known[arg].is_never_poison);
     Certain { facts: facts::transfer(op, Flags::NONE, ty, &args), is_never_poison }
 }
 

@@ -77,9 +77,8 @@ fn folds(context: &Context, operation: Operation, operands: &[Arm]) -> bool {
     let known: SmallVec<[ClassData; 3]> = operands.iter().map(data).collect();
     let is_neutral = |index: usize| {
         known.get(index).and_then(ClassData::splat).is_some_and(|value| match op {
-            Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax => value == 0,
-            Op::And | Op::UMin => value == mask(ty.bits()),
-            Op::Mul => value == 1 || value == mask(ty.bits()),
+            _ if op.neutral(ty.bits()) == Some(value) => true,
+            Op::Mul => value == mask(ty.bits()),
             Op::FMul | Op::FDiv => crate::semantics::float::to_f64(value, ty).abs() == 1.0,
             _ => op.divides() && value.is_power_of_two(),
         })

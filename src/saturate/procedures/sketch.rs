@@ -89,12 +89,7 @@ impl Sketch {
 
     /// A binary integer operator with a constant on its right, or nothing where that changes nothing.
     pub fn with(&mut self, op: Op, ty: Type, operand: impl Into<Part>, constant: u128) -> Part {
-        let neutral = match op {
-            Op::And => mask(ty.bits()),
-            Op::Mul => 1,
-            _ => 0,
-        };
-        if constant & mask(ty.bits()) == neutral {
+        if op.neutral(ty.bits()) == Some(constant & mask(ty.bits())) {
             return operand.into();
         }
         let constant = self.splat(ty, constant);

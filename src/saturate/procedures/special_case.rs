@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Context, Sketch, ops};
 use crate::graph::{ClassData, Member, Operation};
-use crate::ir::{Constant, Flags, Op, mask};
+use crate::ir::{Constant, Flags, Op};
 
 const DEPTH: usize = 3;
 
@@ -44,14 +44,7 @@ fn substituted(context: &Context, class: Id, (from, to): (Id, Id), depth: usize)
     if args.iter().zip(given).all(|(arg, &given)| arg.class == Some(given)) {
         return plain(class);
     }
-    let neutral = match op {
-        Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr | Op::UMax | Op::UAddSat | Op::USubSat => {
-            Some(0)
-        }
-        Op::And | Op::UMin => Some(mask(ty.bits())),
-        Op::Mul | Op::UDiv | Op::SDiv => Some(1),
-        _ => None,
-    };
+    let neutral = op.neutral(ty.bits());
     let is_neutral = |index: usize| neutral.is_some() && args[index].data.splat() == neutral;
     let are_same = args.len() == 2 && args[0].class.is_some() && args[0].class == args[1].class;
     match op {

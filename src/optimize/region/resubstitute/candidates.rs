@@ -60,7 +60,7 @@ impl Term {
 }
 
 impl Candidates {
-    pub fn search(model: &Model, run: &Run<Column>) -> Option<Candidates> {
+    pub fn search(model: &Model, run: &Run<Column>, limit: u32) -> Option<Candidates> {
         let (items, root) = (&model.region.items, model.region.root);
         let (target, valid) = (run.values[root]?, run.matters.passing(|_, matters| matters != 0));
         let mut all = Candidates { terms: Vec::new(), found: Vec::new(), target, ty: items[root].ty, limit: 0, valid };
@@ -82,7 +82,7 @@ impl Candidates {
                 });
             }
         }
-        all.limit = kept[root].count_ones().max(1);
+        all.limit = kept[root].count_ones().clamp(1, limit);
         all.add_constants(model);
         let given = all.terms.len();
         all.found = (0..given)

@@ -25,14 +25,15 @@ const MAX_PROPOSALS: usize = 2;
 /// The bits of a shift amount that are decided first, so that a diagram need not remember the shifted value.
 const AMOUNT_BITS: u32 = 7;
 
-/// Proposes terms that equal the root wherever it matters. `steps` bounds the work on decision diagrams.
-pub fn propose(region: &Region, classes: &[Id], steps: usize, sketch: &mut Sketch) -> Option<()> {
+/// Proposes terms that equal the root wherever it matters, with fewer instructions than it and than `limit`.
+/// `steps` bounds the work on decision diagrams.
+pub fn propose(region: &Region, classes: &[Id], limit: u32, steps: usize, sketch: &mut Sketch) -> Option<()> {
     let model = Some(Model::new(region)).filter(|model| is_promising(model))?;
     let (mut inputs, mut prover, mut next_sample) = (first_samples(&model), None, 0);
     sketch.begin(Procedure::Resubstitution.name(), classes[region.root]);
     for _ in 0..MAX_SEARCHES {
         let run = model.run(&mut Samples, |_, item| inputs[item])?;
-        let candidates = Candidates::search(&model, &run).filter(|candidates| !candidates.found.is_empty())?;
+        let candidates = Candidates::search(&model, &run, limit).filter(|candidates| !candidates.found.is_empty())?;
         if prover.is_none() {
             prover = Prover::new(&model, steps);
         }
