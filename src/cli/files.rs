@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use eggcombine::Module;
+use eggcombine::{Error, Module};
 
 use crate::Failure;
 
@@ -33,9 +33,14 @@ pub fn read_text(path: &Path) -> Result<String, Failure> {
     read(path).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other)).map_err(failure("read", path))
 }
 
-pub fn read_module(path: &Path) -> Result<Module, Failure> {
+/// Hands the input's name and content to `take`.
+pub fn read_with<T>(path: &Path, take: impl FnOnce(&str, Vec<u8>) -> Result<T, Error>) -> Result<T, Failure> {
     let name = if is_standard(path) { "<stdin>".to_owned() } else { path.display().to_string() };
-    Ok(Module::parse_bytes(&name, read(path).map_err(failure("read", path))?)?)
+    Ok(take(&name, read(path).map_err(failure("read", path))?)?)
+}
+
+pub fn read_module(path: &Path) -> Result<Module, Failure> {
+    read_with(path, Module::parse_bytes)
 }
 
 /// A reader that has gone away is no error.

@@ -42,18 +42,17 @@ pub struct Opt {
 impl Opt {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let optimizer = self.engine.optimizer()?.count_rules(self.stats);
-        let mut module = files::read_module(&self.file)?;
-        let (stats, code) = if self.verify {
-            self.solver.optimize(&optimizer, &mut module)?
+        let ((text, stats), code) = if self.verify {
+            let mut module = files::read_module(&self.file)?;
+            let (stats, code) = self.solver.optimize(&optimizer, &mut module)?;
+            ((module.to_string(), stats), code)
         } else {
-            (optimizer.optimize(&mut module), ExitCode::SUCCESS)
+            (files::read_with(&self.file, |name, bytes| optimizer.optimize_bytes(name, bytes))?, ExitCode::SUCCESS)
         };
-        files::write(&self.output, &module.to_string())?;
+        files::write(&self.output, &text)?;
         if self.stats {
             report(&stats);
         }
-        // The process is about to end, and freeing a large module piece by piece takes a while.
-        std::mem::forget(module);
         Ok(code)
     }
 }

@@ -1,11 +1,10 @@
 //! The egg analysis: each class's type, facts, constant value and size.
 
 use egg::{DidMerge, EGraph, Id};
-use smallvec::SmallVec;
 
 use super::facts::{self, Facts};
 use super::{Form, Node, Operation};
-use crate::ir::{Constant, Flags, Op, Type};
+use crate::ir::{Args, Constant, Flags, Op, Type};
 
 /// Around a cycle, a range could narrow by one value at a time. A class takes only so many improvements.
 const MAX_IMPROVEMENTS: u8 = 12;
@@ -42,12 +41,12 @@ impl ClassData {
     pub(crate) fn of_operation(op: Op, flags: Flags, ty: Type, args: &[&ClassData]) -> ClassData {
         let has_uneven_lanes = args.iter().any(|arg| arg.constant.as_ref().is_some_and(|c| c.distinct_lanes() > 1));
         if !has_uneven_lanes {
-            let facts: SmallVec<[&Facts; 3]> = args.iter().map(|arg| &arg.facts).collect();
+            let facts: Args<&Facts> = args.iter().map(|arg| &arg.facts).collect();
             return ClassData::of_facts(ty, facts::transfer(op, flags, ty, &facts));
         }
         let transfer_lane = |index: usize| {
-            let lanes: SmallVec<[Facts; 3]> = args.iter().map(|arg| arg.lane(index)).collect();
-            facts::transfer(op, flags, ty, &lanes.iter().collect::<SmallVec<[&Facts; 3]>>())
+            let lanes: Args<Facts> = args.iter().map(|arg| arg.lane(index)).collect();
+            facts::transfer(op, flags, ty, &lanes.iter().collect::<Args<&Facts>>())
         };
         let lanes: Vec<Facts> = (0..ty.lane_count()).map(transfer_lane).collect();
         match lanes.iter().map(Facts::value).collect::<Option<Vec<_>>>() {
@@ -96,7 +95,7 @@ impl egg::Analysis<Node> for Analysis {
                 ClassData { size: 0, ..ClassData::of_facts(ty, facts.unwrap_or_else(|| Facts::unknown(ty))) }
             }
             Form::Operation(operation) => {
-                let args: SmallVec<[&ClassData; 3]> = operation.args().iter().map(|&arg| &egraph[arg].data).collect();
+                let args: Args<&ClassData> = operation.args().iter().map(|&arg| &egraph[arg].data).collect();
                 let mut data = ClassData::of_operation(operation.op, Flags::NONE, operation.ty, &args);
                 if operation.op == Op::Loose {
                     data = ClassData::of_facts(operation.ty, Facts::unknown(operation.ty));

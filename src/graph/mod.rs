@@ -14,9 +14,8 @@ pub use node::{Form, Node, Operation};
 pub use view::{Member, Order, View, flags_kept_in_every_lane};
 
 use egg::{EGraph, Id};
-use smallvec::SmallVec;
 
-use crate::ir::{Constant, Flags, Op, Type};
+use crate::ir::{Args, Constant, Flags, Op, Type};
 use crate::semantics::fold;
 
 pub type Graph = EGraph<Node, Analysis>;
@@ -60,7 +59,7 @@ impl Build for Graph {
 
     fn op(&mut self, op: Op, ty: Type, args: &[Id]) -> Id {
         let constants = args.iter().map(|&arg| self[arg].data.constant.as_ref().filter(|_| op != Op::Loose));
-        let folded = constants.collect::<Option<SmallVec<[_; 3]>>>().map(|constants| fold(op, ty, &constants));
+        let folded = constants.collect::<Option<Args<_>>>().map(|constants| fold(op, ty, &constants));
         if let Some(folded) = folded {
             return self.constant(folded);
         }
@@ -98,7 +97,7 @@ impl Build for Graph {
     }
 
     fn propagate_back(&mut self, id: Id, operation: Operation) {
-        let mut args: SmallVec<[Facts; 3]> = operation.args().iter().map(|&arg| self[arg].data.facts).collect();
+        let mut args: Args<Facts> = operation.args().iter().map(|&arg| self[arg].data.facts).collect();
         facts::refine_operands(operation.op, &self[id].data.facts, &mut args);
         operation.args().iter().zip(args).for_each(|(&arg, facts)| self.assume(arg, facts));
         // Equal addresses are not equal pointers.
@@ -119,8 +118,7 @@ impl Build for Graph {
             if let Some(id) = self.lookup(Node(Form::Operation(operation))) {
                 let args = operation.args().iter().map(|&arg| &self[arg].data);
                 let facts =
-                    ClassData::of_operation(operation.op, flags, operation.ty, &args.collect::<SmallVec<[_; 3]>>())
-                        .facts;
+                    ClassData::of_operation(operation.op, flags, operation.ty, &args.collect::<Args<_>>()).facts;
                 self.assume(id, facts);
             }
         }

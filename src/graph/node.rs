@@ -19,9 +19,7 @@ pub struct Operation {
 
 impl Operation {
     pub fn new(op: Op, ty: Type, args: &[Id]) -> Operation {
-        let mut operands = [Id::from(0); 3];
-        operands[..args.len()].copy_from_slice(args);
-        Operation { op, ty, operands }
+        Operation { op, ty, operands: [0, 1, 2].map(|index| args.get(index).copied().unwrap_or_default()) }
     }
 
     pub fn args(&self) -> &[Id] {

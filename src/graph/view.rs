@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use egg::Id;
-use smallvec::SmallVec;
 
 use super::analysis::size_over;
 use super::{ClassData, Facts, Form, Graph, Node, Operation, facts};
-use crate::ir::{Flags, Op};
+use crate::ir::{Args, Flags, Op};
 
 /// An operation in a class.
 #[derive(Clone, Copy, Debug)]
@@ -117,7 +116,7 @@ impl<'g> View<'g> {
                     }
                 }
                 Form::Operation(operation) if !operation.args().contains(&id) => {
-                    let args: SmallVec<[&ClassData; 3]> = operation.args().iter().map(|&arg| self.data(arg)).collect();
+                    let args: Args<&ClassData> = operation.args().iter().map(|&arg| self.data(arg)).collect();
                     let excess = size_over(operation.op, &args).saturating_sub(class.data.size);
                     if excess <= slack {
                         ops |= operation.op.bit();
@@ -212,7 +211,7 @@ impl<'g> View<'g> {
         let Operation { op, .. } = member.operation;
         let mut kept = member.flags & wanted;
         if kept != wanted {
-            let args: SmallVec<[&ClassData; 3]> = member.operation.args().iter().map(|&arg| self.data(arg)).collect();
+            let args: Args<&ClassData> = member.operation.args().iter().map(|&arg| self.data(arg)).collect();
             kept |= flags_kept_in_every_lane(op, wanted - kept, &args, self.facts(member.class));
         }
         if let (Op::Sub, &[a, b]) = (op, member.operation.args())
@@ -243,15 +242,10 @@ impl<'g> View<'g> {
 pub fn flags_kept_in_every_lane(op: Op, wanted: Flags, args: &[&ClassData], result: &Facts) -> Flags {
     let lanes = args.iter().map(|arg| arg.distinct_lanes()).max().unwrap_or(1);
     if lanes == 1 {
-        return facts::proven_flags(
-            op,
-            wanted,
-            &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>(),
-            result,
-        );
+        return facts::proven_flags(op, wanted, &args.iter().map(|arg| &arg.facts).collect::<Args<_>>(), result);
     }
     (0..lanes).fold(wanted, |kept, index| {
-        let lane: SmallVec<[Facts; 3]> = args.iter().map(|arg| arg.lane(index)).collect();
-        facts::proven_flags(op, kept, &lane.iter().collect::<SmallVec<[_; 3]>>(), result)
+        let lane: Args<Facts> = args.iter().map(|arg| arg.lane(index)).collect();
+        facts::proven_flags(op, kept, &lane.iter().collect::<Args<_>>(), result)
     })
 }

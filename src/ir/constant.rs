@@ -8,16 +8,27 @@ use super::Type;
 /// The low `bits` bits set.
 #[inline]
 pub fn mask(bits: u32) -> u128 {
-    u128::MAX.checked_shr(128 - bits.min(128)).unwrap_or(0)
+    // A table is far quicker than a shift of 128 bits.
+    static MASKS: [u128; 129] = {
+        let (mut masks, mut bits) = ([0; 129], 1);
+        while bits <= 128 {
+            masks[bits] = masks[bits - 1] << 1 | 1;
+            bits += 1;
+        }
+        masks
+    };
+    MASKS[bits.min(128) as usize]
 }
 
+#[inline]
 pub fn sign_bit(bits: u32) -> u128 {
-    1 << (bits - 1)
+    mask(bits - 1) + 1
 }
 
 /// A `bits`-wide pattern read as two's complement.
+#[inline]
 pub fn signed(value: u128, bits: u32) -> i128 {
-    ((value << (128 - bits)) as i128) >> (128 - bits)
+    (value & mask(bits) ^ sign_bit(bits)).wrapping_sub(sign_bit(bits)) as i128
 }
 
 /// One lane of a value, as written in IR.

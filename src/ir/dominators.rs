@@ -102,9 +102,14 @@ impl Walk {
     fn new(function: &Function) -> Walk {
         let entry = function.entry();
         let numbers = vec![NONE; function.blocks.len()];
-        let mut walk = Walk { preorder: vec![entry], numbers, parents: vec![0], reverse_postorder: Vec::new() };
+        let count = numbers.len();
+        let (preorder, reverse_postorder) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut walk = Walk { preorder, numbers, parents: Vec::with_capacity(count), reverse_postorder };
         walk.numbers[entry.index()] = 0;
-        let mut stack = vec![(entry, function[entry].successors.iter())];
+        walk.preorder.push(entry);
+        walk.parents.push(0);
+        let mut stack = Vec::with_capacity(count);
+        stack.push((entry, function[entry].successors.iter()));
         while let Some((block, successors)) = stack.last_mut() {
             let block = *block;
             match successors.rfind(|next| walk.numbers[next.index()] == NONE) {

@@ -255,7 +255,7 @@ impl Function {
     pub fn users(&self, value: Value) -> impl DoubleEndedIterator<Item = Value> + '_ {
         self[value].users.iter().copied().filter(move |&user| {
             let data = &self[user];
-            data.block.is_some() && data.def != Def::Debug && self.has_operand(user, value)
+            data.block.is_some() && data.def.is_code() && self.has_operand(user, value)
         })
     }
 
@@ -315,13 +315,6 @@ impl Function {
         value
     }
 
-    /// Moves an instruction just before `anchor`.
-    #[cfg(test)]
-    pub fn move_before(&mut self, anchor: Value, value: Value) {
-        self.unlink(value);
-        self.place_before(anchor, value);
-    }
-
     fn place_before(&mut self, anchor: Value, value: Value) {
         let block = self[anchor].block.expect("the anchor is a live instruction");
         let previous = self[anchor].previous;
@@ -370,7 +363,7 @@ impl Function {
     }
 
     fn add_use(&mut self, user: Value, index: usize) {
-        let (operand, counts) = (self[user].operands[index], self[user].def != Def::Debug);
+        let (operand, counts) = (self[user].operands[index], self[user].def.is_code());
         let is_wide = self[user].operands.len() > WIDE;
         let data = &mut self.values[operand.index()];
         if !data.def.is_constant() {
@@ -383,7 +376,7 @@ impl Function {
     }
 
     fn drop_use(&mut self, user: Value, operand: Value) {
-        if self[user].def != Def::Debug && !self[operand].def.is_constant() {
+        if self[user].def.is_code() && !self[operand].def.is_constant() {
             self.values[operand.index()].uses -= 1;
         }
     }

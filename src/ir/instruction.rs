@@ -82,6 +82,13 @@ impl Def {
         )
     }
 
+    /// Whether it is anything but a debug record.
+    #[inline]
+    pub fn is_code(&self) -> bool {
+        !matches!(self, Def::Debug)
+    }
+
+    #[inline]
     pub fn effects(&self) -> Effects {
         match self {
             Def::Load(access) | Def::Store(access) if !access.is_plain() => Effects::all(),
@@ -96,7 +103,7 @@ impl Def {
 
     /// Whether it may be deleted when nothing uses its result.
     pub fn is_removable(&self) -> bool {
-        *self != Def::Debug && !self.effects().intersects(Effects::WRITES | Effects::MAY_STOP)
+        self.is_code() && !self.effects().intersects(Effects::WRITES | Effects::MAY_STOP)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Types, constants, operators, functions and dominators.
 
+mod args;
 mod constant;
 mod dominators;
 mod flags;
@@ -10,6 +11,7 @@ mod module;
 mod op;
 mod types;
 
+pub use args::Args;
 pub use constant::{Constant, Lane, mask, sign_bit, signed};
 pub use dominators::Dominators;
 pub use flags::{Flags, classes, relation};

@@ -72,7 +72,10 @@ impl<'a> Body<'a> {
         let mut function = Function::new(id, shapes.clone());
         let parser = Parser::new(context.module, shapes, span);
         let lines = memchr::memchr_iter(b'\n', parser.slice(span).as_bytes()).count().min(span.range().len() / 16);
-        function.values.reserve_exact(lines + 8);
+        // There is room for what the optimiser adds, too.
+        function.values.reserve_exact(lines + lines / 4 + 16);
+        function.blocks.reserve_exact(lines / 6);
+        function.block_order.reserve_exact(lines / 6);
         function.operand_places.reserve_exact(lines * 3 / 2);
         function.attributes = context.module.symbol(id).attributes.clone();
         function.body.start = parser.line_end();
@@ -87,7 +90,7 @@ impl<'a> Body<'a> {
             numbered: vec![None; lines + 32],
             named: Map::default(),
             next_number: 0,
-            early_uses: Vec::new(),
+            early_uses: Vec::with_capacity(lines / 6),
         }
     }
 

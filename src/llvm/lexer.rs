@@ -57,6 +57,14 @@ fn name_end(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+#[inline(always)]
+fn spaces_end(bytes: &[u8], mut at: usize) -> usize {
+    while bytes.get(at) == Some(&b' ') {
+        at += 1;
+    }
+    at
+}
+
 /// The end of the string whose opening quote is at `quote`.
 fn string_end(bytes: &[u8], quote: usize) -> Option<usize> {
     memchr::memchr(b'"', &bytes[quote + 1..]).map(|length| quote + length + 2)
@@ -77,10 +85,11 @@ pub fn inlined_token_at(text: &str, mut at: usize) -> Token {
     let (tag, end) = loop {
         let Some(&first) = bytes.get(at) else { break (Tag::End, at) };
         match first {
-            b' ' | b'\t' | b'\r' => at += 1,
+            b' ' | b'\t' | b'\r' => at = spaces_end(bytes, at + 1),
             b'\n' => {
                 at += 1;
                 line_break = if line_break == 0 { at as u32 } else { line_break };
+                at = spaces_end(bytes, at);
             }
             b';' => at = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length),
             b'/' if bytes.get(at + 1) == Some(&b'*') => match text[at + 2..].find("*/") {

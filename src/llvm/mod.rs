@@ -32,5 +32,21 @@ pub use intrinsics::suffix;
 pub use lexer::unquoted;
 pub use print::{function_text, instruction_text};
 
+use crate::Error;
+use crate::ir::{Function, Module};
+
+/// Reads, changes and prints one function at a time, so that only a few are in memory at once. Gives the new text, and
+/// what `change` returned for each function.
+pub fn rewrite<T: Send>(
+    file: &str,
+    bytes: Vec<u8>,
+    change: impl Fn(&Module, &mut Function) -> T + Sync,
+) -> Result<(String, Vec<T>), Error> {
+    let take = |module: &Module, mut function| (change(module, &mut function), print::Printed::of(module, &function));
+    let (module, results) = read::read_each(file, read::decoded(file, bytes)?, None, take)?;
+    let (results, bodies): (Vec<T>, Vec<_>) = results.into_iter().unzip();
+    Ok((print::pieces(&module, &bodies.into_iter().flatten().collect::<Vec<_>>()).concat(), results))
+}
+
 /// Less text than this is read and printed on the calling thread: starting others would take longer.
 const LEAST_PARALLEL_BYTES: usize = 1 << 16;

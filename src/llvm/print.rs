@@ -14,43 +14,58 @@ use crate::ir::{Block, Def, Function, Lane, Module, Name, Op, Span, Type, Value,
 /// The declarations of the intrinsics that printed code calls, by name.
 type Declarations = BTreeMap<String, String>;
 
+/// The new text of a function's body.
+pub struct Printed {
+    replaces: Span,
+    text: String,
+    declarations: Declarations,
+}
+
+impl Printed {
+    /// `None` if the function has not changed.
+    pub fn of(module: &Module, function: &Function) -> Option<Printed> {
+        function.changed.then(|| Printer::new(module, function).body())
+    }
+}
+
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let changed: Vec<&Function> = self.functions.iter().filter(|function| function.changed).collect();
-        if changed.is_empty() {
-            return f.write_str(&self.text);
-        }
-        let print = |function: &&Function| Printer::new(self, function).body();
-        let bodies: Vec<_> = if changed.iter().map(|function| function.body.range().len()).sum::<usize>()
-            < super::LEAST_PARALLEL_BYTES
-        {
-            changed.iter().map(print).collect()
+        let print = |function| Printed::of(self, function);
+        let bodies: Vec<Printed> = if self.text.len() < super::LEAST_PARALLEL_BYTES {
+            self.functions.iter().filter_map(print).collect()
         } else {
-            changed.par_iter().map(print).collect()
+            self.functions.par_iter().filter_map(print).collect()
         };
-        let mut edits: Vec<(Span, &str)> =
-            changed.iter().zip(&bodies).map(|(function, (text, _))| (function.body, &**text)).collect();
-        edits.extend(self.use_orders.iter().map(|&span| (span, "")));
-        edits.sort_by_key(|(span, _)| span.start);
-        let mut copied = 0;
-        for (span, text) in edits {
-            f.write_str(&self.text[copied..span.start as usize])?;
-            f.write_str(text)?;
-            copied = span.end as usize;
-        }
-        f.write_str(&self.text[copied..])?;
-        let declarations: BTreeMap<_, _> = bodies.iter().flat_map(|(_, declarations)| declarations).collect();
-        if !declarations.is_empty() && !self.text.ends_with('\n') {
-            f.write_str("\n")?;
-        }
-        declarations.values().try_for_each(|declaration| write!(f, "\n{declaration}\n"))
+        pieces(self, &bodies).into_iter().try_for_each(|piece| f.write_str(piece))
     }
+}
+
+/// The module's text with these bodies in place of the old ones.
+pub fn pieces<'a>(module: &'a Module, bodies: &'a [Printed]) -> Vec<&'a str> {
+    if bodies.is_empty() {
+        return vec![&module.text];
+    }
+    let mut edits: Vec<(Span, &str)> = bodies.iter().map(|body| (body.replaces, &*body.text)).collect();
+    edits.extend(module.use_orders.iter().map(|&span| (span, "")));
+    edits.sort_by_key(|(span, _)| span.start);
+    let (mut pieces, mut copied) = (Vec::new(), 0);
+    for (span, text) in edits {
+        pieces.extend([&module.text[copied..span.start as usize], text]);
+        copied = span.end as usize;
+    }
+    pieces.push(&module.text[copied..]);
+    let declarations: BTreeMap<_, _> = bodies.iter().flat_map(|body| &body.declarations).collect();
+    if !declarations.is_empty() && !module.text.ends_with('\n') {
+        pieces.push("\n");
+    }
+    pieces.extend(declarations.into_values().flat_map(|declaration| ["\n", declaration, "\n"]));
+    pieces
 }
 
 /// A function as it now stands, from `define` to the closing brace.
 pub fn function_text(module: &Module, function: &Function) -> String {
     let head = module.slice(module.symbol(function.symbol).text).trim_end();
-    format!("{head} {{\n{}}}\n", Printer::new(module, function).body().0.trim_start_matches('\n'))
+    format!("{head} {{\n{}}}\n", Printer::new(module, function).body().text.trim_start_matches('\n'))
 }
 
 /// One instruction, with its name and without comments. It takes time in proportion to the whole function.
@@ -88,7 +103,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn body(mut self) -> (String, Declarations) {
+    fn body(mut self) -> Printed {
         let function = self.function;
         self.out.reserve(function.body.range().len());
         if !self.module.text[..function.body.start as usize].ends_with('\n') {
@@ -98,7 +113,7 @@ impl<'a> Printer<'a> {
             self.label(block);
             function.instructions(block).for_each(|value| self.lines(value));
         }
-        (self.out, self.declarations)
+        Printed { replaces: function.body, text: self.out, declarations: self.declarations }
     }
 
     fn label(&mut self, block: Block) {

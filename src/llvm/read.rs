@@ -1,5 +1,6 @@
 //! Reads a module: its outline, then its types and symbols, then its function bodies in parallel.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use super::outline::{Outline, outline};
 use super::parser::{Parsed, Parser, fault};
 use crate::error::{Error, normalized};
 use crate::hash::Map;
-use crate::ir::{FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
+use crate::ir::{Function, FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
 
 /// How many bytes of a long message are kept at either end.
 const MESSAGE_REACH: usize = 150;
@@ -37,7 +38,7 @@ impl Module {
     /// As for [`Module::parse`].
     pub fn parse_named(file: &str, text: &str) -> Result<Module, Error> {
         check_size(file, text.len())?;
-        Module::read(file, normalized(text))
+        Module::read(file, normalized(text), None)
     }
 
     /// Like [`Module::parse_named`], for the content of a file. Strings and comments need not be UTF-8.
@@ -45,26 +46,41 @@ impl Module {
     /// # Errors
     /// As for [`Module::parse`]. Bitcode is refused.
     pub fn parse_bytes(file: &str, bytes: Vec<u8>) -> Result<Module, Error> {
-        check_size(file, bytes.len())?;
-        if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
-            return Err(Error::at(file, "", 0..0, "this is LLVM bitcode; turn it into text with `llvm-dis` first"));
-        }
-        let text = String::from_utf8(bytes).unwrap_or_else(|error| escaped(error.as_bytes()));
-        let is_normal = !text.starts_with('\u{feff}') && !text.contains('\r');
-        Module::read(file, if is_normal { text } else { normalized(&text) })
+        Module::read(file, decoded(file, bytes)?, None)
     }
 
     /// The module read again, with sizes and alignments that are not those that it names.
     pub(crate) fn with_layout(&self, layout: Layout) -> Result<Module, Error> {
-        let text = Arc::new(self.to_string());
-        read(&self.file, text.clone(), Some(layout))
-            .map_err(|fault| Error::at(&self.file, &text, fault.span.range(), one_line(&fault.message)))
+        Module::read(&self.file, self.to_string(), Some(layout))
     }
 
-    fn read(file: &str, text: String) -> Result<Module, Error> {
-        let text = Arc::new(text);
-        read(file, text.clone(), None).map_err(|fault| Error::at(file, &text, fault.span.range(), fault.message))
+    fn read(file: &str, text: String, layout: Option<Layout>) -> Result<Module, Error> {
+        let (module, functions) = read_each(file, text, layout, |_, function| function)?;
+        Ok(Module { functions, ..module })
     }
+}
+
+/// The content of a file as text, with LF line ends and no byte-order mark.
+pub(super) fn decoded(file: &str, bytes: Vec<u8>) -> Result<String, Error> {
+    check_size(file, bytes.len())?;
+    if BITCODE_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+        return Err(Error::at(file, "", 0..0, "this is LLVM bitcode; turn it into text with `llvm-dis` first"));
+    }
+    let text = String::from_utf8(bytes).unwrap_or_else(|error| escaped(error.as_bytes()));
+    let is_normal = !text.starts_with('\u{feff}') && memchr::memchr(b'\r', text.as_bytes()).is_none();
+    Ok(if is_normal { text } else { normalized(&text) })
+}
+
+/// Hands each function to `take` as soon as it is read. Gives the module without them, and what was made of each.
+pub(super) fn read_each<T: Send>(
+    file: &str,
+    text: String,
+    layout: Option<Layout>,
+    take: impl Fn(&Module, Function) -> T + Sync,
+) -> Result<(Module, Vec<T>), Error> {
+    let text = Arc::new(text);
+    read(file, text.clone(), layout, take)
+        .map_err(|fault| Error::at(file, &text, fault.span.range(), one_line(&fault.message)))
 }
 
 /// A message may quote the input, which can be long and span lines.
@@ -95,7 +111,12 @@ fn escaped(bytes: &[u8]) -> String {
     text
 }
 
-fn read(file: &str, text: Arc<String>, layout: Option<Layout>) -> Parsed<Module> {
+fn read<T: Send>(
+    file: &str,
+    text: Arc<String>,
+    layout: Option<Layout>,
+    take: impl Fn(&Module, Function) -> T + Sync,
+) -> Parsed<(Module, Vec<T>)> {
     let outline = outline(&text)?;
     let mut module = named_symbols(file, text, &outline)?;
     if let Some(layout) = layout {
@@ -109,22 +130,27 @@ fn read(file: &str, text: Arc<String>, layout: Option<Layout>) -> Parsed<Module>
     (module.shapes, module.symbols) = (Arc::new(parser.shapes), symbols);
 
     let context = Context { module: &module, groups, parameters, metadata: outline.metadata };
-    let bodies: Vec<_> =
+    let mut bodies: Vec<_> =
         (0..).map(SymbolId).zip(&outline.globals).filter_map(|(id, global)| Some((id, global.body?))).collect();
-    let read_body = |&(id, span): &(SymbolId, Span)| body::read(&context, id, span);
-    let results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES {
+    let read_body = |&(id, span): &(SymbolId, Span)| {
+        (id, body::read(&context, id, span).map(|(function, use_orders)| (take(&module, function), use_orders)))
+    };
+    let mut results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES {
         bodies.iter().map(read_body).collect()
     } else {
-        bodies.par_iter().map(read_body).collect()
+        // The largest go first, so that no thread is left with one of them at the end.
+        bodies.sort_by_key(|(_, span)| Reverse(span.range().len()));
+        bodies.iter().par_bridge().map(read_body).collect()
     };
+    results.sort_by_cached_key(|(id, _)| *id);
     module.use_orders = outline.use_orders;
-    module.functions.reserve_exact(results.len());
-    for result in results {
-        let (function, use_orders) = result?;
-        module.functions.push(function);
+    let mut taken = Vec::with_capacity(results.len());
+    for (_, result) in results {
+        let (made, use_orders) = result?;
+        taken.push(made);
         module.use_orders.extend(use_orders);
     }
-    Ok(module)
+    Ok((module, taken))
 }
 
 /// A module that knows its target and the names of its symbols, and nothing else yet.

@@ -1,7 +1,7 @@
 //! The parts of the reader and printer that no public call reaches on its own.
 
 use super::{Data, Piece, literal};
-use crate::ir::{Constant, Def, Flags, Function, Module, Type, Value};
+use crate::ir::{Constant, Def, Flags, Function, Module, Type, Value, ValueData};
 
 const SAMPLES: [&str; 3] = [
     include_str!("../../tests/reader/unmodelled.ll"),
@@ -54,7 +54,12 @@ fn a_moved_value_whose_number_no_longer_rises_is_renamed() {
     let text = "define i8 @f(i8 %t1) {\n  %1 = add i8 %t1, 1\n  %2 = add i8 %1, 2\n  %3 = add i8 %t1, 3\n  %4 = xor i8 %2, %3\n  ret i8 %4\n}";
     let mut module = Module::parse(text).unwrap();
     let values: Vec<Value> = module.functions[0].all_instructions().collect();
-    module.functions[0].move_before(values[0], values[2]);
+    let function = &mut module.functions[0];
+    let old = function[values[2]].clone();
+    let new = function.insert_before(values[0], ValueData::new(old.ty, old.def, old.flags, &old.operands));
+    function.values[new.index()].name = old.name;
+    function.replace_uses(values[2], new);
+    function.remove(values[2]);
     let moved = "define i8 @f(i8 %t1) {\n  %t2 = add i8 %t1, 3\n  %1 = add i8 %t1, 1\n  %2 = add i8 %1, 2\n  %4 = xor i8 %2, %t2\n  ret i8 %4\n}";
     assert_eq!(module.to_string(), moved);
 }

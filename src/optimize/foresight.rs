@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::gather::Request;
 use super::pass::Pass;
-use super::region::LEVEL;
+use super::region::{LEVEL, Plan, Region};
 use super::stats::Stats;
 use crate::ir::Value;
 
@@ -17,9 +17,9 @@ impl Pass<'_> {
     pub fn more_rewarding_user(&mut self, value: Value) -> Option<Value> {
         let users = self.users_ahead(value);
         users.first()?;
-        let (mut best, mut bar) = (None, self.saving_at(value)? + LEVEL);
+        let (mut best, mut bar) = (None, self.saving_at(value, may_hide_something)? + LEVEL);
         for user in users {
-            if let Some(saving) = self.saving_at(user).filter(|&saving| saving > bar) {
+            if let Some(saving) = self.saving_at(user, |_, _| true).filter(|&saving| saving > bar) {
                 (best, bar) = (Some(user), saving + LEVEL);
             }
         }
@@ -42,10 +42,15 @@ impl Pass<'_> {
         found
     }
 
-    /// `None` if there is nothing to rewrite for now.
-    fn saving_at(&mut self, root: Value) -> Option<f64> {
-        let gathered = self.gather(Request::at(root));
-        let outcome = self.engine.improve(&gathered.region, &mut Stats::default());
-        outcome.plan.as_ref().filter(|plan| !plan.freezes()).map(|_| outcome.saving)
+    /// `None` unless there is a plan that `matters`, and that is not put off.
+    fn saving_at(&mut self, root: Value, matters: fn(&Region, &Plan) -> bool) -> Option<f64> {
+        let region = self.gather(Request::at(root)).region;
+        let outcome = self.engine.improve(&region, &mut Stats::default());
+        outcome.plan.as_ref().filter(|plan| !plan.freezes() && matters(&region, plan)).map(|_| outcome.saving)
     }
+}
+
+/// A plan that only names a value at hand hides no shape from the users, but may still take flags away.
+fn may_hide_something(region: &Region, plan: &Plan) -> bool {
+    plan.steps.len() > 1 || region.operations().any(|(_, old)| !old.flags.is_empty())
 }

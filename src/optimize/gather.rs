@@ -6,7 +6,7 @@ use super::conditions::CONDITION_DEPTH;
 use super::pass::Pass;
 use super::region::{Application, Condition, Definedness, Item, Leaf, Region, Source};
 use crate::graph::Facts;
-use crate::ir::{Constant, Def, Flags, Lane, Op, Type, Value};
+use crate::ir::{Args, Constant, Def, Flags, Lane, Op, Type, Value};
 
 /// How many levels of values with other users a region looks into.
 const SHARED_DEPTH: usize = 2;
@@ -19,8 +19,6 @@ const MAX_CONDITIONS: usize = 3;
 const MAX_SIBLINGS: usize = 4;
 /// The users of a value are searched for siblings only if it has no more than this.
 const MAX_SEARCHED_USERS: u32 = 8;
-
-pub type Operands = SmallVec<[Value; 3]>;
 
 /// What to gather.
 #[derive(Clone, Copy)]
@@ -51,7 +49,8 @@ pub struct Gathered {
 
 impl Pass<'_> {
     /// A value as a pure operator that a graph can hold. Each field of a `with.overflow` call is one.
-    pub fn operation(&self, value: Value) -> Option<(Op, Flags, Operands)> {
+    #[inline]
+    pub fn operation(&self, value: Value) -> Option<(Op, Flags, Args<Value>)> {
         let (data, attributes) = (&self.function[value], &self.function.attributes);
         match &data.def {
             Def::Op(op) if op.uses_float_environment() && !attributes.has_default_floats() => None,
@@ -59,7 +58,11 @@ impl Pass<'_> {
                 let is_float = data.ty.is_float() || op == Op::FCmp;
                 let flags = if is_float { data.flags | attributes.fast_math & op.flags() } else { data.flags };
                 // No choice bears on a compare.
-                Some((op, if op == Op::FCmp { flags.poisoning() } else { flags }, data.operands.as_slice().into()))
+                Some((
+                    op,
+                    if op == Op::FCmp { flags.poisoning() } else { flags },
+                    data.operands.iter().copied().collect(),
+                ))
             }
             Def::ExtractValue(path) => {
                 let call = &self.function[data.operands[0]];
@@ -67,7 +70,7 @@ impl Pass<'_> {
                 Some((
                     if path[0] == 0 { test.watched()?.0 } else { test },
                     Flags::NONE,
-                    call.operands.as_slice().into(),
+                    call.operands.iter().copied().collect(),
                 ))
             }
             _ => None,
@@ -80,6 +83,7 @@ impl Pass<'_> {
         let region = Region {
             avoids_float_arithmetic: !self.function.attributes.has_default_floats(),
             is_hurried: self.is_hurried,
+            items: Vec::with_capacity(16),
             ..Region::default()
         };
         let mut gatherer = Gatherer {
@@ -199,11 +203,10 @@ impl Gatherer<'_, '_> {
         }
         self.shows_nan_bits |= matches!(op, Op::Bitcast | Op::CopySign | Op::IsClass);
         let ty = self.pass.function[value].ty;
-        let mut args: SmallVec<[usize; 3]> = SmallVec::new();
-        for operand in canonical(self.pass, op, operands) {
+        let args = canonical(self.pass, op, operands).into_iter().map(|operand| {
             let is_broadcast = ty.is_vector() && !self.pass.function[operand].ty.is_vector();
-            args.push(if is_broadcast { self.broadcast(operand, ty) } else { self.item(operand, depth) });
-        }
+            if is_broadcast { self.broadcast(operand, ty) } else { self.item(operand, depth) }
+        });
         Some(Application::new(op, flags, args))
     }
 
@@ -289,7 +292,7 @@ impl Gatherer<'_, '_> {
 }
 
 /// Operands that commute in an order that does not depend on how they were written.
-fn canonical(pass: &Pass, op: Op, mut operands: Operands) -> Operands {
+fn canonical(pass: &Pass, op: Op, mut operands: Args<Value>) -> Args<Value> {
     if op.commutes() {
         operands[..2].sort_unstable_by_key(|&operand| (pass.function[operand].def.is_constant(), operand));
     }

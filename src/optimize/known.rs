@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::pass::Pass;
 use super::region::Definedness;
 use crate::graph::{Facts, facts};
-use crate::ir::{Conversion, Def, Flags, Lane, Op, Value, classes, mask};
+use crate::ir::{Args, Conversion, Def, Flags, Lane, Op, Value, classes, mask};
 
 /// How far to look under a value that has not been looked at yet. Most have, since operands are visited first.
 const DEPTH: usize = 6;
@@ -156,9 +156,9 @@ impl Pass<'_> {
         match (self.function[vector].constant(), self.operation(vector)) {
             (Some(constant), _) => Facts::exactly(ty, constant.lane(lane)),
             (_, Some((op, flags, operands))) if depth > 0 && ty.is_int() && ty.is_vector() => {
-                let args: SmallVec<[Facts; 3]> =
+                let args: Args<Facts> =
                     operands.into_iter().map(|operand| self.lane_facts(operand, lane, depth - 1)).collect();
-                facts::transfer_defined(op, flags, ty, &args.iter().collect::<SmallVec<[_; 3]>>())
+                facts::transfer_defined(op, flags, ty, &args.iter().collect::<Args<_>>())
             }
             _ => whole,
         }
@@ -166,10 +166,8 @@ impl Pass<'_> {
 
     fn of_operation(&mut self, value: Value, op: Op, flags: Flags, operands: &[Value], depth: usize) -> Known {
         let ty = self.function[value].ty;
-        let mut args: SmallVec<[Known; 3]> =
-            operands.iter().map(|&operand| self.known_within(operand, depth)).collect();
-        let is_total =
-            facts::adds_no_poison(op, flags, &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>());
+        let mut args: Args<Known> = operands.iter().map(|&operand| self.known_within(operand, depth)).collect();
+        let is_total = facts::adds_no_poison(op, flags, &args.iter().map(|arg| &arg.facts).collect::<Args<_>>());
         let own = if is_total { Definedness::Defined } else { Definedness::Unknown };
         let definedness = args.iter().map(|arg| arg.definedness).fold(own, Definedness::max);
         if flags.contains(Flags::NSZ) {
@@ -178,8 +176,7 @@ impl Pass<'_> {
         if flags.intersects(Flags::CHOICES - Flags::NSZ) && op.picks_nan() {
             return Known { facts: Facts::unknown(ty).with_classes(!facts::excluded_by(flags)), definedness };
         }
-        let facts =
-            facts::transfer_defined(op, flags, ty, &args.iter().map(|arg| &arg.facts).collect::<SmallVec<[_; 3]>>());
+        let facts = facts::transfer_defined(op, flags, ty, &args.iter().map(|arg| &arg.facts).collect::<Args<_>>());
         let may_be_nan = op.picks_nan() && facts.classes & classes::NAN != 0;
         let facts = if may_be_nan { Facts::unknown(ty).with_classes(facts.classes | classes::NAN) } else { facts };
         Known { facts: if flags.contains(Flags::NSZ) { with_either_zero(facts) } else { facts }, definedness }

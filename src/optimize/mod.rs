@@ -21,7 +21,7 @@ use rayon::prelude::*;
 
 use crate::ir::Function;
 use crate::saturate::{Budget, Saturator};
-use crate::{Module, Rules};
+use crate::{Error, Module, Rules, llvm};
 pub(crate) use engine::Engine;
 pub(crate) use gather::Request;
 pub(crate) use pass::Pass;
@@ -142,6 +142,19 @@ impl Optimizer {
     /// Optimises every function that is not `optnone`.
     pub fn optimize(&self, module: &mut Module) -> Stats {
         self.optimize_under(module, None)
+    }
+
+    /// Optimises the content of a file, and gives the new text. `file` is the name that error messages give it.
+    ///
+    /// The result is that of [`Module::parse_bytes`], [`Optimizer::optimize`] and printing, in less time and memory:
+    /// each function is printed and dropped before the next is read.
+    ///
+    /// # Errors
+    /// As for [`Module::parse_bytes`].
+    pub fn optimize_bytes(&self, file: &str, bytes: Vec<u8>) -> Result<(String, Stats), Error> {
+        let engine = Engine::new(self, None);
+        let (text, stats) = llvm::rewrite(file, bytes, |module, function| engine.optimize(module, function))?;
+        Ok((text, stats.into_iter().fold(Stats::default(), Stats::merged)))
     }
 
     pub(crate) fn optimize_under(&self, module: &mut Module, censor: Option<&dyn Censor>) -> Stats {

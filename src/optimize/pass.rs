@@ -51,9 +51,8 @@ enum State {
 
 impl<'a> Pass<'a> {
     pub fn run(engine: &'a Engine<'a>, module: &'a Module, function: &'a mut Function) -> Stats {
-        let size = |function: &Function| {
-            function.all_instructions().filter(|&value| function[value].def != Def::Debug).count()
-        };
+        let size =
+            |function: &Function| function.all_instructions().filter(|&value| function[value].def.is_code()).count();
         let mut stats = Stats { functions: 1, instructions_before: size(function), ..Stats::default() };
         for sweep in 0..if function.attributes.opt_none { 0 } else { MAX_SWEEPS } {
             let dominators = Dominators::new(function);
@@ -82,6 +81,7 @@ impl<'a> Pass<'a> {
         dominators: Dominators,
         stats: Stats,
     ) -> Pass<'a> {
+        let numbering = Numbering::for_values(function.values.len());
         Pass {
             states: vec![State::Ahead; function.values.len()],
             fuel: function.values.len() * VISITS_PER_VALUE,
@@ -93,7 +93,7 @@ impl<'a> Pass<'a> {
             stats,
             known: Vec::new(),
             conditions: Conditions::default(),
-            numbering: Numbering::default(),
+            numbering,
             memory: Memory::default(),
             deferred: Some(Vec::new()),
             pending: Vec::new(),

@@ -1,11 +1,9 @@
 //! What a large function gets at fast effort. Most of its values cannot be improved, and a graph costs microseconds,
 //! so cheap tests pick the roots that get one.
 
-use smallvec::SmallVec;
-
 use super::pass::Pass;
 use crate::graph::{Facts, facts};
-use crate::ir::{Def, Flags, Function, Op, Signature, Syntax, Type, Value, mask};
+use crate::ir::{Args, Def, Flags, Function, Op, Signature, Syntax, Type, Value, mask};
 
 /// A function with more instructions, blocks or loads than this is large: it is program code, and no small kernel.
 const SMALL_INSTRUCTIONS: usize = 24;
@@ -27,14 +25,14 @@ impl Pass<'_> {
         {
             return true;
         }
-        let (ty, args): (Type, SmallVec<[Facts; 3]>) =
+        let (ty, args): (Type, Args<Facts>) =
             (self.function[root].ty, operands.iter().map(|&operand| self.known(operand).facts).collect());
         let result = self.known(root).facts;
         if result.value().is_some() || facts_simplify(op, &args) {
             return true;
         }
         let wanted = if ty.is_int() && !ty.is_bool() { op.flags() - flags - Flags::FAST } else { Flags::NONE };
-        let proven = facts::proven_flags(op, wanted, &args.iter().collect::<SmallVec<[_; 3]>>(), &result);
+        let proven = facts::proven_flags(op, wanted, &args.iter().collect::<Args<_>>(), &result);
         if !proven.is_empty() && operands.iter().all(|&operand| !matches!(self.function[operand].def, Def::Partial(_)))
         {
             // Facts that already keep a flag learn nothing from it, so nothing need be forgotten.

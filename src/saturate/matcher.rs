@@ -94,7 +94,7 @@ impl Matcher {
         let (op, arity) = (member.operation.op, member.operation.args().len());
         let (mut args, mut offered) = ([member.class; 3], [u128::MAX; 3]);
         for (index, &arg) in member.operation.args().iter().enumerate() {
-            (args[index], offered[index]) = (arg, Need::offered(view, arg));
+            (args[index], offered[index]) = (arg, Need::offered(view, arg, member.operation.args()));
         }
         let orders = [(args, offered), ([args[1], args[0], args[2]], [offered[1], offered[0], offered[2]])];
         let orders = &orders[..if op.commutes() && args[0] != args[1] { 2 } else { 1 }];
@@ -126,6 +126,6 @@ impl Matcher {
 
     /// Adds the right side of a match to the graph, and gives its class. The caller makes the union.
     pub fn instantiate(&self, graph: &mut Graph, found: &Match) -> Option<Id> {
-        Binding::new(self.pattern(found.rule), graph, &found.registers)?.instantiate(graph)
+        Binding::new(self.pattern(found.rule), &found.registers, |id| &graph[id].data)?.instantiate(graph)
     }
 }

@@ -1,6 +1,7 @@
 //! Equality saturation in whole rounds: search a frozen view, then apply every match.
 
 mod binding;
+mod guards;
 mod matcher;
 mod pattern;
 mod procedures;
@@ -39,7 +40,7 @@ const MATCHES_PER_NODE: usize = 16;
 pub enum Stop {
     /// No rule has anything more to add.
     Saturated,
-    /// Every root is a constant or an input, so nothing can be cheaper.
+    /// The root is a constant, an input or a value that is computed anyway, so it needs no instruction.
     Solved,
     /// The budget of rounds ran out.
     Rounds,
@@ -100,12 +101,23 @@ impl Saturator {
 
     /// Leaves the graph rebuilt.
     pub fn run(&self, graph: &mut Graph, goal: &Goal, observer: &mut impl Observer) -> Stop {
+        self.run_until(graph, goal, observer, |_| false)
+    }
+
+    /// The same, but `is_solved` may end it between rounds.
+    pub fn run_until(
+        &self,
+        graph: &mut Graph,
+        goal: &Goal,
+        observer: &mut impl Observer,
+        is_solved: impl Fn(&Graph) -> bool,
+    ) -> Stop {
         let (mut matches, mut sketch) = (Vec::new(), Sketch::default());
         graph.settle();
         for round in 0.. {
             if graph.is_contradictory() {
                 return Stop::Contradiction;
-            } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) {
+            } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) || is_solved(graph) {
                 return Stop::Solved;
             } else if round == goal.budget.rounds {
                 break;

@@ -7,6 +7,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::binding::Binding;
+use super::guards;
 use crate::graph::{Member, View};
 use crate::ir::{Flags, Op, Signature, Type};
 use crate::rules::{Kinds, Literal, Needs, Rule, Slot, TermId, TermKind};
@@ -124,7 +125,10 @@ impl Pattern {
         let need = |register: usize| {
             let found = self.steps.iter().find_map(|step| match *step {
                 Step::Descend { register: other, op, .. } if other == register => Some(Need::of(op)),
+                Step::IsLiteral(other, Literal::Int(0)) if other == register => Some(Need::ZERO),
+                Step::IsLiteral(other, Literal::Int(-1)) if other == register => Some(Need::ONES),
                 Step::IsConstant(other) | Step::IsLiteral(other, _) if other == register => Some(Need::CONSTANT),
+                Step::SameClass(1, 2) if register == 2 => Some(Need::TWIN),
                 _ => None,
             });
             found.unwrap_or(Need::NOTHING)
@@ -146,11 +150,11 @@ impl Pattern {
         let Step::Descend { flags, .. } = self.steps[0] else { return };
         let mut registers = Registers::new();
         registers.push(member.class);
-        registers.extend_from_slice(args);
+        args.iter().for_each(|&arg| registers.push(arg));
         self.run(view, 1, &mut registers, &mut |registers| {
+            let binding = || Binding::new(self, registers, |id| view.data(id));
             let keeps_flags = flags.is_empty() || view.keeps(member, flags) == flags;
-            if keeps_flags && Binding::new(self, view.graph, registers).is_some_and(|binding| binding.is_allowed(view))
-            {
+            if keeps_flags && binding().is_some_and(|binding| guards::is_allowed(&binding, view)) {
                 found(registers);
             }
         });
@@ -177,7 +181,7 @@ impl Pattern {
                     }
                     let fitting = view.members(class).iter().filter(|member| member.operation.op == op);
                     for member in fitting.filter(|member| flags.is_empty() || view.keeps(member, flags) == flags) {
-                        registers.extend_from_slice(member.operation.args());
+                        member.operation.args().iter().for_each(|&arg| registers.push(arg));
                         self.run(view, index + 1, registers, found);
                         if op.commutes() && registers[length] != registers[length + 1] {
                             registers.swap(length, length + 1);
@@ -201,6 +205,10 @@ impl Pattern {
 pub struct Need(u8);
 
 impl Need {
+    const ZERO: Need = Need(123);
+    const ONES: Need = Need(124);
+    /// It is the first two operands at once.
+    const TWIN: Need = Need(125);
     const NOTHING: Need = Need(126);
     const CONSTANT: Need = Need(127);
 
@@ -208,8 +216,15 @@ impl Need {
         Need(op as u8)
     }
 
-    pub fn offered(view: &View, class: Id) -> u128 {
-        view.ops(class) | 1 << Need::NOTHING.0 | u128::from(view.data(class).constant.is_some()) << Need::CONSTANT.0
+    /// What `class` offers as one of `args`.
+    pub fn offered(view: &View, class: Id, args: &[Id]) -> u128 {
+        let (data, bit) = (view.data(class), |need: Need, is_met: bool| u128::from(is_met) << need.0);
+        view.ops(class)
+            | bit(Need::NOTHING, true)
+            | bit(Need::CONSTANT, data.constant.is_some())
+            | bit(Need::ZERO, data.splat() == Some(0))
+            | bit(Need::ONES, data.splat() == Some(data.facts.mask()))
+            | bit(Need::TWIN, args.get(1) == args.first())
     }
 
     pub fn is_met(self, offered: u128) -> bool {

@@ -15,8 +15,7 @@ impl Mover<'_> {
         let engine = Engine::new(&self.options.optimizer, Some(&chooser));
         let fuel = function.values.len() * VISITS_PER_VALUE;
         // By its size, a function gets the same regions as in the optimiser.
-        let instructions_before =
-            function.all_instructions().filter(|&value| function[value].def != Def::Debug).count();
+        let instructions_before = function.all_instructions().filter(|&value| function[value].def.is_code()).count();
         let stats = Stats { instructions_before, ..Stats::default() };
         let mut run = WorklistRun { reached_fixpoint: function.attributes.opt_none, ..WorklistRun::default() };
         while !run.reached_fixpoint && run.visits < fuel {

@@ -11,9 +11,7 @@ pub use backward::{refine_operands, require_defined};
 pub use flags::proven_flags;
 pub use floats::excluded_by;
 
-use smallvec::SmallVec;
-
-use crate::ir::{Attributes, Constant, Flags, Op, Signature, Type, classes, mask, sign_bit, signed};
+use crate::ir::{Args, Attributes, Constant, Flags, Op, Signature, Type, classes, mask, sign_bit, signed};
 use crate::semantics::{Word, evaluate, float};
 
 /// A set that holds every lane of a value. The members of the set satisfy all the fields at once.
@@ -52,7 +50,7 @@ impl Facts {
             umax: value,
             smin: as_signed,
             smax: as_signed,
-            single_bit: value.count_ones() <= 1,
+            single_bit: value & value.wrapping_sub(1) == 0,
             classes: if ty.is_float() { float::class_of(value, ty) } else { classes::ALL },
         }
     }
@@ -75,21 +73,8 @@ impl Facts {
 
     /// With the wrapping range from `first` to `last` added, as far as the two intervals can hold it.
     pub fn within(mut self, first: u128, last: u128) -> Facts {
-        let (signed_first, signed_last) = (signed(first, self.bits()), signed(last, self.bits()));
-        if first <= last {
-            self = self.unsigned(first, last);
-        } else if self.umin > last {
-            self.umin = self.umin.max(first);
-        } else if self.umax < first {
-            self.umax = self.umax.min(last);
-        }
-        if signed_first <= signed_last {
-            self = self.signed(signed_first, signed_last);
-        } else if self.smin > signed_last {
-            self.smin = self.smin.max(signed_first);
-        } else if self.smax < signed_first {
-            self.smax = self.smax.min(signed_last);
-        }
+        (self.umin, self.umax) = clipped((self.umin, self.umax), first, last);
+        (self.smin, self.smax) = clipped((self.smin, self.smax), signed(first, self.bits()), signed(last, self.bits()));
         self
     }
 
@@ -188,46 +173,64 @@ impl Facts {
         if self.ty.is_float() {
             self = floats::bits_from_classes(self);
         }
-        self = self.ranges_from_bits().ranges_from_each_other();
+        self.narrow_ranges();
         if self.is_empty() {
             return self;
         }
-        let shared_prefix = !mask(128 - (self.umin ^ self.umax).leading_zeros());
-        self = self.with_bits(!self.umin & shared_prefix, self.umin & shared_prefix);
+        let shared_prefix = self.mask() & !mask(128 - (self.umin ^ self.umax).leading_zeros());
+        let is_news = shared_prefix & !(self.zeros | self.ones) != 0;
+        self.zeros |= !self.umin & shared_prefix;
+        self.ones |= self.umin & shared_prefix;
         if self.single_bit && self.ones != 0 {
             self.zeros |= self.mask() ^ 1 << self.ones.ilog2();
         }
-        self.single_bit |= self.possible().count_ones() <= 1;
-        self = self.ranges_from_bits().ranges_from_each_other();
+        self.single_bit |= self.possible() & self.possible().wrapping_sub(1) == 0;
+        if is_news || self.umin != 0 || self.umax != self.possible() {
+            self.narrow_ranges();
+        }
         if self.ty.is_float() { floats::classes_from_bits(self) } else { self }
     }
 
-    fn ranges_from_bits(mut self) -> Facts {
-        let (sign, possible) = (sign_bit(self.bits()), self.possible());
-        if self.umin != 0 && possible != 0 {
-            self.umin = self.umin.max(1 << possible.trailing_zeros());
+    /// By the bits, and then by each other.
+    #[inline(always)]
+    fn narrow_ranges(&mut self) {
+        let (all, sign, possible) = (self.mask(), sign_bit(self.bits()), self.possible());
+        let as_signed = |value: u128| (value ^ sign).wrapping_sub(sign) as i128;
+        if self.umin != 0 {
+            self.umin = self.umin.max(possible & possible.wrapping_neg());
         }
-        if self.single_bit && self.umax != 0 {
+        if self.single_bit && self.umax > 1 {
             self.umax = 1 << self.umax.ilog2();
         }
         let (least, most) = (self.ones | possible & sign, possible & !sign | self.ones & sign);
-        self.unsigned(self.ones, possible).signed(signed(least, self.bits()), signed(most, self.bits()))
-    }
-
-    fn ranges_from_each_other(self) -> Facts {
-        if self.is_empty() {
-            return self;
+        *self = self.unsigned(self.ones, possible).signed(as_signed(least), as_signed(most));
+        if !self.is_empty() {
+            (self.umin, self.umax) = clipped((self.umin, self.umax), self.smin as u128 & all, self.smax as u128 & all);
         }
-        let (first, last) = (self.smin as u128 & self.mask(), self.smax as u128 & self.mask());
-        let narrowed = self.within(first, last);
-        if narrowed.is_empty() { narrowed } else { narrowed.within(narrowed.umin, narrowed.umax) }
+        if !self.is_empty() {
+            (self.smin, self.smax) = clipped((self.smin, self.smax), as_signed(self.umin), as_signed(self.umax));
+        }
+    }
+}
+
+/// The least interval that holds what `least..=most` has in common with the wrapping range from `first` to `last`.
+#[inline(always)]
+fn clipped<T: Ord + Copy>((least, most): (T, T), first: T, last: T) -> (T, T) {
+    if first <= last {
+        (least.max(first), most.min(last))
+    } else if least > last {
+        (least.max(first), most)
+    } else if most < first {
+        (least, most.min(last))
+    } else {
+        (least, most)
     }
 }
 
 /// The facts of `op`'s total value, given that it breaks none of `flags`.
 pub fn transfer(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
-    let word = |facts: &&Facts| Some(Word::new(facts.value()?, facts.bits()));
-    if let Some(words) = args.iter().map(word).collect::<Option<SmallVec<[Word; 3]>>>() {
+    if args.iter().all(|facts| facts.value().is_some()) {
+        let words: Args<Word> = args.iter().map(|facts| Word::new(facts.umin, facts.bits())).collect();
         return Facts::exactly(result, evaluate(op, result.lane(), &words).bits);
     }
     let unknown = Facts::unknown(result);
@@ -245,12 +248,12 @@ pub fn transfer(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
 
 /// The facts of an instruction's result, wherever that is not poison.
 pub fn transfer_defined(op: Op, flags: Flags, result: Type, args: &[&Facts]) -> Facts {
-    let mut required: SmallVec<[Facts; 3]> = args.iter().map(|&&facts| facts).collect();
+    let mut required: Args<Facts> = args.iter().map(|&&facts| facts).collect();
     require_defined(op, flags, result, &mut required);
     if required.iter().any(Facts::is_empty) {
         return Facts::unknown(result);
     }
-    let facts = transfer(op, flags, result, &required.iter().collect::<SmallVec<[&Facts; 3]>>());
+    let facts = transfer(op, flags, result, &required.iter().collect::<Args<&Facts>>());
     if facts.is_empty() { Facts::unknown(result) } else { facts }
 }
 

@@ -6,14 +6,14 @@ use crate::optimize::pass::Pass;
 impl Pass<'_> {
     /// Removes all that no effect depends on.
     pub fn remove_dead_code(&mut self) {
-        let instructions: Vec<Value> = self.function.all_instructions().collect();
+        let mut instructions = Vec::with_capacity(self.function.values.len());
+        self.function.all_instructions().for_each(|value| instructions.push(value));
         let mut is_live = vec![false; self.function.values.len()];
         let mut is_pointless = is_live.clone();
         for &value in instructions.iter().filter(|&&value| matches!(self.function[value].def, Def::Alloca { .. })) {
             self.unread_writes(value).into_iter().flatten().for_each(|write| is_pointless[write.index()] = true);
         }
-        let is_effect =
-            |&value: &Value| !self.function[value].def.is_removable() && self.function[value].def != Def::Debug;
+        let is_effect = |&value: &Value| !self.function[value].def.is_removable() && self.function[value].def.is_code();
         let mut pending: Vec<Value> =
             instructions.iter().copied().filter(|value| is_effect(value) && !is_pointless[value.index()]).collect();
         while let Some(value) = pending.pop() {
@@ -22,7 +22,7 @@ impl Pass<'_> {
             }
         }
         for value in instructions.into_iter().rev().filter(|value| !is_live[value.index()]) {
-            if self.function[value].def != Def::Debug {
+            if self.function[value].def.is_code() {
                 self.function.remove(value);
             }
         }

@@ -10,15 +10,23 @@ use crate::optimize::pass::Pass;
 const LOOK_BACK: usize = 8;
 
 /// The instructions seen so far, by the hash of their key. An entry may be out of date.
-#[derive(Default)]
 pub struct Numbering(Map<u64, SmallVec<[Value; 2]>>);
+
+impl Numbering {
+    pub fn for_values(count: usize) -> Numbering {
+        Numbering(Map::with_capacity_and_hasher(count / 2, Default::default()))
+    }
+}
 
 type Key = (Type, Def, SmallVec<[Value; 4]>);
 
 impl Pass<'_> {
     fn key(&self, value: Value) -> Option<Key> {
         let data = &self.function[value];
-        let mut operands = data.operands.clone();
+        if !data.def.effects().is_empty() {
+            return None;
+        }
+        let mut operands = SmallVec::from_slice(&data.operands);
         let def = match &data.def {
             Def::Op(op) if op.uses_float_environment() && self.function.attributes.strict_fp => return None,
             &Def::Op(op) if (op.commutes() || op.syntax() == Syntax::Predicate) && operands[0] > operands[1] => {

@@ -91,9 +91,11 @@ fn item_costs(region: &Region) -> Vec<f64> {
 impl Choices {
     /// Also gives the cost of the region as it stands.
     pub fn new(region: &Region, view: &View, classes: &[Id], goal: Id) -> (Choices, f64) {
-        let problem = Problem { class_count: view.id_count(), choices: Vec::new(), roots: vec![goal.into()] };
-        let mut lister =
-            Lister { region, view, choices: Choices { problem, recipes: Vec::new() }, broadcasts: SmallVec::new() };
+        let room = 2 * view.id_count();
+        let problem =
+            Problem { class_count: view.id_count(), choices: Vec::with_capacity(room), roots: vec![goal.into()] };
+        let choices = Choices { problem, recipes: Vec::with_capacity(room) };
+        let mut lister = Lister { region, view, choices, broadcasts: SmallVec::new() };
         let costs = item_costs(region);
         for (index, item) in region.items.iter().enumerate() {
             if item.leaf().is_some() || item.operation().is_some() && item.weight == 0 {

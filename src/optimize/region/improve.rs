@@ -9,7 +9,7 @@ use super::poison::PoisonCheck;
 use super::{Application, Definedness, Plan, Region, Step, resubstitute, traps, zero_signs};
 use crate::extract::{Extractor, Solution};
 use crate::graph::{Build, Graph, Member, View, strict_form};
-use crate::ir::{Constant, Flags, Op, Syntax};
+use crate::ir::{Args, Constant, Flags, Op, Syntax};
 use crate::rules::Procedure;
 use crate::saturate::{Budget, Goal, Observer, Saturator, Sketch, Stop};
 
@@ -72,7 +72,9 @@ impl Improver {
             licence: region.licence(),
             budget: if region.is_hurried { HURRIED_BUDGET } else { self.budget },
         };
-        let stop = self.saturator.run(&mut loaded.graph, &goal, listener);
+        let others = || loaded.classes[..region.root].iter();
+        let is_solved = |graph: &Graph| others().any(|&other| graph.find(other) == graph.find(loaded.goal));
+        let stop = self.saturator.run_until(&mut loaded.graph, &goal, listener, is_solved);
         let mut chosen = self.choose(region, &mut loaded, stop);
         let instructions = (chosen.cost / INSTRUCTION).round() as u32;
         let limit = if chosen.outcome.plan.is_some() { instructions } else { u32::MAX };
@@ -260,7 +262,7 @@ impl Planner<'_> {
         let mut leaves = self.region.items.iter().filter_map(|item| item.leaf());
         let is_unsure = leaves.any(|leaf| leaf.definedness == Definedness::MaybeUndef);
         let Some(application) = root.operation().filter(|_| root.weight == 1 && !is_unsure) else { return Flags::NONE };
-        let args: SmallVec<[Id; 3]> = application.args().map(|arg| self.classes[arg]).collect();
+        let args: Args<Id> = application.args().map(|arg| self.classes[arg]).collect();
         let operation = strict_form(application.op, root.ty, &args).0;
         let member = self.view.as_member(class, operation);
         self.kept_flags(application.op, &member) - Flags::FAST - application.flags

@@ -1,11 +1,10 @@
 //! Puts a region into a fresh graph, with the facts that its flags and conditions give.
 
 use egg::Id;
-use smallvec::SmallVec;
 
 use super::{Application, Region, Source};
 use crate::graph::{Build, Facts, Graph, Operation, facts, strict_form};
-use crate::ir::{Op, Type};
+use crate::ir::{Args, Op, Type};
 
 #[derive(Clone)]
 pub struct Loaded {
@@ -31,7 +30,7 @@ pub fn load(region: &Region) -> Loaded {
                 graph.leaf(item.ty, leaf.facts.as_deref().copied().unwrap_or_else(|| Facts::unknown(item.ty)))
             }
             Source::Operation(application) => {
-                let args: SmallVec<[Id; 3]> = application.args().map(|arg| classes[arg]).collect();
+                let args: Args<Id> = application.args().map(|arg| classes[arg]).collect();
                 add(&mut graph, application.op, item.ty, &args, &mut operations)
             }
         };
@@ -42,7 +41,7 @@ pub fn load(region: &Region) -> Loaded {
         graph.assume(classes[condition.item], Facts::exactly(region.items[condition.item].ty, condition.value));
     }
     for (index, application) in region.operations().rev() {
-        let args: SmallVec<[Id; 3]> = application.args().map(|arg| classes[arg]).collect();
+        let args: Args<Id> = application.args().map(|arg| classes[arg]).collect();
         if is_assumed_defined[index] {
             assume_defined(&mut graph, application, classes[index], &args);
         } else if application.op.divides() {
@@ -76,7 +75,7 @@ fn assume_defined(graph: &mut Graph, application: &Application, class: Id, args:
     if flags.is_empty() && !op.shifts() && !op.divides() {
         return;
     }
-    let mut required: SmallVec<[Facts; 3]> = args.iter().map(|&arg| graph[arg].data.facts).collect();
+    let mut required: Args<Facts> = args.iter().map(|&arg| graph[arg].data.facts).collect();
     facts::require_defined(op, flags, ty, &mut required);
     args.iter().zip(required).for_each(|(&arg, facts)| graph.assume(arg, facts));
     if !flags.is_empty() {

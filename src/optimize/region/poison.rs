@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{Application, Definedness, Plan, Region, Source, Step};
 use crate::graph::{Member, View, strict_form};
-use crate::ir::{Flags, Op};
+use crate::ir::{Args, Flags, Op};
 
 /// A set of assignments to the six conditions.
 type Table = u64;
@@ -72,7 +72,7 @@ impl<'a> PoisonCheck<'a> {
             match step {
                 Step::Item(item) => items[*item].absorb(steps[index], ALWAYS),
                 Step::Operation(application, _) => {
-                    let args: SmallVec<[Id; 3]> = application.args().map(|arg| step_classes[arg]).collect();
+                    let args: Args<Id> = application.args().map(|arg| step_classes[arg]).collect();
                     self.allow_partial(application.op, step_classes[index], &args, steps[index].reach)?;
                     self.spread(application, args[0], index, &mut steps, ALWAYS);
                 }
@@ -111,7 +111,7 @@ impl<'a> PoisonCheck<'a> {
         reach: Table,
         spreads: bool,
     ) -> Option<()> {
-        let args: SmallVec<[Id; 3]> = application.args().map(|arg| self.classes[arg]).collect();
+        let args: Args<Id> = application.args().map(|arg| self.classes[arg]).collect();
         let (op, class) = (application.op, self.classes[index]);
         let mut dropped = application.flags & (Flags::CHOICES - self.region.licence());
         if spreads {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Application, Definedness, Plan, Region, Source, Step};
 use crate::graph::{Facts, facts};
-use crate::ir::{Flags, Op, Type, sign_bit};
+use crate::ir::{Args, Flags, Op, Type, sign_bit};
 
 /// What is certain of an item or a step.
 #[derive(Clone, Copy)]
@@ -73,7 +73,7 @@ fn strip_flags(plan: &mut Plan, top: usize) {
 }
 
 fn apply(application: &Application, flags: Flags, ty: Type, known: &[Certain]) -> Certain {
-    let args: SmallVec<[&Facts; 3]> = application.args().map(|arg| &known[arg].facts).collect();
+    let args: Args<&Facts> = application.args().map(|arg| &known[arg].facts).collect();
     let op = application.op;
     let is_never_poison =
         facts::adds_no_poison(op, flags, &args) && application.args().all(|arg| known[arg].is_never_poison);

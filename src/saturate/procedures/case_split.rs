@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Context, Part, Sketch, ops};
 use crate::graph::{ClassData, Member, Operation};
-use crate::ir::{Constant, Flags, Op, mask};
+use crate::ir::{Args, Constant, Flags, Op, mask};
 
 pub const SPLIT_STARTS: u128 = !ops(&[Op::Select, Op::Loose]);
 const CHOOSERS: u128 = ops(&[Op::Select, Op::ZExt, Op::SExt]);
@@ -57,7 +57,7 @@ pub fn split(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<
                     Arm::Class(class) => class.into(),
                     Arm::Constant(constant) => sketch.constant(constant),
                 };
-                let parts: SmallVec<[Part; 3]> = case.into_iter().map(part).collect();
+                let parts: Args<Part> = case.into_iter().map(part).collect();
                 sketch.op(op, ty, &parts)
             });
             let select = sketch.op(Op::Select, ty, &[condition.into(), yes, no]);
@@ -83,7 +83,7 @@ fn folds(context: &Context, operation: Operation, operands: &[Arm]) -> bool {
             _ => op.divides() && value.is_power_of_two(),
         })
     };
-    let classes: SmallVec<[Id; 3]> =
+    let classes: Args<Id> =
         operands.iter().filter_map(|arm| if let Arm::Class(class) = arm { Some(*class) } else { None }).collect();
     let is_there = classes.len() == operands.len() && context.view.lookup(Operation::new(op, ty, &classes)).is_some();
     let uses_operand = |outer: Id, inner: Id| {
@@ -98,7 +98,7 @@ fn folds(context: &Context, operation: Operation, operands: &[Arm]) -> bool {
         || is_there
         || may_cancel
         || undoes
-        || ClassData::of_operation(op, Flags::NONE, ty, &known.iter().collect::<SmallVec<[_; 3]>>()).constant.is_some()
+        || ClassData::of_operation(op, Flags::NONE, ty, &known.iter().collect::<Args<_>>()).constant.is_some()
 }
 
 /// `select(c, f(a, x), f(b, x))` is `f(select(c, a, b), x)`.
@@ -117,7 +117,7 @@ pub fn hoist(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<
             let ty = context.view.data(other).ty;
             let is_a_set = matches!((left.op, index), (Op::FCmp, 2) | (Op::IsClass, 1));
             if ty == context.view.data(left.args()[index]).ty && !is_a_set {
-                let mut parts: SmallVec<[Part; 3]> = left.args().iter().map(|&arg| arg.into()).collect();
+                let mut parts: Args<Part> = left.args().iter().map(|&arg| arg.into()).collect();
                 parts[index] = sketch.op(Op::Select, ty, &[condition.into(), parts[index], other.into()]);
                 let hoisted = sketch.op(left.op, left.ty, &parts);
                 sketch.propose(hoisted);

@@ -1,11 +1,10 @@
 //! Takes out work on bits that the outer operator ignores. The inner value changes, so only the outer one is equal.
 
 use egg::Id;
-use smallvec::SmallVec;
 
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
-use crate::ir::{Op, mask, sign_bit};
+use crate::ir::{Args, Op, mask, sign_bit};
 
 pub const STARTS: u128 =
     ops(&[Op::And, Op::Or, Op::Trunc, Op::Shl, Op::LShr, Op::AShr, Op::Mul, Op::Fshl, Op::Fshr, Op::Ult, Op::Slt]);
@@ -45,7 +44,7 @@ fn with_simpler_operand(
         let facts = context.view.facts(args[index]);
         let wanted = Some(operand_demand(context, member, index, demanded) & facts.mask())
             .filter(|&wanted| wanted != facts.mask() && facts.ty.is_int())?;
-        let mut parts: SmallVec<[Part; 3]> = args.iter().map(|&arg| arg.into()).collect();
+        let mut parts: Args<Part> = args.iter().map(|&arg| arg.into()).collect();
         parts[index] = simplified(context, args[index], wanted, depth.checked_sub(1)?, sketch)?;
         Some(sketch.op(member.operation.op, member.operation.ty, &parts))
     })

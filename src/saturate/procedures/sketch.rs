@@ -1,10 +1,9 @@
 //! Terms over the classes of a frozen graph, which are added to it once the round's search is over.
 
 use egg::Id;
-use smallvec::SmallVec;
 
 use crate::graph::{Build, Graph};
-use crate::ir::{Constant, Op, Type, mask};
+use crate::ir::{Args, Constant, Op, Type, mask};
 use crate::rules::resized;
 use crate::saturate::{Observer, apply};
 
@@ -18,7 +17,7 @@ pub enum Part {
 #[derive(Debug)]
 enum Draft {
     Constant(Constant),
-    Operation(Op, Type, [Part; 3]),
+    Operation(Op, Type, Args<Part>),
 }
 
 /// That `part` equals `class`, according to the procedure `by`.
@@ -82,9 +81,7 @@ impl Sketch {
     }
 
     pub fn op(&mut self, op: Op, ty: Type, args: &[Part]) -> Part {
-        let mut operands = [args[0]; 3];
-        operands[..args.len()].copy_from_slice(args);
-        self.draft(Draft::Operation(op, ty, operands))
+        self.draft(Draft::Operation(op, ty, args.iter().copied().collect()))
     }
 
     /// A binary integer operator with a constant on its right, or nothing where that changes nothing.
@@ -118,8 +115,7 @@ impl Sketch {
             Part::Drafted(index) => match &self.drafts[index as usize] {
                 Draft::Constant(constant) => graph.constant(constant.clone()),
                 Draft::Operation(op, ty, operands) => {
-                    let args: SmallVec<[Id; 3]> =
-                        operands[..op.arity()].iter().map(|&arg| self.build(graph, arg)).collect();
+                    let args: Args<Id> = operands.iter().map(|&arg| self.build(graph, arg)).collect();
                     graph.op(*op, *ty, &args)
                 }
             },

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Context, Sketch, ops};
 use crate::graph::{ClassData, Member, Operation};
-use crate::ir::{Constant, Flags, Op};
+use crate::ir::{Args, Constant, Flags, Op};
 
 const DEPTH: usize = 3;
 
@@ -55,7 +55,7 @@ fn substituted(context: &Context, class: Id, (from, to): (Id, Id), depth: usize)
             Simplified { class: None, data: ClassData::of_constant(Constant::splat(ty, 0)) }
         }
         _ => {
-            let classes = args.iter().map(|arg| arg.class).collect::<Option<SmallVec<[Id; 3]>>>();
+            let classes = args.iter().map(|arg| arg.class).collect::<Option<Args<Id>>>();
             let class = classes.and_then(|classes| context.view.lookup(Operation::new(op, ty, &classes)));
             Simplified {
                 class,
@@ -63,7 +63,7 @@ fn substituted(context: &Context, class: Id, (from, to): (Id, Id), depth: usize)
                     op,
                     Flags::NONE,
                     ty,
-                    &args.iter().map(|arg| &arg.data).collect::<SmallVec<[_; 3]>>(),
+                    &args.iter().map(|arg| &arg.data).collect::<Args<_>>(),
                 ),
             }
         }

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use super::intervals::Intervals;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
-use crate::ir::{Flags, Op, Type, mask, relation, sign_bit, signed};
+use crate::ir::{Args, Flags, Op, Type, mask, relation, sign_bit, signed};
 use crate::semantics::{Word, evaluate};
 
 const TESTS: u128 = ops(&[Op::Eq, Op::Ult, Op::Slt, Op::And, Op::Or, Op::Xor, Op::Select, Op::FCmp]);
@@ -74,7 +74,7 @@ fn descents(context: &Context, first: Option<Test>) -> Tests {
 struct Step {
     op: Op,
     ty: Type,
-    words: SmallVec<[Word; 3]>,
+    words: Args<Word>,
     position: usize,
     operand: Id,
 }

@@ -14,7 +14,8 @@ const MAX_CONSTANTS: usize = 8;
 /// The last operators that are tried with operands that both cover the root, or are both covered by it.
 const BOUNDING: [Op; 6] = [Op::And, Op::Or, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
 const INNER: [Op; 5] = [Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor];
-const OTHER: [Op; 7] = [Op::Shl, Op::LShr, Op::AShr, Op::UAddSat, Op::USubSat, Op::SAddSat, Op::SSubSat];
+const SHIFTS: [Op; 3] = [Op::Shl, Op::LShr, Op::AShr];
+const SATURATING: [Op; 4] = [Op::UAddSat, Op::USubSat, Op::SAddSat, Op::SSubSat];
 const UNARY: [Op; 7] = [Op::Abs, Op::Ctpop, Op::Cttz, Op::Ctlz, Op::ZExt, Op::SExt, Op::Trunc];
 const COMPARES: [Op; 6] = [Op::Eq, Op::Ne, Op::Ult, Op::Uge, Op::Slt, Op::Sge];
 
@@ -47,6 +48,8 @@ pub struct Candidates {
     limit: u32,
     /// The samples on which the root matters.
     valid: u32,
+    /// The region has more than arithmetic, logic, shifts and casts, so the root may be a minimum or saturate.
+    chooses: bool,
 }
 
 impl Term {
@@ -63,7 +66,11 @@ impl Candidates {
     pub fn search(model: &Model, run: &Run<Column>, limit: u32) -> Option<Candidates> {
         let (items, root) = (&model.region.items, model.region.root);
         let (target, valid) = (run.values[root]?, run.matters.passing(|_, matters| matters != 0));
-        let mut all = Candidates { terms: Vec::new(), found: Vec::new(), target, ty: items[root].ty, limit: 0, valid };
+        let is_plain =
+            |op: Op| INNER.contains(&op) || matches!(op, Op::Shl | Op::LShr | Op::Mul | Op::ZExt | Op::Trunc);
+        let chooses = !model.region.operations().all(|(_, old)| is_plain(old.op));
+        let (terms, found) = (Vec::with_capacity(64), Vec::new());
+        let mut all = Candidates { terms, found, target, ty: items[root].ty, limit: 0, valid, chooses };
         let mut kept: Vec<u128> = Vec::new();
         for (index, item) in items.iter().enumerate() {
             let below =
@@ -194,8 +201,8 @@ impl Candidates {
             for &b in order[..rank].iter().filter(|&&b| self.terms[b].ty == ty).collect::<SmallVec<[_; 16]>>() {
                 let arithmetic = INNER
                     .iter()
-                    .chain(&BOUNDING[2..])
-                    .chain(&OTHER[..3])
+                    .chain(if self.chooses { &BOUNDING[2..] } else { &[] })
+                    .chain(&SHIFTS)
                     .map(|&op| (op, ty))
                     .take(if ty.is_bool() { INNER.len() } else { usize::MAX });
                 for (op, result) in arithmetic.chain(COMPARES.map(|op| (op, Type::BOOL.shaped_like(ty)))) {
@@ -215,6 +222,8 @@ impl Candidates {
         self.try_selects(count, &alike);
         self.try_inverses(&alike, first);
         self.try_bounding(&alike, first);
+        let others: SmallVec<[Op; 7]> =
+            SHIFTS.into_iter().chain(SATURATING.into_iter().filter(|_| self.chooses)).collect();
         for a in (if count == given { 0 } else { given }..count)
             .filter(|&a| !self.terms[a].is_constant())
             .collect::<Vec<_>>()
@@ -227,7 +236,7 @@ impl Candidates {
                 continue;
             }
             for b in (0..given).filter(|&b| self.terms[b].ty == ty && ty == self.ty).collect::<SmallVec<[_; 16]>>() {
-                for (op, args) in OTHER.into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]) {
+                for (op, args) in others.iter().flat_map(|&op| [(op, [a, b]), (op, [b, a])]) {
                     if self.survives_first_samples(op, args) {
                         self.try_root(op, &args);
                     }
@@ -299,7 +308,7 @@ impl Candidates {
     }
 
     fn try_bounding(&mut self, alike: &[usize], first: usize) {
-        for op in BOUNDING.into_iter().take(if self.ty.is_bool() { 2 } else { BOUNDING.len() }) {
+        for op in BOUNDING.into_iter().take(if self.ty.is_bool() || !self.chooses { 2 } else { BOUNDING.len() }) {
             let bounds = |column: &Column, index: usize| {
                 let (value, target) = (column.values[index], self.target.values[index]);
                 match op {

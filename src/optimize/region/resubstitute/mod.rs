@@ -10,7 +10,7 @@ use egg::Id;
 use smallvec::SmallVec;
 
 use super::Region;
-use crate::ir::{Op, sign_bit};
+use crate::ir::{Args, Op, sign_bit};
 use crate::rules::Procedure;
 use crate::saturate::{Part, Sketch};
 use crate::semantics::{Bdd, Column, Domain, SAMPLE_COUNT, Samples, integer_value};
@@ -137,7 +137,7 @@ fn draw(candidates: &Candidates, term: usize, classes: &[Id], sketch: &mut Sketc
         Shape::Item(item) => classes[item].into(),
         Shape::Constant(value) => sketch.splat(term.ty, value),
         Shape::Operation(op, args) => {
-            let args: SmallVec<[Part; 3]> =
+            let args: Args<Part> =
                 args[..op.arity()].iter().map(|&arg| draw(candidates, arg, classes, sketch)).collect();
             sketch.op(op, term.ty, &args)
         }
