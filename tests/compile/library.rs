@@ -169,3 +169,16 @@ fn the_number_of_threads_does_not_show() {
     let text: String = (1..120).map(function).collect();
     assert_eq!(command(&["--jobs", "1"], &text).stdout, command(&["--jobs", "3"], &text).stdout);
 }
+
+/// The three instructions that replace a lane overwrite the vector before they read the new lane.
+#[test]
+fn a_lane_that_is_also_its_vector_gets_a_register_of_its_own() {
+    let text = "define <4 x float> @f(<4 x float> %v) {
+                  %x = extractelement <4 x float> %v, i32 0
+                  %r = insertelement <4 x float> %v, float %x, i32 2
+                  ret <4 x float> %r
+                }";
+    let code = Compiler::for_target("x86_64").unwrap().compile(&Module::parse(text).unwrap()).unwrap();
+    let operands = code.assembly().lines().find_map(|line| line.strip_prefix("\tmovss ")?.split_once(", "));
+    assert!(operands.is_some_and(|(from, to)| from != to), "{}", code.assembly());
+}

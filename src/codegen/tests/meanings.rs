@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use super::cases::{MAX_INPUTS, Term, interesting, module};
 use super::native::{self, Unit};
 use crate::codegen::description::{
-    Action, Description, Head, Holder, Instruction, KindId, Meaning, Pattern, Role, Subject, Upper,
+    Action, Description, Head, Holder, Instruction, KindId, Meaning, Modifier, Pattern, Placement, Role, Segment,
+    Subject, Upper,
 };
 use crate::codegen::targets::abi::bytes_of;
 use crate::graph::Facts;
@@ -29,6 +30,8 @@ struct Maker<'a> {
     rng: fastrand::Rng,
     inputs: usize,
     depth: usize,
+    /// Whether all the operands of one type are one value, which may then have one register.
+    has_twins: bool,
 }
 
 type Slots = Vec<Option<(Term, Facts)>>;
@@ -44,7 +47,7 @@ impl<'a> Maker<'a> {
     }
 
     fn root(&mut self, instruction: &Instruction, meaning: &Meaning) -> Option<Term> {
-        (self.inputs, self.depth) = (0, 0);
+        (self.inputs, self.depth, self.has_twins) = (0, 0, self.rng.u8(..4) == 0);
         let lane = self.any_type(Type::BOOL);
         let ty = match self.rng.u8(..5) {
             0 => self.any_vector(lane),
@@ -95,10 +98,14 @@ impl<'a> Maker<'a> {
                 let operand = &instruction.operands[slot];
                 operand.types.as_ref().is_none_or(|types| types.contains(ty)).then_some(())?;
                 if slots[slot].is_none() {
-                    slots[slot] = Some(if let Role::Input(kind) = operand.role {
-                        self.value(kind, ty)?
-                    } else {
-                        self.constant(ty)
+                    let is_twin = |it: &&(Term, Facts)| matches!(it.0, Term::Input(_, known) if known == ty);
+                    let twin = slots.iter().flatten().find(is_twin).filter(|_| self.has_twins).cloned();
+                    slots[slot] = Some(match operand.role {
+                        Role::Input(kind) => self.value(kind, ty).map(|fresh| match fresh.0 {
+                            Term::Input(..) => twin.unwrap_or(fresh),
+                            _ => fresh,
+                        })?,
+                        _ => self.constant(ty),
                     });
                 }
                 slots[slot].clone().map(|(term, _)| term).filter(|term| term.ty() == ty)
@@ -242,7 +249,13 @@ fn is_computation(description: &Description, instruction: &Instruction, pattern:
 fn every_instruction_does_what_it_means() {
     for (architecture, compiler) in native::runnable() {
         let description = compiler.description.clone();
-        let mut maker = Maker { description: &description, rng: fastrand::Rng::with_seed(3), inputs: 0, depth: 0 };
+        let mut maker = Maker {
+            description: &description,
+            rng: fastrand::Rng::with_seed(3),
+            inputs: 0,
+            depth: 0,
+            has_twins: false,
+        };
         let (mut units, mut wanted, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for group in description.instructions.chunk_by(|a, b| a.name == b.name && a.needs == b.needs) {
             let meanings = group
@@ -289,4 +302,46 @@ fn every_instruction_does_what_it_means() {
         );
         println!("{architecture}: of {} instructions, these were never run: {missed:?}", wanted.len());
     }
+}
+
+/// For each operand, the first and the last line of the template that name it.
+fn lines_of_operands(instruction: &Instruction) -> Vec<Option<(usize, usize)>> {
+    let (mut lines, mut line) = (vec![None; instruction.operands.len()], 0);
+    for segment in instruction.template.iter().flatten() {
+        match segment {
+            Segment::Text(text) => line += text.matches('\n').count(),
+            Segment::Operand(_, Modifier::Table(_)) => {}
+            &Segment::Operand(slot, _) => lines[slot].get_or_insert((line, line)).1 = line,
+            _ => {}
+        }
+    }
+    lines
+}
+
+#[test]
+fn a_result_that_is_written_before_an_input_is_read_is_marked_early() {
+    let mut unmarked = BTreeSet::new();
+    for (architecture, compiler) in native::runnable() {
+        let description = &compiler.description;
+        for instruction in &description.instructions {
+            let (mut first_write, mut last_read) = (usize::MAX, 0);
+            for (operand, lines) in instruction.operands.iter().zip(lines_of_operands(instruction)) {
+                let is_free = !operand.is_early && !matches!(operand.placement, Placement::Tied(_));
+                let holder = |kind| description.kind(kind).holder;
+                match (&operand.role, lines) {
+                    (&Role::Result(kind), Some((first, _))) if is_free && description.class_of(kind).is_some() => {
+                        first_write = first_write.min(first);
+                    }
+                    (&Role::Input(kind), Some((_, last)))
+                        if !matches!(holder(kind), Holder::Anchor | Holder::Flags) =>
+                    {
+                        last_read = last_read.max(last);
+                    }
+                    _ => {}
+                }
+            }
+            unmarked.extend((first_write < last_read).then(|| format!("{architecture} {}", instruction.name)));
+        }
+    }
+    assert!(unmarked.is_empty(), "{unmarked:#?}");
 }
