@@ -31,6 +31,7 @@ pub struct Rewriters {
     light: Saturator,
     /// All the rules. It is made on first use.
     folding: OnceLock<Saturator>,
+    tidying: Saturator,
     all: Vec<Arc<Rule>>,
     folds: Rules,
     word_bits: u32,
@@ -43,6 +44,8 @@ pub struct TargetRules {
     /// Expansions for regions with a vector in them.
     pub for_vectors: Vec<Arc<Rule>>,
     pub alternatives: Vec<Arc<Rule>>,
+    /// Run to their end between two rounds of the folds, at thorough effort.
+    pub tidying: Vec<Arc<Rule>>,
     /// Run only with the folds.
     pub others: Vec<Arc<Rule>>,
 }
@@ -58,6 +61,7 @@ impl Rewriters {
             for_vectors,
             light,
             folding: OnceLock::new(),
+            tidying: Saturator::new(&rules.tidying),
             all,
             folds: folds.clone(),
             word_bits,
@@ -70,6 +74,18 @@ impl Rewriters {
             matcher: Saturator::of(&self.folds).matcher.with(&self.all),
             procedures: Vec::new(),
         })
+    }
+
+    /// Saturates with all the rules, and tidies after each round.
+    fn fold_tidily(&self, graph: &mut Graph, goal: &Goal) -> Stop {
+        let round = Goal { budget: Budget { rounds: 1, ..goal.budget }, ..*goal };
+        for _ in 0..goal.budget.rounds {
+            match self.folding().run(graph, &round, &mut ()) {
+                Stop::Rounds => self.tidying.run(graph, goal, &mut ()),
+                stop => return stop,
+            };
+        }
+        Stop::Rounds
     }
 }
 
@@ -189,9 +205,12 @@ impl Loaded {
         if matches!(expanded, Stop::Solved | Stop::Contradiction) {
             return expanded;
         }
-        let saturator = if region.depth <= Depth::Light { &rewriters.light } else { rewriters.folding() };
-        let budget = budget(region.depth, self.graph.nodes().len());
-        let stop = saturator.run(&mut self.graph, &goal(budget), &mut ());
+        let goal = goal(budget(region.depth, self.graph.nodes().len()));
+        let stop = match region.depth {
+            Depth::Expanding | Depth::Light => rewriters.light.run(&mut self.graph, &goal, &mut ()),
+            Depth::Folding => rewriters.folding().run(&mut self.graph, &goal, &mut ()),
+            Depth::Thorough => rewriters.fold_tidily(&mut self.graph, &goal),
+        };
         self.vary_masks();
         stop
     }

@@ -53,9 +53,10 @@ pub fn find(triple: &str) -> Option<&'static BuiltIn> {
     ALL.iter().copied().find(|target| target.architectures.contains(&architecture) && system.split('-').all(is_known))
 }
 
-const SHARED_RULES: [(&str, &str); 4] = [
+const SHARED_RULES: [(&str, &str); 5] = [
     target_file!("expansions.rules"),
     target_file!("alternatives.rules"),
+    target_file!("tidying.rules"),
     target_file!("selects.rules"),
     target_file!("spellings.rules"),
 ];
@@ -80,6 +81,7 @@ pub fn rules(target: Option<&BuiltIn>) -> Result<TargetRules, Error> {
             Some("expansions") => &mut rules.expansions,
             Some("vectors") => &mut rules.for_vectors,
             Some("alternatives") => &mut rules.alternatives,
+            Some("tidying") => &mut rules.tidying,
             _ => &mut rules.others,
         };
         list.extend(read_file(file, family(file), text)?);
