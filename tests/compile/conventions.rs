@@ -5,22 +5,23 @@ use std::path::Path;
 
 use eggcombine::{Compiler, Module};
 
-use crate::programs::{emulate, run};
+use crate::programs::{ARCHITECTURES, emulate, run};
 
-const ARCHITECTURES: [&str; 3] = ["riscv64", "s390x", "i686"];
 const SIGNATURES: usize = 60;
 /// Each argument has a cell of this many bytes in `@in` and in `@out`. The result has the last.
-const CELL: usize = 32;
+const CELL: usize = 64;
 const MAX_ARGUMENTS: usize = 14;
 
 /// A type, and how it is extended.
 type Passed = (&'static str, &'static str);
 
 #[rustfmt::skip]
-const TYPES: [Passed; 18] = [
+const TYPES: [Passed; 30] = [
     ("i8", ""), ("i8", "signext"), ("i16", "zeroext"), ("i32", ""), ("i32", "signext"), ("i32", "zeroext"), ("i64", ""),
-    ("i128", ""), ("float", ""), ("float", ""), ("double", ""), ("double", ""), ("<2 x i32>", ""), ("<3 x i16>", ""),
-    ("<2 x i64>", ""), ("<4 x float>", ""), ("<2 x double>", ""), ("<2 x i128>", ""),
+    ("i128", ""), ("i72", ""), ("float", ""), ("float", ""), ("double", ""), ("double", ""), ("<2 x i32>", ""),
+    ("<3 x i16>", ""), ("<2 x i64>", ""), ("<4 x float>", ""), ("<2 x double>", ""), ("<2 x i128>", ""),
+    ("<8 x i32>", ""), ("<2 x i8>", ""), ("<8 x i1>", ""), ("<32 x i1>", ""), ("<2 x i4>", ""), ("<4 x i6>", ""),
+    ("<2 x i36>", ""), ("<4 x i34>", ""), ("<16 x i9>", ""), ("<3 x i24>", ""), ("<2 x i68>", ""),
 ];
 
 /// Every byte is one that makes no float a NaN.
@@ -28,7 +29,7 @@ fn driver() -> String {
     let (bytes, calls) = (CELL * (MAX_ARGUMENTS + 1), 0..SIGNATURES);
     let calls: String = calls.map(|index| format!("void caller{index}(void); caller{index}(); show();\n")).collect();
     format!(
-        "#include <stdio.h>\n_Alignas(32) unsigned char in[{bytes}], out[{bytes}];\n\
+        "#include <stdio.h>\n_Alignas(64) unsigned char in[{bytes}], out[{bytes}];\n\
          static void show(void) {{ for (int i = 0; i < {bytes}; i++) printf(\"%02x\", out[i]), out[i] = 0; puts(\"\"); }}\n\
          int main(void) {{ for (int i = 0; i < {bytes}; i++) in[i] = (i * 37 % 64 + 32) | i % 3 << 7;\n{calls} }}\n"
     )
@@ -99,4 +100,26 @@ fn arguments_and_results_cross_between_compilers() {
             }
         }
     }
+}
+
+#[test]
+fn what_llc_passes_in_registers_that_we_lack_is_refused() {
+    let refusal = |architecture: &str, features: &str, ty: &str| {
+        let module = Module::parse(&format!("define {ty} @f({ty} %x) {{\nret {ty} %x\n}}")).unwrap();
+        Compiler::for_target(architecture).unwrap().features(features).compile(&module).err().map(|it| it.to_string())
+    };
+    for (architecture, features, ty) in [
+        ("x86_64", "+avx2", "<8 x float>"),
+        ("x86_64", "", "{ double, double, double }"),
+        ("x86_64", "", "<4 x half>"),
+        ("i686", "+sse2", "<4 x i32>"),
+        ("i686", "", "x86_fp80"),
+        ("s390x", "+vector", "<2 x i64>"),
+        ("riscv64", "+v", "<2 x i32>"),
+    ] {
+        let refusal = refusal(architecture, features, ty).unwrap_or_default();
+        assert!(refusal.contains(&format!("returning {ty}")), "{architecture} {ty}: {refusal}");
+    }
+    assert_eq!(refusal("x86_64", "+avx2", "<4 x float>"), None);
+    assert_eq!(refusal("x86_64", "", "<8 x float>"), None);
 }

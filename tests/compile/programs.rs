@@ -5,7 +5,7 @@ use std::process::Command;
 
 use eggcombine::{Compiler, Module};
 
-const ARCHITECTURES: [&str; 5] = ["x86_64", "aarch64", "riscv64", "s390x", "i686"];
+pub const ARCHITECTURES: [&str; 5] = ["x86_64", "aarch64", "riscv64", "s390x", "i686"];
 /// These programs end within a second.
 const CSMITH_SEEDS: [u32; 3] = [2, 3, 5];
 
@@ -100,4 +100,10 @@ fn branches_and_offsets_reach_in_a_huge_function() {
 #[ignore = "needs clang-22, cross compilers and qemu-user"]
 fn floats_keep_their_places_across_branches() {
     ["-O0", "-O2"].into_iter().for_each(|level| check(include_str!("floats.c"), level));
+}
+
+#[test]
+#[ignore = "needs clang-22, cross compilers and qemu-user"]
+fn long_doubles_halves_and_huge_integers_compute_as_with_clang() {
+    ["-O0", "-O2"].into_iter().for_each(|level| check(include_str!("types.c"), level));
 }

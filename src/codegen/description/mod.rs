@@ -124,6 +124,8 @@ pub struct Description {
     pub half_saved: PRegSet,
     /// How every parameter arrives, if not as its type's home has it.
     pub parameter_kind: Option<KindId>,
+    /// A feature with which `llc` passes vectors of more than so many bits in registers that are not described.
+    pub other_vectors: Option<(String, usize)>,
     pub stack_pointer: Option<PReg>,
     pub frame_pointer: Option<PReg>,
     layout: Option<Layout>,
@@ -221,8 +223,10 @@ impl Description {
                 None => features.extend(self.closure(change.trim_start_matches('+'))),
             }
         }
-        let is_used =
-            |feature: &String| self.instructions.iter().any(|it| it.needs.iter().any(|need| need.0 == *feature));
+        let is_used = |feature: &String| {
+            self.other_vectors.iter().any(|other| other.0 == *feature)
+                || self.instructions.iter().any(|it| it.needs.iter().any(|need| need.0 == *feature))
+        };
         features.retain(is_used);
         features.sort();
         features.dedup();

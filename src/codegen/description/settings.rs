@@ -108,6 +108,9 @@ impl Draft {
                 let row = (self.types(entry.take()?)?, entry.take()?.number()?);
                 self.description.shift_masks.push(row);
             }
+            "other-vectors" => {
+                self.description.other_vectors = Some((entry.take()?.word()?.into(), entry.take()?.number()?));
+            }
             "def" => self.definition(entry)?,
             "types" | "list" | "table" | "words" | "feature" | "cpu" => self.named(keyword, entry)?,
             other => return keyword.fault(format!("`{other}` is no setting; an instruction's name ends in `:`")),

@@ -41,6 +41,8 @@ pub(super) fn has_unseen_frame(module: &Module, function: &Function) -> bool {
 
 impl Lowering<'_> {
     pub(super) fn describe(&mut self, ty: Type, passing: Passing, is_named: bool) -> Argument {
+        self.check_convention(ty);
+        let (long_float, ty) = (self.long_float(ty), self.held_type(ty));
         let (part, count) = self.split(ty);
         self.home_kind(part);
         let pointee =
@@ -48,12 +50,29 @@ impl Lowering<'_> {
         if passing == Passing::Special {
             self.refuse("an argument marked `inreg`, `nest`, `inalloca` or the like");
         }
-        Argument { ty, parts: smallvec::smallvec![part; count], passing, pointee, is_named, left_in_array: 0 }
+        let parts = smallvec::smallvec![part; count];
+        Argument { ty, long_float, parts, passing, pointee, is_named, left_in_array: 0 }
+    }
+
+    /// Refuses a type that `llc` passes in a way that this target does not.
+    fn check_convention(&mut self, ty: Type) {
+        let is_foreign = |long| !self.machine.long_floats().contains(&long);
+        if self.is_huge(ty) || self.long_float(ty).is_some_and(is_foreign) || ty.is_vector() && ty.lane() == Type::HALF
+        {
+            self.refuse(format!("passing or returning {}", self.function.shapes.spell(ty)));
+        } else if let Some((feature, bits)) = self.description.other_vectors.as_ref().filter(|_| ty.is_vector())
+            && ty.lane_count() * ty.bits().max(8) as usize > *bits
+            && self.selector.grammar.features.contains(feature)
+        {
+            self.refuse(format!("passing or returning {ty} with `+{feature}`, whose registers are not supported"));
+        }
     }
 
     /// The members of an argument or a parameter.
     pub(super) fn describe_members(&mut self, ty: Type, attributes: &Attributes, is_named: bool) -> Vec<Argument> {
-        let (members, is_array) = (self.members(ty), matches!(self.function.shapes.get(ty), Some(Shape::Array(..))));
+        self.check_convention(ty);
+        let members = self.typed_members(ty);
+        let is_array = matches!(self.function.shapes.get(ty), Some(Shape::Array(..)));
         let is_uniform = is_array && members.iter().all(|member| member.0 == members[0].0);
         let describe = |(index, &(member, _)): (usize, &(Type, i64))| {
             let argument = self.describe(member, attributes.passing, is_named);
@@ -64,17 +83,16 @@ impl Lowering<'_> {
         members.iter().enumerate().map(describe).collect()
     }
 
-    pub(super) fn check_passable(&mut self, ty: Type) {
-        if self.is_huge(ty) {
-            self.refuse(format!("passing or returning {}", self.function.shapes.spell(ty)));
-        }
-    }
-
     /// The members of a result, and their registers unless they go through memory.
     pub(super) fn locate_results(&mut self, ty: Type, passing: Passing) -> (Vec<Argument>, Option<Vec<Passed>>) {
-        self.check_passable(ty);
-        let results: Vec<Argument> = self.members(ty).iter().map(|&(ty, _)| self.describe(ty, passing, true)).collect();
+        self.check_convention(ty);
+        let members = self.typed_members(ty);
+        let results: Vec<Argument> = members.iter().map(|&(ty, _)| self.describe(ty, passing, true)).collect();
         let passed = self.machine.results(self.description, &results);
+        let is_unmatched = |(result, passed): (&Argument, &Passed)| is_stacked(passed) && result.long_float.is_none();
+        if results.iter().zip(passed.iter().flatten()).any(is_unmatched) {
+            self.refuse(format!("returning {}, which `llc` leaves partly on the x87", self.function.shapes.spell(ty)));
+        }
         (results, passed)
     }
 
@@ -82,7 +100,9 @@ impl Lowering<'_> {
     pub(super) fn deal_out(&mut self, value: &Val, passing: Passing, slots: &[Slot]) -> Parts {
         let extension = if passing == Passing::SignExt { Op::SExt } else { Op::ZExt };
         let (part, count) = self.split(value.ty);
-        if count == slots.len() && slots.iter().all(|slot| slot.ty.lane_count() == part.lane_count()) {
+        if slots[0].ty.is_vector() && !value.ty.is_vector() {
+            return self.reshape(value, slots[0].ty).parts;
+        } else if count == slots.len() && slots.iter().all(|slot| slot.ty.lane_count() == part.lane_count()) {
             return value
                 .parts
                 .iter()
@@ -113,7 +133,9 @@ impl Lowering<'_> {
     pub(super) fn collect(&mut self, ty: Type, nodes: &[NodeId]) -> Val {
         let ((part, count), first) = (self.split(ty), self.flow[nodes[0]].ty);
         let values: SmallVec<[Val; 2]> = nodes.iter().map(|&node| Val::whole(self.flow[node].ty, node)).collect();
-        if count == nodes.len() && values.iter().all(|value| value.ty.lane_count() == part.lane_count()) {
+        if first.is_vector() && !ty.is_vector() {
+            return self.reshape(&values[0], ty);
+        } else if count == nodes.len() && values.iter().all(|value| value.ty.lane_count() == part.lane_count()) {
             return Val {
                 ty,
                 parts: values.iter().map(|value| self.carried(value, part, Op::ZExt).parts[0]).collect(),
@@ -190,7 +212,6 @@ impl Lowering<'_> {
         let mut arguments = Vec::with_capacity(call.arguments.len());
         for (index, (attributes, &operand)) in call.arguments.iter().zip(&data.operands[1..]).enumerate() {
             let is_named = call.named_arguments.is_none_or(|named| index < named);
-            self.check_passable(self.function[operand].ty);
             let members = self.describe_members(self.function[operand].ty, attributes, is_named);
             arguments.extend(self.member_values(operand).into_iter().zip(members));
         }
@@ -212,8 +233,11 @@ impl Lowering<'_> {
             self.refuse(format!("what `{name}` does: the target has neither an instruction for it nor calls"));
         }
         let callee = self.anchored(Anchor::Symbol(name.into(), KindId::FAR), 0);
-        let arguments =
-            args.iter().map(|(value, passing)| (value.clone(), self.describe(value.ty, *passing, true))).collect();
+        let described = |(value, passing): &(Val, Passing)| {
+            let argument = self.describe(value.ty, *passing, true);
+            (Val { ty: argument.ty, parts: value.parts.clone() }, argument)
+        };
+        let arguments = args.iter().map(described).collect();
         let call = Prepared {
             callee,
             arguments,
@@ -258,7 +282,10 @@ impl Lowering<'_> {
         self.flow.needs.outgoing_bytes =
             self.flow.needs.outgoing_bytes.max(assignment.stack_bytes.next_multiple_of(self.machine.stack_alignment()));
         self.end_step(step);
-        results.iter().zip(arrivals).flat_map(|(result, nodes)| self.collect(result.ty, &nodes).parts).collect()
+        let received = |((result, passed), nodes): ((&Argument, &Passed), Parts)| {
+            if is_stacked(passed) { self.pop_long(result.ty) } else { self.collect(result.ty, &nodes).parts }
+        };
+        results.iter().zip(&passed).zip(arrivals).flat_map(received).collect()
     }
 
     /// Stores the arguments that go on the stack, and gives the step that passes the others.
@@ -285,6 +312,7 @@ impl Lowering<'_> {
                     placed.push((copy, slot.place));
                 }
                 (Passed::Scattered(slot), _) => placed.push((self.scatter(value), slot.place)),
+                (Passed::OnFloatStack, _) => unreachable!("only results go there"),
                 (&Passed::Copied(offset), pointee) => {
                     let to = self.anchored(Anchor::Outgoing, offset);
                     self.copy_without_call(to, value.parts[0], pointee.map_or(0, |(size, _)| size));
@@ -359,6 +387,7 @@ impl Lowering<'_> {
         let survives = |&(_, register): &(Slot, PReg)| !self.description.saved.contains(register);
         let is_in_registers = |passed: &Passed| matches!(passed, Passed::Parts(slots) if registers(passed).filter(survives).count() == slots.len());
         let results = self.locate_results(call.result, call.result_passing).1;
+        let results = results.filter(|results| !results.iter().any(is_stacked));
         let is_possible = assignment.passed.iter().all(is_in_registers)
             && self.result_pointer.is_none()
             && results.is_some_and(|results| assignment.handover(&results) == self.flow.needs.handover)
@@ -378,4 +407,8 @@ pub(super) fn registers(passed: &Passed) -> impl Iterator<Item = (Slot, PReg)> +
     slots
         .iter()
         .filter_map(|&slot| if let Place::Register(register) = slot.place { Some((slot, register)) } else { None })
+}
+
+pub(super) fn is_stacked(passed: &Passed) -> bool {
+    matches!(passed, Passed::OnFloatStack)
 }

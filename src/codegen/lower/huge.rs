@@ -1,4 +1,5 @@
-//! Integers of more than 128 bits, as far as C's bit-fields need them: logic, shifts by constants, and casts.
+//! Integers of more than 128 bits, as far as C's bit-fields need them: all but division, and shifts by
+//! amounts that vary.
 //!
 //! Such a value is an aggregate of 64-bit limbs, the lowest first. The last may be narrower.
 
@@ -60,7 +61,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn huge_operator(&mut self, value: Value, opcode: &str) -> Option<Parts> {
-        let (data, op) = (&self.function[value], Op::from_name(opcode)?);
+        let data = &self.function[value];
+        if opcode == "icmp" {
+            // The predicate is kept only in the text.
+            let mut words = self.module.slice(data.source.text).split_whitespace().skip(1);
+            return self.huge_compare(words.find_map(Op::from_name)?, data.operands[0], data.operands[1]);
+        }
+        let op = Op::from_name(opcode)?;
         let (members, first) = (self.members(data.ty), *data.operands.first()?);
         let count = data.ty.bits().div_ceil(LIMB).max(members.len() as u32) as usize;
         let extension = if matches!(op, Op::SExt | Op::AShr) { Op::SExt } else { Op::ZExt };
@@ -70,6 +77,11 @@ impl Lowering<'_> {
                 let (a, b) = (self.member_values(first), self.member_values(*data.operands.get(1)?));
                 a.iter().zip(&b).map(|(a, b)| self.same(op, &[a, b])).collect()
             }
+            Op::Add | Op::Sub | Op::Mul => {
+                let a = self.extended_limbs(first, Op::ZExt, count)?;
+                let b = self.extended_limbs(*data.operands.get(1)?, Op::ZExt, count)?;
+                if op == Op::Mul { self.product_limbs(&a, &b) } else { self.summed_limbs(op, &a, &b) }
+            }
             Op::Shl | Op::LShr | Op::AShr => {
                 let Def::Verbatim(amount) = &self.function[*data.operands.get(1)?].def else { return None };
                 let limbs = self.extended_limbs(first, extension, count + 1)?;
@@ -78,19 +90,61 @@ impl Lowering<'_> {
             _ => return None,
         };
         if self.is_huge(data.ty) {
-            return Some(
-                members
-                    .iter()
-                    .zip(&limbs)
-                    .flat_map(|(&(ty, _), limb)| self.resize(limb, ty.bits(), Op::ZExt).parts)
-                    .collect(),
-            );
+            let cut = |(&(ty, _), limb): (&(Type, i64), &Val)| self.resize(limb, ty.bits(), Op::ZExt).parts;
+            return Some(members.iter().zip(&limbs).flat_map(cut).collect());
         }
         let whole = Val {
             ty: Type::int(LIMB * limbs.len() as u32),
             parts: limbs.iter().flat_map(|limb| limb.parts.clone()).collect(),
         };
         Some(self.resize(&whole, data.ty.bits(), Op::ZExt).parts)
+    }
+
+    /// From the lowest limb up, each decides unless it is a tie.
+    fn huge_compare(&mut self, predicate: Op, a: Value, b: Value) -> Option<Parts> {
+        let (strict, swaps, inverts) = predicate.as_strict();
+        let [a, b] = (if swaps { [b, a] } else { [a, b] }).map(|value| self.member_values(value));
+        let mut holds = self.splat(Type::BOOL, (strict == Op::Eq).into());
+        for (index, (x, y)) in a.iter().zip(&b).enumerate() {
+            (x.ty.is_int() && !x.ty.is_vector()).then_some(())?;
+            let is_tie = self.test(Op::Eq, x, y);
+            holds = self.same(Op::And, &[&is_tie, &holds]);
+            if strict != Op::Eq {
+                let is_less = self.test(if index + 1 == a.len() { strict } else { Op::Ult }, x, y);
+                holds = self.same(Op::Or, &[&is_less, &holds]);
+            }
+        }
+        Some(self.by(Op::Xor, &holds, inverts.into()).parts)
+    }
+
+    /// `op` is `add` or `sub`.
+    fn summed_limbs(&mut self, op: Op, a: &[Val], b: &[Val]) -> Vec<Val> {
+        let (overflow, mut carry) = (if op == Op::Add { Op::UAddO } else { Op::Ult }, self.splat(Type::int(LIMB), 0));
+        let limb = |(a, b): (&Val, &Val)| {
+            let partial = self.same(op, &[a, b]);
+            let sum = self.same(op, &[&partial, &carry]);
+            let carries = [self.test(overflow, a, b), self.test(overflow, &partial, &carry)];
+            let either = self.same(Op::Or, &carries.each_ref());
+            carry = self.resize(&either, LIMB, Op::ZExt);
+            sum
+        };
+        a.iter().zip(b).map(limb).collect()
+    }
+
+    fn product_limbs(&mut self, a: &[Val], b: &[Val]) -> Vec<Val> {
+        let zero = self.splat(Type::int(LIMB), 0);
+        let mut sum = vec![zero.clone(); a.len()];
+        for (row, factor) in b.iter().enumerate() {
+            let mut carry = zero.clone();
+            for (limb, cell) in a.iter().zip(&mut sum[row..]) {
+                let [x, y, old, carried] = [limb, factor, cell, &carry].map(|it| self.resize(it, 2 * LIMB, Op::ZExt));
+                let product = self.same(Op::Mul, &[&x, &y]);
+                let total = [old, carried].iter().fold(product, |total, term| self.same(Op::Add, &[&total, term]));
+                let high = self.by(Op::LShr, &total, LIMB.into());
+                (*cell, carry) = (self.resize(&total, LIMB, Op::ZExt), self.resize(&high, LIMB, Op::ZExt));
+            }
+        }
+        sum
     }
 
     /// The last limb is what lies above the value.

@@ -3,7 +3,7 @@
 use super::values::machine_type;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Head};
-use crate::ir::{Call, Def, Flags, Op, Passing, Syntax, Type, Value, mask, relation, sign_bit};
+use crate::ir::{Call, Def, Flags, Op, Syntax, Type, Value, mask, relation, sign_bit};
 use crate::semantics::float;
 
 /// These say something to the optimiser only.
@@ -32,7 +32,7 @@ const IDENTITIES: [&str; 8] = [
     "arithmetic.fence",
 ];
 /// The C library has these under the same names.
-const MATH: [&str; 22] = [
+pub(super) const MATH: [&str; 22] = [
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2", "exp10", "log",
     "log2", "log10", "pow", "ldexp", "lround", "llround", "lrint", "llrint",
 ];
@@ -85,8 +85,17 @@ impl Lowering<'_> {
             ("objectsize", &[_, wants_least, ..]) => {
                 return self.splat(ty, if self.function[wants_least].splat() == Some(1) { 0 } else { u128::MAX }).parts;
             }
-            _ if ty.is_modelled() || ty == Type::VOID => return self.computing_intrinsic(value, name, args),
-            _ => self.refuse(format!("the intrinsic `llvm.{name}`")),
+            (family, _) => {
+                let parts = match (family, args) {
+                    ("frexp" | "modf" | "sincos", &[operand]) => self.paired_math(family, ty, operand),
+                    _ => self.long_intrinsic(family, ty, args),
+                };
+                match parts {
+                    Some(parts) => return parts,
+                    None if ty.is_modelled() || ty == Type::VOID => return self.computing_intrinsic(value, name, args),
+                    None => self.refuse(format!("the intrinsic `llvm.{name}`")),
+                }
+            }
         }
         Parts::new()
     }
@@ -106,11 +115,7 @@ impl Lowering<'_> {
             ("maximumnum", [a, b]) => Some(self.same(Op::MaxNum, &[a, b])),
             ("powi", [base, _]) if !ty.is_vector() && ty.bits() > 16 => {
                 let name = if base.ty == Type::FLOAT { "__powisf2" } else { "__powidf2" };
-                Some(self.call_library(
-                    name,
-                    ty,
-                    &[(base.clone(), Passing::Plain), (values[1].clone(), Passing::SignExt)],
-                ))
+                Some(self.call_with_signs(name, ty, &values))
             }
             ("fptosi" | "fptoui", [operand]) => Some(self.saturating_conversion(family == "fptosi", operand, ty)),
             ("vector", _) => self.reduction(name, &values),
@@ -137,16 +142,15 @@ impl Lowering<'_> {
     /// A function of the C library, lane by lane. `name` is the one for `double`.
     pub(super) fn math_function(&mut self, name: &str, value: Value, args: &[Value]) -> Parts {
         let (ty, args): (Type, Vec<Val>) = (self.function[value].ty, args.iter().map(|&arg| self.val(arg)).collect());
-        if args.first().is_none_or(|first| !first.ty.is_float() || first.ty.bits() == 16) {
+        let Some(float) = args.first().map(|first| first.ty.lane()).filter(|ty| ty.is_float()) else {
             self.refuse(format!("`{name}` on this type"));
             return Parts::new();
-        }
-        let name = format!("{name}{}", if args[0].ty.bits() == 32 { "f" } else { "" });
-        let passed = |arg: &Val| (arg.clone(), if arg.ty.is_int() { Passing::SignExt } else { Passing::Plain });
-        self.by_lanes(ty, &args, |this, lanes| {
-            this.call_library(&name, ty.lane(), &lanes.iter().map(passed).collect::<Vec<_>>())
-        })
-        .parts
+        };
+        let name = self.math_name(name, float);
+        let call = |this: &mut Self, lanes: &[Val]| {
+            this.without_halves(Type::FLOAT, ty.lane(), lanes, |this, ty, lanes| this.call_with_signs(&name, ty, lanes))
+        };
+        self.by_lanes(ty, &args, call).parts
     }
 
     /// Each is done once, in order, on operands that no fold sees through.

@@ -7,6 +7,7 @@ mod control;
 mod huge;
 mod intrinsics;
 mod library;
+mod long;
 mod memory;
 mod operators;
 mod parameters;
@@ -76,6 +77,8 @@ struct Lowering<'a> {
     has_unseen_frame: bool,
     /// For a variadic function, its layout and the address of its save area.
     variadic: Option<(Variadic, NodeId)>,
+    /// Where the operands of instructions on long floats go, once there is one.
+    cells: Option<NodeId>,
     /// The first thing that could not be lowered. What is built after it is never used.
     refusal: Option<String>,
 }
@@ -106,6 +109,7 @@ pub fn lower(
         result_pointer: None,
         has_unseen_frame: calls::has_unseen_frame(module, function),
         variadic: None,
+        cells: None,
         refusal: None,
     };
     lowering.run();
@@ -214,6 +218,8 @@ impl Lowering<'_> {
         let is_huge =
             self.is_huge(data.ty) || data.operands.iter().any(|&operand| self.is_huge(self.function[operand].ty));
         if let Some(parts) = is_huge.then(|| self.huge_operator(value, opcode)).flatten() {
+            return parts;
+        } else if let Some(parts) = self.long_operator(value, opcode) {
             return parts;
         }
         match (opcode, &data.operands[..]) {

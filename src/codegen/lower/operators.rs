@@ -8,11 +8,33 @@ use smallvec::SmallVec;
 use super::{Lowering, Val};
 use crate::codegen::description::Action;
 use crate::codegen::flow::NodeId;
-use crate::ir::{Flags, Function, Op, Signature, Type, Value, mask};
+use crate::ir::{Flags, Function, Op, Signature, Type, Value, classes, mask, sign_bit};
 use crate::semantics::float;
 
 /// How many products one sum is fused with.
 const MAX_CHAIN: usize = 8;
+
+/// The least bit patterns of three classes of a float format.
+#[derive(Clone, Copy)]
+pub(super) struct Landmarks {
+    pub normal: u128,
+    pub infinity: u128,
+    pub quiet_nan: u128,
+}
+
+impl Landmarks {
+    /// Each class without the sign bit, with its first and its last pattern.
+    fn ranges(self, sign: u128) -> [(u16, u128, u128); 6] {
+        [
+            (classes::POS_ZERO, 0, 0),
+            (classes::POS_SUBNORMAL, 1, self.normal - 1),
+            (classes::POS_NORMAL, self.normal, self.infinity - 1),
+            (classes::POS_INF, self.infinity, self.infinity),
+            (classes::SNAN, self.infinity + 1, self.quiet_nan - 1),
+            (classes::QNAN, self.quiet_nan, sign - 1),
+        ]
+    }
+}
 
 /// The factors of the products that a value is the sum of, if nothing else uses them and they are few enough.
 fn products(function: &Function, mut value: Value, longest: usize) -> Option<Vec<&[Value]>> {
@@ -141,24 +163,29 @@ impl Lowering<'_> {
         }
     }
 
-    /// Each class of floats is a range of bit patterns for each sign.
     fn class_test(&mut self, value: &Val, set: u16) -> Val {
-        let (lane, sign) = (value.ty.lane(), crate::ir::sign_bit(value.ty.bits()));
-        let (infinity, normal) = (float::infinity(lane), 1 << lane.fraction_bits());
-        let starts = [0, 1, normal, infinity, infinity + 1, float::quiet_nan(lane), sign];
+        let lane = value.ty.lane();
+        let (normal, infinity, quiet_nan) = (1 << lane.fraction_bits(), float::infinity(lane), float::quiet_nan(lane));
         let bits = self.reshape(value, Type::int(lane.bits()).shaped_like(value.ty));
-        let is_in = |start: u128| set & float::class_of(start, lane) != 0;
-        let (operand, signs) = if crate::ir::classes::negated(set) == set {
-            (self.by(Op::And, &bits, sign - 1), &[0][..])
+        self.class_of_bits(&bits, Landmarks { normal, infinity, quiet_nan }, set)
+    }
+
+    /// Each class of floats is a range of bit patterns for each sign.
+    pub(super) fn class_of_bits(&mut self, bits: &Val, marks: Landmarks, set: u16) -> Val {
+        let sign = sign_bit(bits.ty.bits());
+        let (operand, signs) = if classes::negated(set) == set {
+            (self.by(Op::And, bits, sign - 1), &[(0, set)][..])
         } else {
-            (bits, &[0, sign][..])
+            (bits.clone(), &[(0, set), (sign, classes::negated(set))][..])
         };
-        let ranges: Vec<(u128, u128)> =
-            signs.iter().flat_map(|sign| starts.windows(2).map(move |it| (sign + it[0], sign + it[1]))).collect();
-        let mut any = self.splat(Type::BOOL.shaped_like(value.ty), 0);
-        for run in ranges.chunk_by(|a, b| is_in(a.0) == is_in(b.0)).filter(|run| is_in(run[0].0)) {
-            let above = self.by(Op::Sub, &operand, run[0].0);
-            let is_within = self.by(Op::Ult, &above, run[run.len() - 1].1 - run[0].0);
+        let with_sign = |&(sign_bits, set): &(u128, u16)| {
+            marks.ranges(sign).map(|(class, first, last)| (set & class != 0, sign_bits + first, sign_bits + last))
+        };
+        let ranges: Vec<(bool, u128, u128)> = signs.iter().flat_map(with_sign).collect();
+        let mut any = self.splat(Type::BOOL.shaped_like(bits.ty), 0);
+        for run in ranges.chunk_by(|a, b| a.0 == b.0).filter(|run| run[0].0) {
+            let above = self.by(Op::Sub, &operand, run[0].1);
+            let is_within = self.by(Op::Ule, &above, run[run.len() - 1].2 - run[0].1);
             any = self.same(Op::Or, &[&any, &is_within]);
         }
         any

@@ -1,6 +1,6 @@
 //! The function's own side of the calling convention: its parameters, its result and its `va_list`.
 
-use super::calls::{is_like_c, registers};
+use super::calls::{is_like_c, is_stacked, registers};
 use super::{Lowering, Parts, Val};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Field, Passed, Place, Slot, Spot};
@@ -18,7 +18,6 @@ impl Lowering<'_> {
         for &parameter in &self.function.parameters {
             let attributes = self.function[parameter].attributes.as_deref().cloned().unwrap_or_default();
             self.values[parameter.index()] = Some(Parts::new());
-            self.check_passable(self.function[parameter].ty);
             let members = self.describe_members(self.function[parameter].ty, &attributes, true);
             arguments.extend(members.into_iter().map(|member| (Some(parameter), member)));
         }
@@ -42,7 +41,7 @@ impl Lowering<'_> {
             let slots = match passed {
                 Passed::Parts(slots) => &slots[..],
                 Passed::Indirect(slot) | Passed::Scattered(slot) => std::slice::from_ref(slot),
-                Passed::Copied(_) => &[],
+                Passed::Copied(_) | Passed::OnFloatStack => &[],
             };
             let mut node = |slot: Slot| {
                 if let Place::Register(register) = slot.place {
@@ -87,7 +86,7 @@ impl Lowering<'_> {
             Passed::Indirect(_) if argument.pointee.is_some() => nodes,
             Passed::Indirect(_) => self.load(argument.ty, nodes[0], 0, false).parts,
             Passed::Scattered(_) => self.load_scattered(argument.ty, nodes[0]).parts,
-            Passed::Parts(_) => self.collect(argument.ty, &nodes).parts,
+            Passed::Parts(_) | Passed::OnFloatStack => self.collect(argument.ty, &nodes).parts,
         }
     }
 
@@ -175,23 +174,25 @@ impl Lowering<'_> {
 
     pub(super) fn leave(&mut self, result: Option<Value>) {
         let symbol = self.module.symbol(self.function.symbol);
-        let result = result.filter(|&result| !matches!(self.function[result].def, Def::Undef | Def::Poison));
-        let values = result.map(|result| self.member_values(result)).unwrap_or_default();
+        let passed = self.locate_results(symbol.ty, symbol.result.passing).1.unwrap_or_default();
+        // The caller pops the x87 stack whatever it holds.
+        let is_needed = |&result: &Value| {
+            !matches!(self.function[result].def, Def::Undef | Def::Poison) || passed.iter().any(is_stacked)
+        };
+        let values = result.filter(is_needed).map(|result| self.member_values(result)).unwrap_or_default();
         let mut step = Step::new(Ending::Return, None);
-        match (self.result_pointer, self.locate_results(symbol.ty, symbol.result.passing).1) {
-            (Some((pointer, true)), _) => {
-                values
-                    .iter()
-                    .zip(self.members(symbol.ty))
-                    .for_each(|(value, (_, offset))| self.store(value, pointer, offset));
+        if let Some((pointer, true)) = self.result_pointer {
+            for (value, (_, offset)) in values.iter().zip(self.members(symbol.ty)) {
+                self.store(value, pointer, offset);
             }
-            (_, passed) => {
-                for (value, passed) in values.iter().zip(passed.iter().flatten()) {
-                    let (slots, registers): (Vec<Slot>, Vec<_>) = registers(passed).unzip();
-                    let nodes = self.deal_out(value, symbol.result.passing, &slots);
-                    step.takes.extend(nodes.into_iter().zip(registers.into_iter().map(Some)));
-                }
-            }
+        }
+        for (value, _) in values.iter().zip(&passed).rev().filter(|(_, passed)| is_stacked(passed)) {
+            self.push_long(value);
+        }
+        for (value, passed) in values.iter().zip(&passed).filter(|(_, passed)| !is_stacked(passed)) {
+            let (slots, registers): (Vec<Slot>, Vec<_>) = registers(passed).unzip();
+            let nodes = self.deal_out(value, symbol.result.passing, &slots);
+            step.takes.extend(nodes.into_iter().zip(registers.into_iter().map(Some)));
         }
         if let (Some((pointer, _)), Some(register), []) =
             (self.result_pointer, self.machine.returned_pointer(self.description), &step.takes[..])

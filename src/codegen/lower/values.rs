@@ -48,12 +48,21 @@ impl Lowering<'_> {
 
     /// The scalars and vectors that make up a value, each with its offset in memory.
     pub(super) fn members(&mut self, ty: Type) -> SmallVec<[(Type, i64); 2]> {
+        if ty.is_modelled() {
+            return smallvec::smallvec![(machine_type(ty), 0)];
+        }
+        self.typed_members(ty).into_iter().map(|(ty, offset)| (self.held_type(ty), offset)).collect()
+    }
+
+    /// The same, with long floats as their own types.
+    pub(super) fn typed_members(&mut self, ty: Type) -> SmallVec<[(Type, i64); 2]> {
         let (shapes, mut members) = (&self.function.shapes, SmallVec::new());
         let mut pending: SmallVec<[(Type, u64); 2]> = smallvec::smallvec![(ty, 0)];
         while let Some((ty, start)) = pending.pop() {
             match shapes.get(ty) {
                 _ if ty == Type::VOID => {}
                 _ if ty.is_modelled() => members.push((machine_type(ty), start as i64)),
+                _ if self.long_float(ty).is_some() => members.push((ty, start as i64)),
                 Some(Shape::Struct { fields, .. }) => {
                     let offset = |index| start + shapes.field_offset(ty, index).unwrap_or(0);
                     pending.extend(fields.iter().enumerate().rev().map(|(index, &field)| (field, offset(index))));

@@ -203,19 +203,21 @@ impl Lowering<'_> {
         if total > Type::MAX_BITS && ty.bits().is_multiple_of(8) && value.ty.bits().is_multiple_of(8) {
             return self.through_memory(value, ty);
         }
-        self.regroup(value, ty, is_big_endian)
+        let old = self.lanes(value);
+        let lanes = self.regroup(&old, ty.lane(), ty.lane_count());
+        self.gather(ty, &lanes)
     }
 
-    /// Builds each new lane from the old ones that it overlaps.
-    fn regroup(&mut self, value: &Val, ty: Type, is_big_endian: bool) -> Val {
-        let (old_bits, bits) = (value.ty.bits() as usize, ty.bits() as usize);
-        let mut old: Vec<Val> =
-            self.lanes(value).iter().map(|lane| self.reshape(lane, Type::int(old_bits as u32))).collect();
+    /// Builds `count` lanes of another width, each from the old ones that it overlaps.
+    fn regroup(&mut self, old: &[Val], ty: Type, count: usize) -> Vec<Val> {
+        let (old_bits, bits) = (old[0].ty.bits() as usize, ty.bits() as usize);
+        let is_big_endian = self.function.shapes.layout.big_endian;
+        let mut old: Vec<Val> = old.iter().map(|lane| self.reshape(lane, Type::int(old_bits as u32))).collect();
         if is_big_endian {
             old.reverse();
         }
         let mut lanes = Vec::new();
-        for low in (0..ty.lane_count()).map(|index| index * bits) {
+        for low in (0..count).map(|index| index * bits) {
             let mut sum = self.splat(Type::int(bits as u32), 0);
             for (index, lane) in old.iter().enumerate().take((low + bits).div_ceil(old_bits)).skip(low / old_bits) {
                 let lowered = self.by(Op::LShr, lane, low.saturating_sub(index * old_bits) as u128);
@@ -223,12 +225,12 @@ impl Lowering<'_> {
                 let raised = self.by(Op::Shl, &resized, (index * old_bits).saturating_sub(low) as u128);
                 sum = self.same(Op::Or, &[&sum, &raised]);
             }
-            lanes.push(self.reshape(&sum, ty.lane()));
+            lanes.push(self.reshape(&sum, ty));
         }
         if is_big_endian {
             lanes.reverse();
         }
-        self.gather(ty, &lanes)
+        lanes
     }
 
     pub(super) fn lane_instruction(&mut self, value: Value) -> Val {
@@ -318,44 +320,40 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load_vector(&mut self, ty: Type, base: NodeId, offset: i64, is_volatile: bool) -> Val {
-        let (part, count) = self.split(ty);
-        if !ty.bits().is_multiple_of(8) {
-            let Some(bits) = self.packed_type(ty) else { return self.splat(ty, 0) };
-            let bits = self.load(bits, base, offset, is_volatile);
-            return self.reshape(&bits, ty);
+        let (piece, count) = self.pieces_in_memory(ty);
+        let load = |index| self.load(piece, base, offset + (index * bytes_of(piece)) as i64, is_volatile);
+        let pieces: Vec<Val> = (0..count as u64).map(load).collect();
+        if piece.is_vector() {
+            return Val { ty, parts: pieces.iter().map(|piece| piece.parts[0]).collect() };
         }
-        let is_whole = part.is_vector() && ty.lane_count().is_multiple_of(part.lane_count());
-        let (piece, count) = if is_whole { (part, count) } else { (ty.lane(), ty.lane_count()) };
-        let pieces: Vec<Val> = (0..count as u64)
-            .map(|index| self.load(piece, base, offset + (index * bytes_of(piece)) as i64, is_volatile))
-            .collect();
-        if is_whole {
-            Val { ty, parts: pieces.iter().map(|piece| piece.parts[0]).collect() }
-        } else {
-            self.gather(ty, &pieces)
-        }
+        let lanes = if piece == ty.lane() { pieces } else { self.regroup(&pieces, ty.lane(), ty.lane_count()) };
+        self.gather(ty, &lanes)
     }
 
     pub(super) fn store_vector(&mut self, value: &Val, base: NodeId, offset: i64) {
-        let part = self.split(value.ty).0;
-        let pieces = if !value.ty.bits().is_multiple_of(8) {
-            self.packed_type(value.ty).map(|bits| self.reshape(value, bits)).into_iter().collect()
-        } else if part.is_vector() && value.ty.lane_count().is_multiple_of(part.lane_count()) {
-            value.parts.iter().map(|&node| Val::whole(part, node)).collect()
+        let (piece, count) = self.pieces_in_memory(value.ty);
+        let pieces = if piece.is_vector() {
+            value.parts.iter().map(|&node| Val::whole(piece, node)).collect()
         } else {
-            self.lanes(value)
+            let lanes = self.lanes(value);
+            if piece == value.ty.lane() { lanes } else { self.regroup(&lanes, piece, count) }
         };
-        for (piece, index) in pieces.iter().zip(0..) {
-            self.store(piece, base, offset + index * bytes_of(piece.ty) as i64);
+        for (value, index) in pieces.iter().zip(0..) {
+            self.store(value, base, offset + index * bytes_of(piece) as i64);
         }
     }
 
-    /// Lanes that are no whole bytes lie in memory as one integer does.
-    fn packed_type(&mut self, ty: Type) -> Option<Type> {
-        let bits = ty.bits() * ty.lane_count() as u32;
-        if bits > Type::MAX_BITS {
-            self.refuse(format!("{ty} in memory"));
+    /// The type and the number of the accesses that move a vector. Lanes that are no whole bytes lie in memory as one
+    /// integer does.
+    fn pieces_in_memory(&self, ty: Type) -> (Type, usize) {
+        let ((part, count), bytes) = (self.split(ty), bytes_of(ty));
+        if !ty.bits().is_multiple_of(8) {
+            let size = 1 << bytes.trailing_zeros().min(3);
+            (Type::int(8 * size), (bytes / u64::from(size)) as usize)
+        } else if part.is_vector() && ty.lane_count().is_multiple_of(part.lane_count()) {
+            (part, count)
+        } else {
+            (ty.lane(), ty.lane_count())
         }
-        (bits <= Type::MAX_BITS).then(|| Type::int(bits))
     }
 }

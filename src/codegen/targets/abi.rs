@@ -9,11 +9,19 @@ use crate::codegen::flow::{Handover, Needs};
 use crate::codegen::text::Assembly;
 use crate::ir::{Passing, Type};
 
+/// The formats of C's `long double`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LongFloat {
+    X87,
+    Quad,
+}
+
 /// A scalar or a vector that is passed or returned. An aggregate comes as its members, one by one.
 #[derive(Clone, Debug)]
 pub struct Argument {
-    /// Pointers are integers here.
+    /// Pointers and long floats are integers here.
     pub ty: Type,
+    pub long_float: Option<LongFloat>,
     /// The registers' worth that it is split into, low bits and first lanes first.
     pub parts: SmallVec<[Type; 2]>,
     pub passing: Passing,
@@ -57,6 +65,8 @@ pub enum Passed {
     Scattered(Slot),
     /// A `byval` argument's bytes, this far above the stack pointer.
     Copied(i64),
+    /// A result on the x87 stack, of a target that allocates no registers there.
+    OnFloatStack,
 }
 
 /// Where the arguments of one call go.
@@ -149,6 +159,11 @@ pub trait Machine: Send + Sync {
     /// `named` is where the named parameters are. `None` if the target has no variadic functions.
     fn variadic(&self, description: &Description, named: &Assignment) -> Option<Variadic>;
 
+    /// Those that it can pass and compute with. The first is its `long double`.
+    fn long_floats(&self) -> &'static [LongFloat] {
+        &[]
+    }
+
     /// Every area of the frame is a multiple of this.
     fn stack_alignment(&self) -> u64 {
         16
@@ -226,4 +241,19 @@ pub fn bytes_of(ty: Type) -> u64 {
 /// How many bytes of a register must be kept for a value of this type. A vector of bools may be a wide mask.
 pub fn spill_bytes(ty: Type) -> u8 {
     bytes_of(ty).next_power_of_two().clamp(if ty.is_vector() { 16 } else { 1 }, 128) as u8
+}
+
+pub fn is_integer(ty: Type) -> bool {
+    ty.is_int() && !ty.is_vector()
+}
+
+/// Whether vector registers have lanes of this width.
+pub fn has_native_lanes(ty: Type) -> bool {
+    matches!(ty.bits(), 8 | 16 | 32 | 64)
+}
+
+/// A vector with its integer lanes widened to native ones, and then until it has at least so many bits.
+pub fn promoted(ty: Type, least_bits: u32) -> Type {
+    let bits = ty.bits().next_power_of_two().max(8).max(least_bits / ty.lane_count() as u32);
+    if ty.is_int() { Type::int(bits).shaped_like(ty) } else { ty }
 }

@@ -6,6 +6,7 @@ mod amdgpu;
 mod distant;
 pub mod generic;
 mod i686;
+mod plain;
 mod riscv64;
 mod systemz;
 mod x86;

@@ -5,7 +5,8 @@ use smallvec::{SmallVec, smallvec};
 use super::{VECTOR, WORD};
 use crate::codegen::description::Description;
 use crate::codegen::targets::abi::{
-    Argument, Assignment, Field, Passed, Place, Registers, Slot, Spot, Variadic, bytes_of,
+    Argument, Assignment, Field, Passed, Place, Registers, Slot, Spot, Variadic, bytes_of, has_native_lanes,
+    is_integer, promoted,
 };
 use crate::ir::{Passing, Type};
 
@@ -15,25 +16,15 @@ const RESULT_POINTER: &str = "x8";
 
 type Carriers = SmallVec<[Type; 2]>;
 
-fn is_integer(ty: Type) -> bool {
-    ty.is_int() && !ty.is_vector()
-}
-
-/// A vector with its integer lanes widened until it fills at least half a register.
-fn promoted(ty: Type) -> Type {
-    let bits = ty.bits().next_power_of_two().max(8).max(64 / ty.lane_count() as u32);
-    if ty.is_int() { Type::int(bits).shaped_like(ty) } else { ty }
-}
-
 /// A vector goes in whole registers where LLVM can promote, widen or split it, and else lane by lane.
 fn vector_carriers(description: &Description, argument: &Argument) -> Carriers {
     let (ty, lane, lanes) = (argument.ty, argument.ty.lane(), argument.ty.lane_count());
-    let is_native = matches!(lane.bits(), 8 | 16 | 32 | 64);
+    let is_native = has_native_lanes(ty);
     let fills_register = |ty: Type| matches!(bytes_of(ty), WORD | VECTOR);
     match lanes.is_power_of_two() {
         _ if lanes == 1 && is_native => smallvec![if lane.is_int() { Type::float(lane.bits().max(32)) } else { lane }],
-        true if lanes > 1 && fills_register(promoted(ty)) => {
-            smallvec![if description.home(ty).is_some() { ty } else { promoted(ty) }]
+        true if lanes > 1 && fills_register(promoted(ty, 64)) => {
+            smallvec![if description.home(ty).is_some() { ty } else { promoted(ty, 64) }]
         }
         true if is_native => argument.parts.clone(),
         false if is_native && fills_register(lane.vector(lanes.next_power_of_two())) => argument.parts.clone(),
@@ -49,7 +40,9 @@ fn carriers(description: &Description, argument: &Argument) -> Carriers {
         Type::BOOL => Type::int(8),
         other => other,
     };
-    if argument.ty.is_vector() {
+    if argument.long_float.is_some() {
+        smallvec![Type::int(64).vector(2)]
+    } else if argument.ty.is_vector() {
         vector_carriers(description, argument)
     } else {
         argument.parts.iter().map(carrier).collect()
@@ -87,7 +80,7 @@ impl<'a> Places<'a> {
     /// `unit` is the least alignment of a place on the stack.
     fn slot(&mut self, ty: Type, unit: u64) -> Slot {
         self.register(ty).unwrap_or_else(|| {
-            let ty = if ty.is_vector() { promoted(ty) } else { ty };
+            let ty = if ty.is_vector() { promoted(ty, 64) } else { ty };
             let size = bytes_of(ty).next_power_of_two();
             Slot { place: Place::Stack(self.reserve(size, size.max(unit))), ty }
         })

@@ -5,7 +5,7 @@ mod frame;
 
 use regalloc2::RegClass;
 
-use super::abi::{Argument, Assignment, Frame, Machine, Passed, Transfer, Variadic};
+use super::abi::{Argument, Assignment, Frame, LongFloat, Machine, Passed, Transfer, Variadic};
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
@@ -40,6 +40,10 @@ impl Machine for AArch64 {
 
     fn variadic(&self, description: &Description, named: &Assignment) -> Option<Variadic> {
         Some(convention::variadic(description, named))
+    }
+
+    fn long_floats(&self) -> &'static [LongFloat] {
+        &[LongFloat::Quad]
     }
 
     fn incoming_offset(&self, frame: &Frame) -> u64 {

@@ -52,7 +52,7 @@ impl Machine for I686 {
         let mut pass = |argument: &Argument| {
             if let Some((size, align)) = argument.pointee {
                 return Passed::Copied(reserve(size, align));
-            } else if argument.ty.bits() > 64 && !argument.ty.is_vector() {
+            } else if argument.ty == Type::int(128) {
                 reserve(0, 16);
             }
             let slot = |ty: Type| Slot { place: Place::Stack(reserve(bytes_of(ty), WORD)), ty };

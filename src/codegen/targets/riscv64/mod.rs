@@ -1,12 +1,13 @@
 //! RV64 with the lp64d ABI.
 
-use regalloc2::{PReg, RegClass};
+use regalloc2::PReg;
 
 use super::abi::{
-    Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
+    Argument, Assignment, Field, Frame, LongFloat, Machine, Passed, Place, Registers, Slot, Spot, Transfer, Variadic,
     bytes_of,
 };
 use super::distant::{Reach, mend_jumps};
+use super::plain::{Moves, access};
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
@@ -30,6 +31,7 @@ const FLOAT_ARGUMENTS: [&str; 8] = ["fa0", "fa1", "fa2", "fa3", "fa4", "fa5", "f
 const WORD: u64 = 8;
 /// A `j` crosses 1 MiB, and a line is at most eight instructions.
 const JUMP_LINES: usize = (1 << 20) / 32;
+const MOVES: Moves = Moves { copy: ["mv", "fmv.d"], store: ["sd", "fsd"], load: ["ld", "fld"] };
 const REACH: Reach = Reach {
     bases: ["sp", "s0"],
     most: 2047,
@@ -118,11 +120,6 @@ fn move_stack(out: &mut Assembly, bytes: i64) {
     }
 }
 
-fn access(out: &mut Assembly, mnemonic: &str, register: PReg, base: &str, offset: u64) {
-    let (prefix, name) = (if register.class() == RegClass::Int { "" } else { "f" }, out.name(register));
-    emit!(out, "{prefix}{mnemonic} {name}, {offset}({base})");
-}
-
 impl Machine for Riscv64 {
     fn arguments(&self, description: &Description, arguments: &[Argument], _: bool) -> Assignment {
         let mut places = Places::new(description, INTEGER_ARGUMENTS.len());
@@ -150,6 +147,10 @@ impl Machine for Riscv64 {
         })
     }
 
+    fn long_floats(&self) -> &'static [LongFloat] {
+        &[LongFloat::Quad]
+    }
+
     fn incoming_offset(&self, frame: &Frame) -> u64 {
         let (first, second) = steps(frame);
         first + second
@@ -161,7 +162,7 @@ impl Machine for Riscv64 {
         let (first, second) = steps(frame);
         move_stack(out, -(first as i64));
         for (register, depth) in saves(out, frame) {
-            access(out, "sd", register, "sp", first - depth);
+            access(out, MOVES.store, register, "sp", first - depth);
             let name = out.name(register);
             emit!(out, ".cfi_offset {name}, -{depth}");
         }
@@ -177,7 +178,9 @@ impl Machine for Riscv64 {
         }
         let (first, second) = steps(frame);
         move_stack(out, second as i64);
-        saves(out, frame).into_iter().for_each(|(register, depth)| access(out, "ld", register, "sp", first - depth));
+        saves(out, frame)
+            .into_iter()
+            .for_each(|(register, depth)| access(out, MOVES.load, register, "sp", first - depth));
         move_stack(out, first as i64);
     }
 
@@ -190,19 +193,7 @@ impl Machine for Riscv64 {
     }
 
     fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
-        let mut spill = |mnemonic, register, spill: Spill| {
-            let base = out.name(spill.base);
-            access(out, mnemonic, register, base, spill.offset);
-        };
-        match transfer {
-            Transfer::Store { to, from } => spill("sd", from, to),
-            Transfer::Load { to, from } => spill("ld", to, from),
-            Transfer::Copy { to, from } => {
-                let mnemonic = if to.class() == RegClass::Int { "mv" } else { "fmv.d" };
-                let (to, from) = (out.name(to), out.name(from));
-                emit!(out, "{mnemonic} {to}, {from}");
-            }
-        }
+        MOVES.transfer(out, transfer);
     }
 
     fn code_alignment(&self) -> (u32, u32) {

@@ -4,10 +4,11 @@ use regalloc2::{PReg, RegClass};
 use smallvec::SmallVec;
 
 use super::abi::{
-    Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
+    Argument, Assignment, Field, Frame, LongFloat, Machine, Passed, Place, Registers, Slot, Spot, Transfer, Variadic,
     bytes_of,
 };
 use super::distant::{Reach, mend_jumps};
+use super::plain::{Moves, access};
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
@@ -21,6 +22,7 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("systemz/field.target"),
         target_file!("systemz/control.target"),
         target_file!("systemz/float.target"),
+        target_file!("systemz/extended.target"),
     ],
     rules: &[target_file!("systemz/expansions.rules"), target_file!("systemz/tests.rules")],
     machine: &SystemZ,
@@ -35,6 +37,7 @@ const LINK: usize = 14;
 const STACK_POINTER: usize = 15;
 /// A `j` crosses 64 KiB, and a line is at most six bytes.
 const JUMP_LINES: usize = (1 << 16) / 6;
+const MOVES: Moves = Moves { copy: ["lgr", "ldr"], store: ["stg", "stdy"], load: ["lg", "ldy"] };
 const REACH: Reach = Reach {
     bases: ["%r15", "%r11"],
     most: (1 << 19) - 1,
@@ -110,12 +113,6 @@ fn move_stack(out: &mut Assembly, bytes: i64) {
     }
 }
 
-/// `verb` is `l` or `st`.
-fn access(out: &mut Assembly, verb: &str, register: PReg, base: &str, offset: u64) {
-    let (form, name) = (if register.class() == RegClass::Int { "g" } else { "dy" }, out.name(register));
-    emit!(out, "{verb}{form} {name}, {offset}({base})");
-}
-
 impl Machine for SystemZ {
     fn arguments(&self, description: &Description, arguments: &[Argument], _: bool) -> Assignment {
         let mut places = Places::new(description, &INTEGER_ARGUMENTS);
@@ -157,6 +154,10 @@ impl Machine for SystemZ {
         WORD
     }
 
+    fn long_floats(&self) -> &'static [LongFloat] {
+        &[LongFloat::Quad]
+    }
+
     fn incoming_offset(&self, frame: &Frame) -> u64 {
         frame_bytes(frame)
     }
@@ -169,7 +170,7 @@ impl Machine for SystemZ {
         let bytes = frame_bytes(frame);
         move_stack(out, -(bytes as i64));
         for (register, offset) in float_saves(frame) {
-            access(out, "st", register, "%r15", offset);
+            access(out, MOVES.store, register, "%r15", offset);
             let name = out.name(register);
             emit!(out, ".cfi_offset {name}, -{}", SAVE_AREA + bytes - offset);
         }
@@ -180,7 +181,7 @@ impl Machine for SystemZ {
 
     fn epilogue(&self, out: &mut Assembly, frame: &Frame) {
         let (base, bytes) = (if frame.needs.has_frame_pointer { "%r11" } else { "%r15" }, frame_bytes(frame));
-        float_saves(frame).for_each(|(register, offset)| access(out, "l", register, base, offset));
+        float_saves(frame).for_each(|(register, offset)| access(out, MOVES.load, register, base, offset));
         match first_saved(frame) {
             Some(first) => {
                 emit!(out, "lmg %r{first}, %r15, {}({base})", bytes + WORD * first as u64);
@@ -199,19 +200,7 @@ impl Machine for SystemZ {
     }
 
     fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
-        let mut spill = |verb, register, spill: Spill| {
-            let base = out.name(spill.base);
-            access(out, verb, register, base, spill.offset);
-        };
-        match transfer {
-            Transfer::Store { to, from } => spill("st", from, to),
-            Transfer::Load { to, from } => spill("l", to, from),
-            Transfer::Copy { to, from } => {
-                let mnemonic = if to.class() == RegClass::Int { "lgr" } else { "ldr" };
-                let (to, from) = (out.name(to), out.name(from));
-                emit!(out, "{mnemonic} {to}, {from}");
-            }
-        }
+        MOVES.transfer(out, transfer);
     }
 
     fn code_alignment(&self) -> (u32, u32) {

@@ -4,8 +4,8 @@ use regalloc2::{PReg, RegClass};
 use smallvec::SmallVec;
 
 use super::abi::{
-    Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
-    bytes_of,
+    Argument, Assignment, Field, Frame, LongFloat, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer,
+    Variadic, bytes_of, has_native_lanes, is_integer, promoted,
 };
 use super::x86::Mode;
 use super::{BuiltIn, target_file};
@@ -23,6 +23,7 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("x86_64/long.target"),
         target_file!("x86_64/linkage.target"),
         target_file!("x86_64/float.target"),
+        target_file!("x86_64/x87.target"),
         target_file!("x86_64/lanes.target"),
         target_file!("x86_64/vector.target"),
     ],
@@ -33,29 +34,29 @@ pub const TARGET: BuiltIn = BuiltIn {
 const INTEGER_ARGUMENTS: [&str; 6] = ["%rdi", "%rsi", "%rdx", "%rcx", "%r8", "%r9"];
 const INTEGER_RESULTS: [&str; 3] = ["%rax", "%rdx", "%rcx"];
 const FLOAT_ARGUMENTS: [&str; 8] = ["%xmm0", "%xmm1", "%xmm2", "%xmm3", "%xmm4", "%xmm5", "%xmm6", "%xmm7"];
+/// LLVM returns so many scalars in `%xmm` registers, and so many more on the x87 stack.
+const SCALAR_FLOAT_RESULTS: usize = 2;
+const X87_RESULTS: usize = 2;
 const WORD: u64 = 8;
 const VECTOR: u64 = 16;
 const MODE: Mode = Mode { word: WORD, suffix: 'q', prefix: 'r' };
 
 struct X86_64;
 
-fn is_integer(ty: Type) -> bool {
-    ty.is_int() && !ty.is_vector()
-}
-
-/// The types that an argument travels as. A vector of bools, or of an odd length, fills a register or goes by lanes.
+/// The types that an argument travels as. A vector goes in whole registers where LLVM can promote, widen or split it,
+/// and else lane by lane.
 fn carriers(argument: &Argument, extended_bits: u32) -> SmallVec<[Type; 2]> {
     let (ty, lanes) = (argument.ty, argument.ty.lane_count());
-    match (ty.is_vector() && ty.is_bool(), lanes) {
-        (true, 2 | 4 | 8 | 16) => smallvec::smallvec![Type::int(128 / lanes as u32).vector(lanes)],
-        (true, 32) => smallvec::smallvec![Type::int(8).vector(16); 2],
-        (false, _)
-            if !lanes.is_power_of_two() && lanes.next_power_of_two() as u32 * ty.bits() != 128 && ty.bits() <= 64 =>
-        {
-            smallvec::smallvec![ty.lane(); lanes]
+    let fills_register = |ty: Type| bytes_of(ty) == VECTOR;
+    match (has_native_lanes(ty), lanes.is_power_of_two()) {
+        _ if argument.long_float == Some(LongFloat::Quad) => smallvec::smallvec![Type::int(64).vector(2)],
+        _ if lanes == 1 || ty.bits() > 64 => {
+            argument.parts.iter().map(|&part| argument.extended(part, extended_bits)).collect()
         }
-        (true, _) => smallvec::smallvec![Type::BOOL; lanes],
-        _ => argument.parts.iter().map(|&part| argument.extended(part, extended_bits)).collect(),
+        (true, true) => argument.parts.clone(),
+        (true, false) if fills_register(ty.lane().vector(lanes.next_power_of_two())) => argument.parts.clone(),
+        (false, true) if fills_register(promoted(ty, 128)) => smallvec::smallvec![promoted(ty, 128)],
+        _ => smallvec::smallvec![ty.lane(); lanes],
     }
 }
 
@@ -87,9 +88,10 @@ impl Machine for X86_64 {
             if let Some((size, align)) = argument.pointee {
                 return Passed::Copied(reserve(&mut stack_bytes, size, align));
             }
-            // The halves of a wide integer stay together.
-            let is_pair = is_integer(argument.ty) && argument.parts.len() == 2;
-            let overflows = is_pair && integers.left() < 2;
+            // The halves of an `i128` stay together.
+            let overflows = argument
+                .long_float
+                .map_or_else(|| argument.ty == Type::int(128) && integers.left() < 2, |long| long == LongFloat::X87);
             if overflows {
                 reserve(&mut stack_bytes, 0, VECTOR);
             }
@@ -115,13 +117,25 @@ impl Machine for X86_64 {
     fn results(&self, description: &Description, results: &[Argument]) -> Option<Vec<Passed>> {
         let mut integers = Registers::new(description, &INTEGER_RESULTS);
         let mut floats = Registers::new(description, &FLOAT_ARGUMENTS[..4]);
-        let mut slot = |ty: Type| {
-            let register = if is_integer(ty) { integers.next() } else { floats.next() };
-            Some(Slot { place: Place::Register(register?), ty })
+        let mut on_float_stack = 0;
+        let pass = |result: &Argument| {
+            let (mut slots, before) = (SmallVec::new(), on_float_stack);
+            if result.long_float == Some(LongFloat::X87) {
+                on_float_stack += 1;
+            } else {
+                for ty in carriers(result, 8) {
+                    if ty.is_float() && !ty.is_vector() && floats.used >= SCALAR_FLOAT_RESULTS {
+                        on_float_stack += 1;
+                    } else {
+                        let register = if is_integer(ty) { integers.next() } else { floats.next() };
+                        slots.push(Slot { place: Place::Register(register?), ty });
+                    }
+                }
+            }
+            let passed = if on_float_stack == before { Passed::Parts(slots) } else { Passed::OnFloatStack };
+            (on_float_stack <= X87_RESULTS).then_some(passed)
         };
-        let mut pass =
-            |result| Some(Passed::Parts(carriers(result, 8).into_iter().map(&mut slot).collect::<Option<_>>()?));
-        results.iter().map(&mut pass).collect()
+        results.iter().map(pass).collect()
     }
 
     fn returned_pointer(&self, description: &Description) -> Option<PReg> {
@@ -148,6 +162,10 @@ impl Machine for X86_64 {
             ],
             list_bytes: 24,
         })
+    }
+
+    fn long_floats(&self) -> &'static [LongFloat] {
+        &[LongFloat::X87, LongFloat::Quad]
     }
 
     fn incoming_offset(&self, frame: &Frame) -> u64 {
