@@ -109,7 +109,7 @@ impl Build for Graph {
     }
 
     fn settle(&mut self) {
-        self.rebuild();
+        rebuild(self);
         let before = self.progress();
         for index in 0..self.analysis.kept_flags.len() {
             let (operation, flags) = self.analysis.kept_flags[index];
@@ -123,7 +123,7 @@ impl Build for Graph {
             }
         }
         if self.progress() != before {
-            self.rebuild();
+            rebuild(self);
         }
     }
 
@@ -134,6 +134,12 @@ impl Build for Graph {
     fn progress(&self) -> usize {
         self.nodes().len() + self.analysis.discoveries
     }
+}
+
+/// egg times each rebuild for its log, and the first look at its clock spins for up to 200 ms to calibrate it.
+fn rebuild(graph: &mut Graph) {
+    thread_local!(static STOPPED_CLOCK: quanta::Clock = quanta::Clock::mock().0);
+    STOPPED_CLOCK.with(|clock| quanta::with_clock(clock, || graph.rebuild()));
 }
 
 /// An operation as the graph holds it, and whether its result must be inverted.

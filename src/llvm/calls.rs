@@ -108,7 +108,7 @@ impl Body<'_> {
 
     fn arguments(&mut self) -> Parsed<Vec<Attributes>> {
         self.parser.expect(b'(')?;
-        let (mut arguments, mut wrapped, mut is_first) = (SmallVec::<[Attributes; 8]>::new(), Vec::new(), true);
+        let (mut arguments, mut wrapped, mut is_first) = (Vec::new(), Vec::new(), true);
         while self.parser.continues_list(b')', &mut is_first)? {
             if self.parser.eat_word("metadata") {
                 let (start, ty) = (self.parser.start(), self.parser.plain_type("metadata"));
@@ -122,7 +122,7 @@ impl Body<'_> {
             }
         }
         wrapped.into_iter().for_each(|place| self.add_operand(place));
-        Ok(arguments.into_vec())
+        Ok(arguments)
     }
 
     /// Reads metadata, and collects the values that it wraps.

@@ -3,6 +3,7 @@
 use super::address::Walk;
 use super::body::Body;
 use super::instructions::made;
+use super::lexer::Tag;
 use super::parser::Parsed;
 use crate::ir::{Access, Def, Effects, Flags, Shape, Type, ValueData};
 
@@ -88,6 +89,12 @@ impl Body<'_> {
         while self.parser.eat_list_comma() {
             let start = self.parser.start();
             let index_type = self.parser.value_type()?;
+            if self.parser.token.tag == Tag::Number && index_type.is_int() {
+                // Most indices are numbers, which become an offset and need no value.
+                let index = self.parser.constant(index_type)?;
+                self.parser.step(&mut walk, start, index_type, &index)?;
+                continue;
+            }
             let index = self.value(index_type)?;
             self.parser.step(&mut walk, start, index_type, &self.function[index.value].def)?;
             if self.function[index.value].constant().is_none() {

@@ -5,14 +5,21 @@ use super::pass::Pass;
 use crate::graph::{Facts, facts};
 use crate::ir::{Args, Def, Flags, Function, Op, Signature, Syntax, Type, Value, mask};
 
-/// A function with more instructions, blocks or loads than this is large: it is program code, and no small kernel.
+/// A function with more than any of these is large: it is program code, and no small kernel.
 const SMALL_INSTRUCTIONS: usize = 24;
 const SMALL_BLOCKS: usize = 4;
-const SMALL_LOADS: usize = 2;
+/// Loads, addresses, stack slots and calls whose result is used.
+const SMALL_ACCESSES: usize = 2;
 
 pub fn is_large(function: &Function, instructions: usize) -> bool {
-    let loads = || function.all_instructions().filter(|&value| matches!(function[value].def, Def::Load(_))).count();
-    instructions > SMALL_INSTRUCTIONS || function.block_order.len() > SMALL_BLOCKS || loads() > SMALL_LOADS
+    let is_access = |&value: &Value| match function[value].def {
+        Def::Load(_) | Def::Address(_) | Def::Alloca { .. } => true,
+        Def::Call(_) => function[value].uses() > 0,
+        _ => false,
+    };
+    instructions > SMALL_INSTRUCTIONS
+        || function.block_order.len() > SMALL_BLOCKS
+        || function.all_instructions().filter(is_access).count() > SMALL_ACCESSES
 }
 
 impl Pass<'_> {

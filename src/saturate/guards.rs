@@ -1,6 +1,7 @@
 //! Evaluates a rule's guards on what a view knows.
 
 use egg::Id;
+use smallvec::SmallVec;
 
 use super::binding::Binding;
 use crate::graph::{ClassData, Form, Node, Operation, View, flags_kept_in_every_lane};
@@ -17,7 +18,7 @@ enum Known {
 struct Guards<'a> {
     binding: &'a Binding<'a>,
     view: &'a View<'a>,
-    computed: Vec<ClassData>,
+    computed: SmallVec<[ClassData; 6]>,
 }
 
 /// Whether the computed constants of the left side agree, and every guard passes.
@@ -25,7 +26,7 @@ pub fn is_allowed(binding: &Binding, view: &View) -> bool {
     let agrees = |&(register, term): &(usize, TermId)| {
         binding.constant(view.graph, term) == view.data(binding.registers[register]).constant
     };
-    let mut guards = Guards { binding, view, computed: Vec::new() };
+    let mut guards = Guards { binding, view, computed: SmallVec::new() };
     binding.pattern.computed.iter().all(agrees)
         && binding.pattern.rule.guards.iter().all(|&guard| guards.passes(guard) == Some(true))
 }

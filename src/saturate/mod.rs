@@ -72,6 +72,21 @@ pub trait Observer {
 
 impl Observer for () {}
 
+/// What the caller knows to be of no use.
+pub trait Focus {
+    /// Whether to stop before the next round.
+    fn is_solved(&self, _graph: &Graph) -> bool {
+        false
+    }
+
+    /// Whether to look for matches in a class.
+    fn includes(&self, _graph: &Graph, _class: Id) -> bool {
+        true
+    }
+}
+
+impl Focus for () {}
+
 /// What to saturate a graph for.
 pub struct Goal<'a> {
     pub roots: &'a [Id],
@@ -101,27 +116,23 @@ impl Saturator {
 
     /// Leaves the graph rebuilt.
     pub fn run(&self, graph: &mut Graph, goal: &Goal, observer: &mut impl Observer) -> Stop {
-        self.run_until(graph, goal, observer, |_| false)
+        self.run_with(graph, goal, &(), observer)
     }
 
-    /// The same, but `is_solved` may end it between rounds.
-    pub fn run_until(
-        &self,
-        graph: &mut Graph,
-        goal: &Goal,
-        observer: &mut impl Observer,
-        is_solved: impl Fn(&Graph) -> bool,
-    ) -> Stop {
+    /// The same, with a narrower search.
+    pub fn run_with(&self, graph: &mut Graph, goal: &Goal, focus: &impl Focus, observer: &mut impl Observer) -> Stop {
         let (mut matches, mut sketch) = (Vec::new(), Sketch::default());
         graph.settle();
         for round in 0.. {
             if graph.is_contradictory() {
                 return Stop::Contradiction;
-            } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) || is_solved(graph) {
+            } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) || focus.is_solved(graph) {
                 return Stop::Solved;
             } else if round == goal.budget.rounds {
                 break;
-            } else if graph.nodes().len() > goal.budget.nodes || !self.search(graph, goal, &mut matches, &mut sketch) {
+            } else if graph.nodes().len() > goal.budget.nodes
+                || !self.search(graph, goal, focus, &mut matches, &mut sketch)
+            {
                 return Stop::Nodes;
             }
             let (before, mut has_merged) = (graph.progress(), false);
@@ -141,10 +152,17 @@ impl Saturator {
     }
 
     /// Collects a whole round. Returns false if it is too large to apply.
-    fn search(&self, graph: &Graph, goal: &Goal, matches: &mut Vec<Match>, sketch: &mut Sketch) -> bool {
+    fn search(
+        &self,
+        graph: &Graph,
+        goal: &Goal,
+        focus: &impl Focus,
+        matches: &mut Vec<Match>,
+        sketch: &mut Sketch,
+    ) -> bool {
         let view = View::new(graph, goal.budget.slack);
         let context = Context { view: &view, goal };
-        for member in view.all_members() {
+        for member in view.all_members().iter().filter(|member| focus.includes(graph, member.class)) {
             self.matcher.search(&view, member, goal.licence, matches);
             if member.excess == 0 {
                 self.procedures.iter().for_each(|&procedure| propose(procedure, &context, member, sketch));

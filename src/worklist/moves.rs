@@ -107,7 +107,7 @@ impl<'a> Mover<'a> {
         for SingleStep { name, class, mut result, is_rule } in steps {
             if Some(class) == compare {
                 result = negated(&loaded.graph, result).unwrap_or_else(|| loaded.graph.not(result));
-                loaded.graph.rebuild();
+                loaded.graph.settle();
             }
             loaded.goal = result;
             let improver = if is_rule { &self.stepper } else { &self.bare };

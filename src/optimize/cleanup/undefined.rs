@@ -9,18 +9,17 @@ use crate::semantics::{Word, evaluate, float, is_poison};
 
 impl Pass<'_> {
     pub(super) fn simplify_undefined(&mut self, value: Value, op: Op) -> Option<Value> {
-        let (ty, operands) = (self.function[value].ty, self.function[value].operands.clone());
-        self.operation(value)?;
+        let (ty, (_, _, operands)) = (self.function[value].ty, self.operation(value)?);
         if op == Op::Select {
             return self.select_of_undefined(&operands);
         }
-        if self.is_always_poison(value, op) {
+        if self.is_always_poison(value, op, &operands) {
             return Some(self.function.intern(ty, Def::Poison));
         }
         if let Some(lanes) = self.folded_lanes(value, op) {
             return Some(self.function.constant_of_lanes(ty, &lanes));
         }
-        let undef = operands.iter().position(|&operand| self.function[operand].def == Def::Undef)?;
+        let undef = operands.iter().position(|&operand| matches!(self.function[operand].def, Def::Undef))?;
         if matches!(op, Op::Add | Op::Sub | Op::Xor | Op::Trunc | Op::Bitcast | Op::FNeg) {
             return Some(self.function.intern(ty, Def::Undef));
         }
@@ -50,16 +49,16 @@ impl Pass<'_> {
         self.function.splat(ty, bits)
     }
 
-    fn is_always_poison(&mut self, value: Value, op: Op) -> bool {
-        let data = &self.function[value];
-        let (ty, flags, operands) = (data.ty, data.flags, data.operands.clone());
+    fn is_always_poison(&mut self, value: Value, op: Op, operands: &[Value]) -> bool {
+        let (ty, flags) = (self.function[value].ty, self.function[value].flags);
         let second = &self.function[*operands.get(1).unwrap_or(&operands[0])];
         let has_lane = |test: &dyn Fn(Lane) -> bool| {
             second.def.is_constant() && (0..ty.lane_count()).filter_map(|index| second.lane(index)).any(test)
         };
         let forbids_undef = flags.intersects(Flags::NNAN | Flags::NINF);
         let is_bad = |&operand: &Value| {
-            self.function[operand].def == Def::Poison || forbids_undef && self.function[operand].def == Def::Undef
+            matches!(self.function[operand].def, Def::Poison)
+                || forbids_undef && matches!(self.function[operand].def, Def::Undef)
         };
         if operands.iter().any(is_bad) || op.divides() && has_lane(&|lane| !matches!(lane, Lane::Bits(1..))) {
             return true;

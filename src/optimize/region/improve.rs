@@ -11,7 +11,7 @@ use crate::extract::{Extractor, Solution};
 use crate::graph::{Build, Graph, Member, View, strict_form};
 use crate::ir::{Args, Constant, Flags, Op, Syntax};
 use crate::rules::Procedure;
-use crate::saturate::{Budget, Goal, Observer, Saturator, Sketch, Stop};
+use crate::saturate::{Budget, Focus, Goal, Observer, Saturator, Sketch, Stop};
 
 /// Smaller savings are rounding errors.
 const LEAST_SAVING: f64 = 1.0 / 256.0;
@@ -61,6 +61,30 @@ pub struct Chosen {
 
 impl Listener for () {}
 
+struct OnRoot<'a> {
+    region: &'a Region,
+    /// By item.
+    classes: &'a [Id],
+    goal: Id,
+}
+
+impl OnRoot<'_> {
+    fn is_under_root(&self, graph: &Graph, class: Id) -> bool {
+        self.classes[..self.region.root].iter().any(|&item| graph.find(item) == class)
+    }
+}
+
+impl Focus for OnRoot<'_> {
+    fn is_solved(&self, graph: &Graph) -> bool {
+        self.is_under_root(graph, graph.find(self.goal))
+    }
+
+    /// The operands have been roots themselves, and in a single round the root cannot use what is found under it.
+    fn includes(&self, graph: &Graph, class: Id) -> bool {
+        !self.region.is_hurried || !self.is_under_root(graph, class)
+    }
+}
+
 impl Improver {
     pub fn improve(&self, region: &Region, listener: &mut impl Listener) -> Outcome {
         let mut loaded = load(region);
@@ -72,9 +96,8 @@ impl Improver {
             licence: region.licence(),
             budget: if region.is_hurried { HURRIED_BUDGET } else { self.budget },
         };
-        let others = || loaded.classes[..region.root].iter();
-        let is_solved = |graph: &Graph| others().any(|&other| graph.find(other) == graph.find(loaded.goal));
-        let stop = self.saturator.run_until(&mut loaded.graph, &goal, listener, is_solved);
+        let focus = OnRoot { region, classes: &loaded.classes, goal: loaded.goal };
+        let stop = self.saturator.run_with(&mut loaded.graph, &goal, &focus, listener);
         let mut chosen = self.choose(region, &mut loaded, stop);
         let instructions = (chosen.cost / INSTRUCTION).round() as u32;
         let limit = if chosen.outcome.plan.is_some() { instructions } else { u32::MAX };

@@ -15,7 +15,6 @@ const MAX_CONSTANTS: usize = 8;
 const BOUNDING: [Op; 6] = [Op::And, Op::Or, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
 const INNER: [Op; 5] = [Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor];
 const SHIFTS: [Op; 3] = [Op::Shl, Op::LShr, Op::AShr];
-const SATURATING: [Op; 4] = [Op::UAddSat, Op::USubSat, Op::SAddSat, Op::SSubSat];
 const UNARY: [Op; 7] = [Op::Abs, Op::Ctpop, Op::Cttz, Op::Ctlz, Op::ZExt, Op::SExt, Op::Trunc];
 const COMPARES: [Op; 6] = [Op::Eq, Op::Ne, Op::Ult, Op::Uge, Op::Slt, Op::Sge];
 
@@ -218,12 +217,12 @@ impl Candidates {
     /// Tries each last operator on one of the first `count` terms, with others from the first `given`.
     fn finish(&mut self, given: usize, count: usize) {
         let alike: Vec<usize> = (0..count).filter(|&index| self.terms[index].ty == self.ty).collect();
-        let Some(first) = self.samples().next() else { return };
+        let (Some(first), root_type) = (self.samples().next(), self.ty) else { return };
         self.try_selects(count, &alike);
         self.try_inverses(&alike, first);
         self.try_bounding(&alike, first);
-        let others: SmallVec<[Op; 7]> =
-            SHIFTS.into_iter().chain(SATURATING.into_iter().filter(|_| self.chooses)).collect();
+        let saturating = self.saturating_operators();
+        let is_amount: Vec<bool> = self.terms[..count].iter().map(|term| self.is_amount(term)).collect();
         for a in (if count == given { 0 } else { given }..count)
             .filter(|&a| !self.terms[a].is_constant())
             .collect::<Vec<_>>()
@@ -235,14 +234,36 @@ impl Candidates {
                 self.try_compares(a, given);
                 continue;
             }
-            for b in (0..given).filter(|&b| self.terms[b].ty == ty && ty == self.ty).collect::<SmallVec<[_; 16]>>() {
-                for (op, args) in others.iter().flat_map(|&op| [(op, [a, b]), (op, [b, a])]) {
-                    if self.survives_first_samples(op, args) {
-                        self.try_root(op, &args);
+            for &b in alike.iter().take_while(|&&b| b < given && ty == root_type) {
+                for args in [[a, b], [b, a]] {
+                    let shifts = if is_amount[args[1]] { &SHIFTS[..] } else { &[] };
+                    for &op in shifts.iter().chain(&saturating) {
+                        if self.survives_first_samples(op, args) {
+                            self.try_root(op, &args);
+                        }
                     }
                 }
             }
         }
+    }
+
+    /// Whether a shift by this term would never be poison.
+    fn is_amount(&self, term: &Term) -> bool {
+        self.samples().all(|index| term.column.values[index] < self.ty.bits().into())
+    }
+
+    /// Those at whose limit the root is seen. Where it never is, the plain operator would do.
+    fn saturating_operators(&self) -> SmallVec<[Op; 4]> {
+        let (all, least) = (mask(self.ty.bits()), sign_bit(self.ty.bits()));
+        let reaches = |limit: u128| self.samples().any(|index| u128::from(self.target.values[index]) == limit);
+        let is_signed = reaches(least) || reaches(least - 1);
+        let operators = [
+            (Op::UAddSat, reaches(all)),
+            (Op::USubSat, reaches(0)),
+            (Op::SAddSat, is_signed),
+            (Op::SSubSat, is_signed),
+        ];
+        operators.into_iter().filter(|&(_, is_seen)| is_seen && self.chooses).map(|(op, _)| op).collect()
     }
 
     /// A quick test that nearly every wrong candidate fails.
