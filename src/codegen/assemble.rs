@@ -10,7 +10,7 @@ use super::description::{Description, KindId, Placement};
 use super::flow::{Anchor, Content, Ending, Flow, Handover, NodeId, Step};
 use super::groups::Grouper;
 use super::layout::Layout;
-use super::select::{Access, Depth, Piece, Region, Selected, Selection, Term};
+use super::select::{Access, Depth, Region, Selection, Term};
 use super::targets::abi::spill_bytes;
 use crate::ir::{Constant, Flags, Op, Type};
 
@@ -259,8 +259,10 @@ impl Assembler<'_> {
                     operand.placement,
                 ));
             }
-            protect_twins(&mut self.body.operands[first as usize..], selected);
-            let clobbers = self.description.instructions[selected.instruction as usize].clobbers;
+            if selected.instruction.is_sequence {
+                protect_twins(&mut self.body.operands[first as usize..]);
+            }
+            let clobbers = selected.instruction.clobbers;
             let operands = first..self.body.operands.len() as u32;
             self.body.instructions.push(Instruction {
                 role: Ending::Pause,
@@ -326,13 +328,12 @@ fn allocator_operand(register: VReg, access: Access, placement: Placement) -> Op
 
 /// The allocator lets an input share a tied register if both hold one value, but a template of several lines may have
 /// overwritten that register by the time it reads the input. So such an input is kept alive to the end.
-fn protect_twins(operands: &mut [Operand], selected: &Selected) {
-    let has_several_lines = || selected.text.iter().any(|it| matches!(it, Piece::Text(text) if text.contains('\n')));
+fn protect_twins(operands: &mut [Operand]) {
     for result in 0..operands.len() {
         let OperandConstraint::Reuse(tied) = operands[result].constraint() else { continue };
         let value = operands[tied].vreg();
         for (at, operand) in operands.iter_mut().enumerate() {
-            if at != tied && operand.vreg() == value && has_several_lines() {
+            if at != tied && operand.vreg() == value {
                 *operand = Operand::new(value, operand.constraint(), OperandKind::Use, OperandPos::Late);
             }
         }

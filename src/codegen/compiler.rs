@@ -44,7 +44,7 @@ impl Compiler {
         let known = || targets::ALL.iter().map(|target| target.architectures[0]).collect::<Vec<_>>().join(", ");
         let target =
             targets::find(triple).ok_or_else(|| Error::UnknownTarget { name: triple.to_owned(), known: known() })?;
-        Ok(Compiler::new(Description::parse(target.files)?, Some(target)))
+        Ok(Compiler::new(Description::skim(target.files), Some(target)))
     }
 
     /// For the module's own triple, or for x86-64 if it names none.

@@ -1,7 +1,5 @@
 //! Writes variables, aliases and pooled constants, and the directives that declare a symbol, for ELF.
 
-use std::fmt::Write;
-
 use super::select::pool_label;
 use super::symbols::{Symbols, quoted};
 use super::text::{Assembly, emit};
@@ -174,7 +172,9 @@ fn write_bytes(out: &mut Assembly, bytes: &[u8]) {
         for &byte in line {
             match byte {
                 b' '..=b'~' if !matches!(byte, b'"' | b'\\') => out.text.push(byte.into()),
-                _ => write!(out.text, "\\{byte:03o}").expect("a string takes any text"),
+                _ => out
+                    .text
+                    .extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
             }
         }
         out.text.push_str("\"\n");

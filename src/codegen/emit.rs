@@ -73,17 +73,10 @@ impl Emitter<'_, '_> {
     fn line_counts(&self, plan: &Plan, texts: &[&str]) -> Vec<(usize, usize)> {
         /// For its branch, its jumps and its padding.
         const ENDING_LINES: usize = 16;
-        let reach = |instruction| {
-            self.body
-                .selected(instruction)
-                .and_then(|(_, it)| self.out.description.instructions[it.instruction as usize].reach)
+        let has_reach = |block: usize| {
+            self.body.selected(self.body.terminator(block)).is_some_and(|(_, it)| it.instruction.reach.is_some())
         };
-        if !self
-            .body
-            .instructions
-            .iter()
-            .any(|instruction| instruction.role == Ending::Branch && reach(instruction).is_some())
-        {
+        if !(0..texts.len()).any(has_reach) {
             return Vec::new();
         }
         let (mut bounds, mut count) = (vec![(0, 0); texts.len()], 0);
@@ -132,10 +125,7 @@ impl Emitter<'_, '_> {
         } else {
             (&selected.text, &selected.inverse, yes, no)
         };
-        let (reach, places) = (
-            self.out.description.instructions[selected.instruction as usize].reach,
-            self.allocated.lines.places_of(index),
-        );
+        let (reach, places) = (selected.instruction.reach, self.allocated.lines.places_of(index));
         if reach.is_none_or(|reach| bounds[block].1.abs_diff(bounds[taken].0) < reach) || other_text.is_empty() {
             self.line(text, placed, places, &self.label(taken));
         } else {

@@ -66,7 +66,7 @@ impl Lowered<'_> {
             Ok(selection)
         };
         let mut body = assemble(&self.flow, &self.layout, self.selector.description(), self.depth, &mut choose)?;
-        tidy(&mut body, self.selector.description());
+        tidy(&mut body);
         Ok(body)
     }
 
@@ -167,7 +167,7 @@ impl<'a> Session<'a> {
         let description = lowered.selector.description();
         let mut allocated = allocate(&body, lowered.flow.needs, description, self.machine)?;
         if description.issues_in_order {
-            reorder(&mut allocated.lines, description);
+            reorder(&mut allocated.lines);
         }
         Ok(Compiled {
             text: self.write(function, &lowered, &body, &allocated)?,

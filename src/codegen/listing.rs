@@ -215,7 +215,7 @@ impl Lister<'_> {
             (local.map(|local| self.register(placed.registers[local as usize])), upper, value)
         };
         let meanings = selected.meanings.iter().map(meaning).collect();
-        let name = self.description.instructions[selected.instruction as usize].name.clone();
+        let name = selected.instruction.name.clone();
         Some(MachineInstruction { name, text, reads, writes, cost: selected.price, meanings })
     }
 

@@ -1,5 +1,6 @@
 //! One run over a module: what its functions share, and how their texts are joined.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -7,7 +8,7 @@ use rayon::prelude::*;
 use super::code::{Code, CompiledFunction};
 use super::compiler::Compiler;
 use super::data::Writer;
-use super::select::{Grammar, Rewriters, Selector, Style};
+use super::select::{Grammar, Selector, Style};
 use super::symbols::Symbols;
 use super::targets::abi::Machine;
 use super::targets::{self, generic::Generic};
@@ -53,8 +54,7 @@ impl<'a> Session<'a> {
         let symbols = Symbols::new(module, &compiler.description)
             .map_err(|id| unsupported(module, id, "a name that an assembler cannot read".into()))?;
         let description = &compiler.description;
-        let rules = targets::rules(compiler.built_in)?;
-        let rewriters = Arc::new(Rewriters::new(rules, compiler.optimizer.folds(), description.word_bits));
+        let rewriters = Arc::new(targets::rules(compiler.built_in, compiler.optimizer.folds()));
         let style = Style { big_endian: module.shapes.layout.big_endian, keeps_meanings };
         let (mut selectors, mut by_features) = (Map::default(), Map::default());
         for function in &module.functions {
@@ -63,7 +63,7 @@ impl<'a> Session<'a> {
                 let features =
                     description.features(processor, &format!("{},{}", features.unwrap_or_default(), compiler.features));
                 let new_selector = |features: &Vec<String>| {
-                    let grammar = Grammar::new(description.clone(), features.clone(), &*compiler.cost);
+                    let grammar = Grammar::new(description.clone(), features.clone(), compiler.cost.clone());
                     Arc::new(Selector::new(grammar, rewriters.clone(), style))
                 };
                 Arc::clone(by_features.entry(features).or_insert_with_key(new_selector))
@@ -91,7 +91,12 @@ impl<'a> Session<'a> {
         if functions.iter().map(|function| function.values.len()).sum::<usize>() < LEAST_PARALLEL_VALUES {
             functions.iter().map(run).collect()
         } else {
-            functions.par_iter().with_max_len(1).map(run).collect()
+            // The largest go first, so that no thread is left with one of them at the end.
+            let mut order: Vec<usize> = (0..functions.len()).collect();
+            order.sort_by_key(|&index| Reverse(functions[index].values.len()));
+            let mut results: Vec<_> = order.into_iter().par_bridge().map(|at| (at, run(&functions[at]))).collect();
+            results.sort_by_cached_key(|(index, _)| *index);
+            results.into_iter().map(|(_, result)| result).collect()
         }
     }
 

@@ -3,7 +3,6 @@
 use regalloc2::{Operand, OperandConstraint, OperandKind, VReg};
 
 use super::body::Body;
-use super::description::Description;
 use super::flow::Ending;
 
 #[derive(Clone, Copy)]
@@ -14,8 +13,8 @@ enum Definition {
     Parameter(usize, usize),
 }
 
-pub fn tidy(body: &mut Body, description: &Description) {
-    let (live_registers, live_instructions) = liveness(body, description);
+pub fn tidy(body: &mut Body) {
+    let (live_registers, live_instructions) = liveness(body);
     sweep(body, &live_registers, &live_instructions);
     tie_dying_operands(body);
     if body.instructions.iter().any(|instruction| instruction.returns_twice) {
@@ -43,16 +42,14 @@ fn definitions(body: &Body) -> Vec<Definition> {
 }
 
 /// A later region may have found that it does not need what an earlier one computed for it.
-fn liveness(body: &Body, description: &Description) -> (Vec<bool>, Vec<bool>) {
+fn liveness(body: &Body) -> (Vec<bool>, Vec<bool>) {
     let definitions = definitions(body);
     let (mut live_registers, mut live) = (vec![false; body.register_count], vec![false; body.instructions.len()]);
     let mut instructions: Vec<usize> =
         (0..live.len()).filter(|&index| body.instructions[index].role != Ending::Pause).collect();
     let mut pending: Vec<VReg> = Vec::new();
-    let writes_flags = |&index: &usize| {
-        body.selected(&body.instructions[index])
-            .is_some_and(|(_, it)| description.instructions[it.instruction as usize].writes_flags)
-    };
+    let writes_flags =
+        |&index: &usize| body.selected(&body.instructions[index]).is_some_and(|(_, it)| it.instruction.writes_flags);
     loop {
         if let Some(register) = pending.pop() {
             match definitions[register.vreg()] {

@@ -15,8 +15,10 @@ macro_rules! embedded {
     };
 }
 
-/// In these files, a rule starts a line with its name, its further lines are indented, and there is no `let`.
-const FILES: &[(&str, &str)] = embedded![
+/// A family and the text of its file, in which a rule or a `let` starts a line, and its further lines are indented.
+pub type Embedded = (&'static str, &'static str);
+
+pub const FOLDS: &[Embedded] = embedded![
     "int/abs",
     "int/arithmetic",
     "int/bit-count",
@@ -67,7 +69,7 @@ impl From<Vec<Arc<Rule>>> for RuleList {
     }
 }
 
-static COMPILED: LazyLock<Vec<Arc<Rule>>> = LazyLock::new(|| skim().flat_map(|rule| rule.compile()).collect());
+static COMPILED: LazyLock<Vec<Arc<Rule>>> = LazyLock::new(|| skim(FOLDS).flat_map(|rule| rule.compile()).collect());
 
 impl Deref for RuleList {
     type Target = Vec<Arc<Rule>>;
@@ -103,39 +105,71 @@ impl Needs {
 pub struct Skimmed {
     family: &'static str,
     text: &'static str,
-    line: usize,
+    /// The part of its file that comes before it.
+    before: &'static str,
 }
 
-pub fn skim() -> impl Iterator<Item = Skimmed> {
-    FILES.iter().flat_map(|&(family, file)| {
-        let (mut rules, mut start, mut offset) = (Vec::new(), None, 0);
-        for (index, line) in file.split_inclusive('\n').chain([""]).enumerate() {
-            if !line.starts_with(' ') {
-                rules.extend(start.map(|(start, line)| Skimmed { family, text: &file[start..offset], line }));
-                start = line.split(' ').next().is_some_and(|word| word.ends_with(':')).then_some((offset, index + 1));
-            }
-            offset += line.len();
-        }
-        rules
+/// The text of each rule, `let` and comment, with what comes before it.
+fn entries(file: &str) -> impl Iterator<Item = (&str, &str)> {
+    let ends = memchr::memchr_iter(b'\n', file.as_bytes()).map(|at| at + 1).chain([file.len()]);
+    ends.filter(|&end| file.as_bytes().get(end) != Some(&b' ')).scan(0, |start, end| {
+        let start = std::mem::replace(start, end);
+        Some((&file[start..end], &file[..start]))
     })
+}
+
+pub fn skim(files: &[Embedded]) -> impl Iterator<Item = Skimmed> {
+    let is_rule = |text: &str| first_word(text).ends_with(':');
+    files.iter().flat_map(move |&(family, file)| {
+        entries(file).filter(move |(text, _)| is_rule(text)).map(move |(text, before)| Skimmed { family, text, before })
+    })
+}
+
+fn first_word(text: &str) -> &str {
+    &text[..text.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(text.len())]
 }
 
 impl Skimmed {
     /// Its alternatives and directions.
     pub fn compile(&self) -> Vec<Arc<Rule>> {
-        read_excerpt(self.family, self.text, self.line)
+        let mut text = self.text.to_owned();
+        let definitions = memchr::memmem::rfind_iter(self.before.as_bytes(), "\nlet ");
+        for (definition, _) in definitions.filter_map(|at| entries(&self.before[at + 1..]).next()) {
+            if text.contains(first_word(definition["let ".len()..].trim_start_matches('('))) {
+                text.insert_str(0, definition);
+            }
+        }
+        let lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        read_excerpt(self.family, &text, 1 + lines(self.before) + lines(self.text) - lines(&text))
             .unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"))
     }
 
-    pub fn needs(&self) -> Needs {
-        let (left, right) = self.text.split_once('>').unwrap_or((self.text, ""));
-        let needs = needs_of(left);
-        match left.as_bytes() {
-            [.., b'~'] => Needs { roots: Op::Loose.bit(), ..needs },
-            [.., b'<', b'='] => Needs { roots: needs.roots | needs_of(right).roots, ..Needs::default() },
-            _ => needs,
+    /// The [`Needs::roots`] alone, which take less time to find.
+    pub fn roots(&self) -> u128 {
+        let arrow = memchr::memchr(b'>', self.text.as_bytes()).unwrap_or(self.text.len());
+        match self.text.split_at(arrow) {
+            (left, _) if left.ends_with('~') => Op::Loose.bit(),
+            (left, right) if left.ends_with("<=") => root_of(left) | root_of(right),
+            (left, _) => root_of(left),
         }
     }
+
+    pub fn needs(&self) -> Needs {
+        let left = self.text.split('>').next().unwrap_or_default();
+        Needs { roots: self.roots(), ..if left.ends_with("<=") { Needs::default() } else { needs_of(left) } }
+    }
+}
+
+/// For the first term in `text`. A name that its file defines may stand for any operator.
+fn root_of(text: &str) -> u128 {
+    match text.bytes().position(|byte| byte == b'(').map(|at| operators(head(&text[at + 1..]))) {
+        Some(0) => u128::MAX,
+        found => found.unwrap_or(0),
+    }
+}
+
+fn head(text: &str) -> &str {
+    &text[..text.bytes().position(|byte| matches!(byte, b' ' | b':')).unwrap_or(text.len())]
 }
 
 /// For the first term in `text`. An operator on constants alone is computed, and need not be in the graph.
@@ -143,12 +177,12 @@ fn needs_of(text: &str) -> Needs {
     let (mut needs, mut open) = (Needs::default(), smallvec::SmallVec::<[(u128, bool); 8]>::new());
     for (at, byte) in text.bytes().enumerate() {
         match byte {
-            b'(' => open.push((operators(text[at + 1..].split([' ', ':']).next().unwrap_or_default()), false)),
+            b'(' => open.push((operators(head(&text[at + 1..])), false)),
             b'?' if text.as_bytes()[at - 1] != b':' && !text[..at].ends_with("(width ") => {
                 open.iter_mut().for_each(|term| term.1 = true)
             }
             b')' => match open.pop() {
-                Some((roots, _)) if open.is_empty() => return Needs { roots, ..needs },
+                Some(_) if open.is_empty() => return needs,
                 Some((ops, true)) if ops.is_power_of_two() => needs.all |= ops,
                 Some((ops, true)) if needs.any == 0 => needs.any = ops,
                 _ => {}
@@ -168,11 +202,16 @@ fn operators(head: &str) -> u128 {
             _ => 0,
         },
     };
-    head.split(['|', '/']).fold(0, |ops, word| ops | top(word.split('.').next().unwrap_or(word)))
+    let is_plain = head.bytes().all(|byte| !matches!(byte, b'|' | b'/' | b'.'));
+    if is_plain {
+        top(head)
+    } else {
+        head.split(['|', '/']).fold(0, |ops, word| ops | top(word.split('.').next().unwrap_or(word)))
+    }
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
     use crate::rules::{TermId, TermKind, read_file};
 
@@ -185,9 +224,13 @@ mod tests {
         }
     }
 
-    #[test]
-    fn skimming_asks_for_no_more_than_a_rule_matches() {
-        for skimmed in skim() {
+    /// Skimming must find what reading whole files does, and ask for no more than a rule matches.
+    pub fn check_skimming(files: &[Embedded]) {
+        let describe = |rule: Arc<Rule>| format!("{rule:?}");
+        let read = files.iter().flat_map(|(family, text)| read_file(family, family, text).unwrap());
+        let skimmed = skim(files).flat_map(|skimmed| skimmed.compile());
+        assert_eq!(read.map(describe).collect::<Vec<_>>(), skimmed.map(describe).collect::<Vec<_>>());
+        for skimmed in skim(files) {
             for rule in skimmed.compile() {
                 let TermKind::Apply(root, ..) = rule[rule.lhs].kind else { panic!("{} has no operator", rule.name) };
                 let root = if rule.licence.is_some() { Op::Loose } else { root };
@@ -198,9 +241,7 @@ mod tests {
     }
 
     #[test]
-    fn skimming_finds_what_reading_whole_files_does() {
-        let describe = |rule: &Arc<Rule>| (rule.name.clone(), rule.line, rule.text.clone());
-        let read: Vec<_> = FILES.iter().flat_map(|(family, text)| read_file(family, family, text).unwrap()).collect();
-        assert_eq!(read.iter().map(describe).collect::<Vec<_>>(), COMPILED.iter().map(describe).collect::<Vec<_>>());
+    fn skimming_the_folds_loses_nothing() {
+        check_skimming(FOLDS);
     }
 }

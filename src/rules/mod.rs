@@ -22,7 +22,9 @@ mod slots;
 pub mod syntax;
 mod term;
 
-pub use built_in::{Needs, RuleList, Skimmed, skim};
+#[cfg(test)]
+pub use built_in::tests::check_skimming;
+pub use built_in::{Embedded, FOLDS, Needs, RuleList, Skimmed, skim};
 pub use listing::{RuleEntry, RuleKind};
 pub use procedure::Procedure;
 pub use set::Rules;

@@ -1,6 +1,6 @@
 //! Finds the matches of all rules at once, through an index by operator.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use egg::Id;
 
@@ -8,7 +8,7 @@ use super::binding::Binding;
 use super::pattern::{Need, Pattern, Registers};
 use crate::graph::{Graph, Member, View};
 use crate::ir::{Flags, Op};
-use crate::rules::{Needs, Rule, Skimmed, skim};
+use crate::rules::{Embedded, FOLDS, Needs, Rule, Skimmed, skim};
 
 #[derive(Clone, Debug)]
 pub struct Match {
@@ -30,12 +30,19 @@ const MAX_CASES: usize = 256;
 /// One rule, or one case of it.
 #[derive(Debug)]
 struct Entry {
-    /// What to compile if `patterns` is still empty.
+    /// The [`Op::bit`] of each operator that it may have at its root.
+    roots: u128,
+    /// What to read if the others are still empty.
     source: Option<Skimmed>,
+    needs: OnceLock<Needs>,
     patterns: OnceLock<Vec<Pattern>>,
 }
 
 impl Entry {
+    fn needs(&self) -> Needs {
+        *self.needs.get_or_init(|| self.source.as_ref().map_or_else(Needs::default, Skimmed::needs))
+    }
+
     fn patterns(&self) -> &[Pattern] {
         self.patterns.get_or_init(|| self.source.iter().flat_map(Skimmed::compile).map(Pattern::new).collect())
     }
@@ -43,41 +50,52 @@ impl Entry {
 
 #[derive(Debug)]
 pub struct Matcher {
-    entries: Vec<Entry>,
-    /// By operator, the entries that may have it at their root.
-    by_root: Vec<Vec<(Needs, usize)>>,
+    /// Matchers that are made from one another compile each rule once.
+    entries: Vec<Arc<Entry>>,
+    /// By operator, the entries that may have it at their root. Each list is made on first use.
+    by_root: Vec<OnceLock<Vec<(Needs, usize)>>>,
 }
 
 impl Matcher {
     pub fn new(rules: &[Arc<Rule>]) -> Matcher {
-        Matcher::empty().with(rules)
+        Matcher::of(rules.iter().cloned().map(Pattern::new).map(|pattern| {
+            let needs = pattern.needs();
+            Arc::new(Entry { roots: needs.roots, source: None, needs: needs.into(), patterns: vec![pattern].into() })
+        }))
     }
 
-    fn empty() -> Matcher {
-        Matcher { entries: Vec::new(), by_root: vec![Vec::new(); Op::ALL.len()] }
+    /// Each rule is compiled when a graph first has its operators.
+    pub fn embedded(files: &[Embedded]) -> Matcher {
+        Matcher::of(skim(files).map(|rule| {
+            let (needs, patterns) = Default::default();
+            Arc::new(Entry { roots: rule.roots(), source: Some(rule), needs, patterns })
+        }))
     }
 
-    /// With these rules too.
-    pub fn with(self, rules: &[Arc<Rule>]) -> Matcher {
-        let patterns = rules.iter().cloned().map(Pattern::new);
-        self.indexing(patterns.map(|pattern| (pattern.needs(), Entry { source: None, patterns: vec![pattern].into() })))
-    }
-
-    /// All the built-in rules, each compiled when a graph first has its operators.
+    /// The folds.
     pub fn built_in() -> Matcher {
-        Matcher::empty()
-            .indexing(skim().map(|rule| (rule.needs(), Entry { source: Some(rule), patterns: OnceLock::new() })))
+        static ALL: LazyLock<Matcher> = LazyLock::new(|| Matcher::embedded(FOLDS));
+        Matcher::joined(&[&ALL])
     }
 
-    fn indexing(mut self, entries: impl Iterator<Item = (Needs, Entry)>) -> Matcher {
-        for (needs, entry) in entries {
-            let roots = std::iter::successors(Some(needs.roots), |&roots| Some(roots & roots.wrapping_sub(1)));
-            for roots in roots.take_while(|&roots| roots != 0) {
-                self.by_root[roots.trailing_zeros() as usize].push((needs, self.entries.len()));
-            }
-            self.entries.push(entry);
-        }
-        self
+    pub fn joined(parts: &[&Matcher]) -> Matcher {
+        Matcher::of(parts.iter().flat_map(|part| &part.entries).cloned())
+    }
+
+    fn of(entries: impl Iterator<Item = Arc<Entry>>) -> Matcher {
+        Matcher { entries: entries.collect(), by_root: vec![OnceLock::new(); Op::ALL.len()] }
+    }
+
+    fn rooted_at(&self, op: Op) -> &[(Needs, usize)] {
+        self.by_root[op as usize].get_or_init(|| {
+            let entries = self.entries.iter().enumerate().filter(|(_, entry)| entry.roots & op.bit() != 0);
+            entries.map(|(index, entry)| (entry.needs(), index)).collect()
+        })
+    }
+
+    /// Whether some rule starts from this operator.
+    pub fn has_rule_for(&self, op: Op) -> bool {
+        !self.rooted_at(op).is_empty()
     }
 
     fn pattern(&self, rule: usize) -> &Pattern {
@@ -99,7 +117,7 @@ impl Matcher {
         let orders = [(args, offered), ([args[1], args[0], args[2]], [offered[1], offered[0], offered[2]])];
         let orders = &orders[..if op.commutes() && args[0] != args[1] { 2 } else { 1 }];
         let below = args[..arity].iter().fold(0, |ops, &arg| ops | view.ops_below(arg)) | op.bit();
-        for &(_, entry) in self.by_root[op as usize].iter().filter(|(needs, _)| needs.are_met_by(below)) {
+        for &(_, entry) in self.rooted_at(op).iter().filter(|(needs, _)| needs.are_met_by(below)) {
             for (case, pattern) in
                 self.entries[entry].patterns().iter().enumerate().filter(|(_, pattern)| pattern.root == op)
             {

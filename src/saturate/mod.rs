@@ -12,13 +12,12 @@ pub use procedures::{Context, Part, Sketch, propose};
 pub use rewrite::rewrite;
 
 use std::fmt;
-use std::sync::Arc;
 
 use egg::Id;
 
 use crate::graph::{Build, Graph, View};
 use crate::ir::Flags;
-use crate::rules::{Procedure, Rule, Rules};
+use crate::rules::{Procedure, Rules};
 
 /// Limits on one graph. They are checked between rounds and never by the clock, so results are reproducible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,11 +103,6 @@ pub struct Saturator {
 }
 
 impl Saturator {
-    /// Without decision procedures.
-    pub fn new(rules: &[Arc<Rule>]) -> Saturator {
-        Saturator { matcher: Matcher::new(rules), procedures: Vec::new() }
-    }
-
     pub fn of(rules: &Rules) -> Saturator {
         let matcher = if rules.list.is_built_in() { Matcher::built_in() } else { Matcher::new(&rules.list) };
         Saturator { matcher, procedures: rules.procedures.clone() }

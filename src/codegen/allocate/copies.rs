@@ -4,7 +4,6 @@ use regalloc2::{Allocation, OperandConstraint, OperandKind, OperandPos, PReg, PR
 use smallvec::SmallVec;
 
 use super::lines::{Line, Lines, Live};
-use crate::codegen::description::Description;
 use crate::codegen::flow::Ending;
 
 /// How many lines back the maker of a copied value is looked for.
@@ -212,18 +211,17 @@ fn read_originals(lines: &mut Lines, block: &mut [Line]) -> bool {
 }
 
 /// Moves the few lines of an edge before its branch, if the other way does not mind. The edge then needs no jump.
-pub fn lift_edges(lines: &mut Lines, live_in: &[Live], description: &Description) {
+pub fn lift_edges(lines: &mut Lines, live_in: &[Live]) {
     let body = lines.body;
-    let writes_flags = |line: &Line| matches!(*line, Line::Instruction(index) if body.selected(&body.instructions[index]).is_some_and(|(_, it)| description.instructions[it.instruction as usize].writes_flags));
-    let reads_flags = |line: &Line| matches!(*line, Line::Instruction(index) if body.selected(&body.instructions[index]).is_some_and(|(_, it)| it.reads_flags));
+    let writes_flags = |&line: &Line| line.selected(body).is_some_and(|it| it.instruction.writes_flags);
+    let reads_flags = |&line: &Line| line.selected(body).is_some_and(|it| it.reads_flags);
     for (block, data) in
         body.blocks.iter().enumerate().filter(|(block, _)| body.terminator(*block).role == Ending::Branch)
     {
         let is_cheap = |line: &Line| match *line {
             Line::Move { to, .. } => to.is_reg(),
             Line::Instruction(index) => {
-                body.instructions[index].role == Ending::Pause
-                    && body.selected(&body.instructions[index]).is_some_and(|(_, it)| it.is_constant)
+                body.instructions[index].role == Ending::Pause && line.selected(body).is_some_and(|it| it.is_constant)
             }
         };
         let liftable = [(0, 1), (1, 0)].into_iter().find_map(|(way, other)| {

@@ -4,6 +4,7 @@ use regalloc2::{Allocation, Block, Edit, InstOrEdit, Operand, OperandKind, Outpu
 use smallvec::SmallVec;
 
 use crate::codegen::body::Body;
+use crate::codegen::select::Selected;
 
 /// Past so many blocks times spill slots, every slot is taken to be live.
 const MAX_SLOT_BITS: usize = 1 << 27;
@@ -16,6 +17,13 @@ pub enum Line {
         from: Allocation,
         to: Allocation,
     },
+}
+
+impl Line {
+    pub fn selected(self, body: &Body) -> Option<&Selected> {
+        let Line::Instruction(index) = self else { return None };
+        body.selected(&body.instructions[index]).map(|(_, selected)| selected)
+    }
 }
 
 pub struct Lines<'b> {

@@ -72,7 +72,7 @@ pub fn allocate<'b>(
     spills::remove_repeats(&mut lines);
     let live_in = lines.live_in();
     copies::remove(&mut lines, &live_in);
-    copies::lift_edges(&mut lines, &live_in, description);
+    copies::lift_edges(&mut lines, &live_in);
     let (align, word) = (machine.stack_alignment(), u64::from(body.spill_bytes[0]));
     let offset = needs.outgoing_bytes + needs.local_bytes.next_multiple_of(if body.has_vectors { align } else { word });
     let base = if needs.has_frame_pointer { description.frame_pointer } else { description.stack_pointer };

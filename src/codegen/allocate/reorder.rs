@@ -3,7 +3,6 @@
 use regalloc2::PRegSet;
 
 use super::lines::{Line, Lines};
-use crate::codegen::description::Description;
 use crate::codegen::flow::Ending;
 
 /// How many instructions are ordered together, each a bit of a word.
@@ -22,13 +21,13 @@ struct Task {
 
 impl Task {
     /// `None` for a line that nothing may pass: a store, a call, a branch or a spill.
-    fn new(lines: &Lines, description: &Description, line: Line) -> Option<Task> {
+    fn new(lines: &Lines, line: Line) -> Option<Task> {
         let (reads_flags, writes_flags, latency) = match line {
             Line::Move { from, to } => (from.is_reg() && to.is_reg()).then_some((false, false, 1.0))?,
             Line::Instruction(index) => {
                 let instruction = Some(&lines.body.instructions[index]).filter(|it| it.role == Ending::Pause)?;
                 let (_, selected) = lines.body.selected(instruction)?;
-                let described = &description.instructions[selected.instruction as usize];
+                let described = &selected.instruction;
                 (selected.reads_flags, described.writes_flags, described.costs.latency)
             }
         };
@@ -69,11 +68,11 @@ fn order(tasks: &[Task]) -> impl Iterator<Item = Line> + '_ {
     })
 }
 
-pub fn reorder(lines: &mut Lines, description: &Description) {
+pub fn reorder(lines: &mut Lines) {
     for block in 0..lines.blocks.len() {
         let (mut ordered, mut run) = (Vec::with_capacity(lines.blocks[block].len()), Vec::new());
         for &line in &lines.blocks[block] {
-            let task = Task::new(lines, description, line);
+            let task = Task::new(lines, line);
             if task.is_none() || run.len() == WINDOW {
                 ordered.extend(order(&run));
                 run.clear();

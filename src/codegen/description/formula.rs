@@ -17,6 +17,13 @@ pub struct Subject {
     pub facts: Facts,
 }
 
+impl Subject {
+    /// The value of a scalar or splat constant.
+    pub fn splat(&self) -> Option<u128> {
+        self.constant.as_ref()?.as_splat()
+    }
+}
+
 type Query = fn(&Subject) -> Option<i128>;
 type Arithmetic = fn(i128, i128) -> Option<i128>;
 
@@ -34,7 +41,7 @@ pub enum Formula {
 pub type Definitions = Map<String, (Vec<String>, Item)>;
 
 fn value(subject: &Subject) -> Option<i128> {
-    Some(subject.constant.as_ref()?.as_splat()? as i128)
+    Some(subject.splat()? as i128)
 }
 
 fn query(name: &str) -> Option<Query> {

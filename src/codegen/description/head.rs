@@ -99,17 +99,42 @@ impl Head {
     pub fn commutes(self) -> bool {
         matches!(self, Head::Op(op) if op.commutes())
     }
+}
 
-    /// A small number, shared only by intrinsics.
-    pub fn index(self) -> usize {
-        match self {
-            Head::Op(op) => op as usize,
-            Head::Action(action) => Op::ALL.len() + action as usize,
-            Head::Intrinsic(_) => Head::COUNT - 1,
+/// Patterns are indexed by what they start from: a head, a constant, or one operand that is held in another way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bucket(usize);
+
+const _: () = assert!(Bucket::COUNT <= u128::BITS as usize, "a set of buckets is one number");
+
+impl Bucket {
+    const INTRINSICS: Bucket = Bucket(Op::ALL.len() + ACTIONS.len());
+    pub const CONSTANTS: Bucket = Bucket(Bucket::INTRINSICS.0 + 1);
+    pub const CONVERSIONS: Bucket = Bucket(Bucket::INTRINSICS.0 + 2);
+    pub const COUNT: usize = Bucket::CONVERSIONS.0 + 1;
+
+    pub fn of(head: Head) -> Bucket {
+        match head {
+            Head::Op(op) => Bucket(op as usize),
+            Head::Action(action) => Bucket(Op::ALL.len() + action as usize),
+            Head::Intrinsic(_) => Bucket::INTRINSICS,
         }
     }
 
-    pub const COUNT: usize = Op::ALL.len() + ACTIONS.len() + 1;
+    pub fn index(self) -> usize {
+        self.0
+    }
+
+    pub fn bit(self) -> u128 {
+        1 << self.0
+    }
+
+    /// In order, those whose bits are set.
+    pub fn all_in(mut set: u128) -> impl Iterator<Item = Bucket> {
+        std::iter::from_fn(move || {
+            (set != 0).then(|| Bucket(set.trailing_zeros() as usize)).inspect(|_| set &= set - 1)
+        })
+    }
 }
 
 impl From<Op> for Head {

@@ -2,7 +2,7 @@
 
 use regalloc2::{PReg, PRegSet};
 
-use super::{Formula, Head, KindId, Template, TypeSet};
+use super::{Bucket, Formula, Head, KindId, Template, TypeSet};
 
 /// A match binds a class to each slot: first the operands, then the root, then the inner nodes of the pattern.
 #[derive(Clone, Debug)]
@@ -60,6 +60,14 @@ impl Operand {
         matches!(self.role, Role::Input(_) | Role::Constant)
     }
 
+    /// How it is held, unless it is a constant that the pattern names.
+    pub fn kind(&self) -> Option<KindId> {
+        match self.role {
+            Role::Input(kind) | Role::Computed(kind, _) | Role::Result(kind) | Role::Temporary(kind) => Some(kind),
+            Role::Constant => None,
+        }
+    }
+
     /// How it is held, if it is a value that something else must compute.
     pub fn needed_kind(&self) -> Option<KindId> {
         if let Role::Input(kind) | Role::Computed(kind, _) = self.role { Some(kind) } else { None }
@@ -111,6 +119,8 @@ pub struct Instruction {
     pub commutes: Option<(usize, usize)>,
     pub clobbers: PRegSet,
     pub writes_flags: bool,
+    /// Whether its template has more than one line, so that it may write one operand before it reads another.
+    pub is_sequence: bool,
     pub costs: Costs,
 }
 
@@ -120,12 +130,25 @@ impl Instruction {
         self.operands.len()
     }
 
+    pub fn bucket(&self, pattern: &Pattern) -> Bucket {
+        match pattern {
+            Pattern::Node { head, .. } => Bucket::of(*head),
+            Pattern::Operand(slot) if self.operands[*slot].kind().is_some() => Bucket::CONVERSIONS,
+            _ => Bucket::CONSTANTS,
+        }
+    }
+
     pub fn is_tied(&self) -> bool {
         self.operands.iter().any(|operand| matches!(operand.placement, Placement::Tied(_)))
     }
 }
 
 impl Pattern {
+    pub fn slot(&self) -> usize {
+        let (Pattern::Operand(slot) | Pattern::Literal { slot, .. } | Pattern::Node { slot, .. }) = self;
+        *slot
+    }
+
     /// How many of its nodes apply `wanted`.
     pub fn count(&self, wanted: Head) -> usize {
         let Pattern::Node { head, args, .. } = self else { return 0 };

@@ -1,5 +1,6 @@
 //! A target as data: its registers, the ways in which it holds values, and its instructions with their meanings.
 
+mod entries;
 mod formula;
 mod head;
 mod instruction;
@@ -12,13 +13,16 @@ mod types;
 use regalloc2::{PReg, PRegSet, RegClass};
 
 pub use formula::{Formula, Subject};
-pub use head::{Action, Head};
+pub use head::{Action, Bucket, Head};
 pub use instruction::{Costs, Instruction, Meaning, Operand, Pattern, Placement, Role};
+pub use reader::MAX_SLOTS;
 pub use template::{Modifier, Segment, Template};
 pub use types::TypeSet;
 
 use crate::hash::Map;
 use crate::ir::{Layout, Type};
+use entries::Entry;
+use settings::Names;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KindId(pub u8);
@@ -39,6 +43,11 @@ impl KindId {
 
     pub fn index(self) -> usize {
         self.0.into()
+    }
+
+    /// Its place in a set of kinds.
+    pub fn bit(self) -> u64 {
+        1 << self.0
     }
 }
 
@@ -96,13 +105,13 @@ pub enum Table {
     Words(Map<String, String>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Description {
     pub name: String,
     pub kinds: Vec<Kind>,
     pub views: Vec<View>,
     pub tables: Vec<(String, Table)>,
-    pub instructions: Vec<Instruction>,
+    pub entries: Vec<Entry>,
     /// The names of the target's own intrinsics, by [`Head::Intrinsic`].
     pub intrinsics: Vec<String>,
     /// The widest integer that one register holds.
@@ -133,6 +142,7 @@ pub struct Description {
     shift_masks: Vec<(TypeSet, u128)>,
     /// The features that each feature or processor brings with it.
     implied: Map<String, Vec<String>>,
+    names: Names,
 }
 
 impl Description {
@@ -144,6 +154,11 @@ impl Description {
     pub fn layout(&self) -> Layout {
         let plain = || Layout::parse(&format!("e-p:{0}:{0}-n{0}", self.word_bits)).expect("it is well formed");
         self.layout.clone().unwrap_or_else(plain)
+    }
+
+    #[cfg(test)]
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.entries.iter().flat_map(|entry| entry.instructions(self)).map(|instruction| &**instruction)
     }
 
     pub fn kind_ids(&self) -> impl Iterator<Item = KindId> + use<> {
@@ -170,7 +185,12 @@ impl Description {
     }
 
     /// Whether a value of type `ty` that is held as `have` is thereby held as `want`.
+    #[inline]
     pub fn serves(&self, have: KindId, want: KindId, ty: Type) -> bool {
+        have == want && self.kind(have).promise_types.is_none() || self.holds_as_much(have, want, ty)
+    }
+
+    fn holds_as_much(&self, have: KindId, want: KindId, ty: Type) -> bool {
         let (Holder::Register(class, have_upper), Holder::Register(wanted_class, want_upper)) =
             (self.kind(have).holder, self.kind(want).holder)
         else {
@@ -223,14 +243,15 @@ impl Description {
                 None => features.extend(self.closure(change.trim_start_matches('+'))),
             }
         }
-        let is_used = |feature: &String| {
-            self.other_vectors.iter().any(|other| other.0 == *feature)
-                || self.instructions.iter().any(|it| it.needs.iter().any(|need| need.0 == *feature))
-        };
-        features.retain(is_used);
         features.sort();
         features.dedup();
+        features.retain(|feature| self.depends_on(feature));
         features
+    }
+
+    fn depends_on(&self, feature: &str) -> bool {
+        self.other_vectors.iter().any(|other| other.0 == feature)
+            || !matches!(feature, "" | "default") && self.entries.iter().any(|entry| entry.depends_on(self, feature))
     }
 
     /// A feature, and all that it brings.

@@ -1,11 +1,12 @@
 //! Reads one instruction: `NAME: RESULT = MEANING ... "TEMPLATE" CLAUSES`.
 
-use super::settings::Draft;
-use super::syntax::{Content, Cursor, Item, Parsed, integer};
+use std::sync::Arc;
+
+use super::syntax::{Content, Cursor, Item, Parsed, expand, integer};
 use super::template::{self, Holes, line_count};
 use super::{
-    Action, Costs, Formula, Head, Holder, Instruction, KindId, Meaning, Modifier, Operand, Pattern, Placement, Role,
-    Segment,
+    Action, Costs, Description, Formula, Head, Holder, Instruction, KindId, Meaning, Modifier, Operand, Pattern,
+    Placement, Role, Segment,
 };
 use crate::ir::{Op, relation};
 
@@ -17,16 +18,37 @@ const FOLDED_LOAD: Costs = Costs { weight: 0.6, size: 1.0, latency: 4.0, through
 const ONE_LINE: Costs = Costs { weight: 1.0, size: 4.0, latency: 1.0, throughput: 0.3 };
 
 struct Reader<'a> {
-    draft: &'a mut Draft,
+    description: &'a Description,
+    intrinsics: &'a mut Vec<String>,
     made: Instruction,
     /// The weight, size, latency and throughput, where they are written.
     costs: [Option<f64>; 4],
 }
 
-pub fn instruction(draft: &mut Draft, entry: &[Item]) -> Parsed<Instruction> {
+/// Those that one entry stands for. The intrinsics that they name are added to the list.
+pub fn instructions(
+    description: &Description,
+    entry: &[Item],
+    intrinsics: &mut Vec<String>,
+) -> Parsed<Vec<Arc<Instruction>>> {
+    let copies = expand(entry, &description.names.lists)?;
+    copies.iter().map(|copy| instruction(description, copy, intrinsics).map(Arc::new)).collect()
+}
+
+/// The operator or action that a name in a pattern applies.
+pub fn head_named(name: &str) -> Option<Head> {
+    match name {
+        "not" => Some(Op::Xor.into()),
+        "neg" => Some(Op::Sub.into()),
+        _ => Head::from_name(name),
+    }
+}
+
+fn instruction(description: &Description, entry: &[Item], intrinsics: &mut Vec<String>) -> Parsed<Instruction> {
     let mut cursor = Cursor::new(entry);
     let name = cursor.take()?.word()?.trim_end_matches(':').to_owned();
-    let mut reader = Reader { draft, made: Instruction { name, ..Instruction::default() }, costs: [None; 4] };
+    let mut reader =
+        Reader { description, intrinsics, made: Instruction { name, ..Instruction::default() }, costs: [None; 4] };
     while cursor.peek(0).is_some_and(|item| item.is("do")) || cursor.peek(1).is_some_and(|item| item.is("=")) {
         reader.meaning(&mut cursor)?;
     }
@@ -44,12 +66,7 @@ pub fn instruction(draft: &mut Draft, entry: &[Item]) -> Parsed<Instruction> {
 
 impl Reader<'_> {
     fn holder(&self, operand: usize) -> Option<Holder> {
-        match self.made.operands[operand].role {
-            Role::Input(kind) | Role::Computed(kind, _) | Role::Result(kind) | Role::Temporary(kind) => {
-                Some(self.draft.description.kind(kind).holder)
-            }
-            Role::Constant => None,
-        }
+        self.made.operands[operand].kind().map(|kind| self.description.kind(kind).holder)
     }
 
     fn is_register(&self, operand: usize) -> bool {
@@ -72,7 +89,7 @@ impl Reader<'_> {
     fn add(&mut self, item: &Item, name_and_types: &str, role: Role) -> Parsed<usize> {
         let (name, types) =
             name_and_types.split_once(':').map_or((name_and_types, None), |(name, types)| (name, Some(types)));
-        let types = types.map(|types| self.draft.types_in(item, types)).transpose()?;
+        let types = types.map(|types| self.description.types_in(item, types)).transpose()?;
         self.made.operands.push(Operand { name: name.into(), role, types, placement: Placement::Any, is_early: false });
         Ok(self.made.operands.len() - 1)
     }
@@ -82,7 +99,7 @@ impl Reader<'_> {
         let Some((kind, rest)) = item.word()?.split_once(':') else {
             return item.fault("expected an operand, as in `r:a`, where it is first named");
         };
-        let kind = self.draft.kind(item, kind)?;
+        let kind = self.description.kind_named(item, kind)?;
         Ok((self.add(item, rest, role(kind))?, kind))
     }
 
@@ -94,7 +111,7 @@ impl Reader<'_> {
             cursor.expect("=")?;
             self.declare(first, Role::Result)?
         };
-        match self.draft.description.kind(kind).holder {
+        match self.description.kind(kind).holder {
             Holder::Anchor => return first.fault("no instruction can give this kind"),
             Holder::Flags => self.made.writes_flags = true,
             _ => {}
@@ -130,21 +147,16 @@ impl Reader<'_> {
     fn application(&mut self, item: &Item, args: &[Item]) -> Parsed<Pattern> {
         let word = item.word()?;
         let (name, types) = word.split_once(':').map_or((word, None), |(name, types)| (name, Some(types)));
-        let types = types.map(|types| self.draft.types_in(item, types)).transpose()?;
+        let types = types.map(|types| self.description.types_in(item, types)).transpose()?;
         let mut args = args.iter().map(|arg| self.pattern(arg)).collect::<Parsed<Vec<_>>>()?;
         let literal = |value| Pattern::Literal { value, slot: 0 };
-        let head = match name {
-            "not" => {
-                args.push(literal(-1));
-                Head::Op(Op::Xor)
-            }
-            "neg" => {
-                args.insert(0, literal(0));
-                Head::Op(Op::Sub)
-            }
-            _ if name.starts_with("llvm.") => self.intrinsic(name),
-            _ => Head::from_name(name).map_or_else(|| item.fault(format!("no operator is named `{name}`")), Ok)?,
-        };
+        match name {
+            "not" => args.push(literal(-1)),
+            "neg" => args.insert(0, literal(0)),
+            _ => {}
+        }
+        let head = if name.starts_with("llvm.") { Some(self.intrinsic(name)) } else { head_named(name) };
+        let Some(head) = head else { return item.fault(format!("no operator is named `{name}`")) };
         if head.arity().is_some_and(|arity| arity != args.len()) {
             return item.fault(format!("`{name}` does not take this many operands"));
         }
@@ -162,7 +174,7 @@ impl Reader<'_> {
     }
 
     fn intrinsic(&mut self, name: &str) -> Head {
-        let known = &mut self.draft.description.intrinsics;
+        let known = &mut *self.intrinsics;
         let index = known.iter().position(|other| other == name).unwrap_or_else(|| {
             known.push(name.to_owned());
             known.len() - 1
@@ -171,7 +183,7 @@ impl Reader<'_> {
     }
 
     fn formula(&self, item: &Item) -> Parsed<Formula> {
-        Formula::parse(item, &self.draft.definitions, &|name| self.find(name))
+        Formula::parse(item, &self.description.names.definitions, &|name| self.find(name))
     }
 
     fn extra_operand(&mut self, cursor: &mut Cursor) -> Parsed<()> {
@@ -195,7 +207,7 @@ impl Reader<'_> {
             "if" => self.made.guards.push(self.formula(cursor.take()?)?),
             "needs" | "unless" => self.made.needs.push((cursor.take()?.word()?.into(), keyword.is("needs"))),
             "flags" => self.made.writes_flags = true,
-            "clobbers" => self.made.clobbers.add(self.draft.register(cursor.take()?)?),
+            "clobbers" => self.made.clobbers.add(self.description.register_in(cursor.take()?)?),
             "reach" => self.made.reach = Some(cursor.take()?.number()?),
             "else" => self.made.inverse = Some(template::parse(cursor.take()?, self)?),
             "commutes" => {
@@ -224,7 +236,7 @@ impl Reader<'_> {
     fn placement(&mut self, keyword: &Item, cursor: &mut Cursor) -> Parsed<()> {
         let index = self.register_operand(cursor.take()?)?;
         self.made.operands[index].placement = match keyword.word()? {
-            "at" => Placement::Fixed(self.draft.register(cursor.take()?)?),
+            "at" => Placement::Fixed(self.description.register_in(cursor.take()?)?),
             "below" => Placement::Below(cursor.take()?.number()?),
             "tie" => {
                 let input = self.register_operand(cursor.take()?)?;
@@ -263,6 +275,8 @@ impl Reader<'_> {
             return name.fault("without a template, an instruction has one result, held where its one input is");
         }
         self.made.costs = self.costs(first, is_text(first));
+        let has_break = |segment: &Segment| matches!(segment, Segment::Text(text) if text.contains('\n'));
+        self.made.is_sequence = self.made.template.iter().flatten().any(has_break);
         let root = self.made.root_slot();
         for meaning in &mut self.made.meanings {
             meaning.slots = number_slots(&mut meaning.pattern, root + 1);
@@ -294,7 +308,7 @@ impl Reader<'_> {
     }
 
     fn modifier(&self, name: &str, holder: Option<Holder>) -> Result<Modifier, String> {
-        let description = &self.draft.description;
+        let description = self.description;
         let is_view = |view: &super::View| {
             view.name == name && matches!(holder, Some(Holder::Register(class, _)) if class == view.class)
         };

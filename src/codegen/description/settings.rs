@@ -3,8 +3,8 @@
 use regalloc2::{PReg, PRegSet, RegClass};
 
 use super::formula::Definitions;
-use super::syntax::{Content, Cursor, Fault, Item, Parsed, entries, expand, rows};
-use super::{Description, Holder, Kind, KindId, Table, TypeSet, Upper, View, reader};
+use super::syntax::{Content, Cursor, Fault, Item, Parsed, entries, entry_texts, items, rows};
+use super::{Description, Entry, Holder, Kind, KindId, Table, TypeSet, Upper, View};
 use crate::error::{Error, normalized};
 use crate::hash::Map;
 use crate::ir::Type;
@@ -12,38 +12,58 @@ use crate::ir::Type;
 const FORMAT: u32 = 1;
 const MAX_KINDS: usize = 64;
 
-/// A description, with the names that only its text uses.
+/// What the text of a description has given names to.
 #[derive(Default)]
-pub struct Draft {
-    pub description: Description,
+pub struct Names {
     pub definitions: Definitions,
     type_sets: Map<String, TypeSet>,
-    lists: Map<String, Vec<Item>>,
+    pub lists: Map<String, Vec<Item>>,
 }
 
 impl Description {
     /// Reads the files of one description, each as its name and its text.
     pub fn parse(files: &[(&str, &str)]) -> Result<Description, Error> {
-        let mut draft = Draft::default();
-        for (index, name) in KindId::BUILT_IN.into_iter().enumerate() {
-            let holder = if index == KindId::EFFECT.index() { Holder::Nothing } else { Holder::Anchor };
-            draft.description.kinds.push(Kind {
-                name: name.into(),
-                holder,
-                types: None,
-                promise_types: None,
-                opposites: None,
-            });
-        }
+        let mut description = Description::empty();
         for (file, text) in files {
             let text = normalized(text);
-            draft.read(&text).map_err(|fault| Error::at(file, &text, fault.place, fault.message))?;
+            description.read(&text).map_err(|fault| Error::at(file, &text, fault.place, fault.message))?;
         }
-        Ok(draft.description)
+        Ok(description)
     }
-}
 
-impl Draft {
+    /// The same for files that are known to be well formed. Instructions are read when they are first needed.
+    pub fn skim(files: &[(&str, &'static str)]) -> Description {
+        let mut description = Description::empty();
+        for (file, text) in files {
+            let has_intrinsics = text.contains("(llvm.");
+            for text in entry_texts(text).skip(1) {
+                if !has_intrinsics && text.split(' ').next().is_some_and(|name| name.ends_with(':')) {
+                    description.entries.push(Entry::skim(&description, text));
+                } else if let Err(fault) = items(text).and_then(|entry| description.entry(&entry)) {
+                    panic!("{file} is malformed: {}\n{text}", fault.message);
+                }
+            }
+        }
+        description
+    }
+
+    fn empty() -> Description {
+        let kind = |(index, name): (usize, &str)| {
+            let holder = if index == KindId::EFFECT.index() { Holder::Nothing } else { Holder::Anchor };
+            Kind { name: name.into(), holder, types: None, promise_types: None, opposites: None }
+        };
+        Description { kinds: KindId::BUILT_IN.into_iter().enumerate().map(kind).collect(), ..Description::default() }
+    }
+
+    fn entry(&mut self, items: &[Item]) -> Parsed<()> {
+        if !items[0].word()?.ends_with(':') {
+            return self.setting(&mut Cursor::new(items));
+        }
+        let entry = Entry::read(self, items)?;
+        self.entries.push(entry);
+        Ok(())
+    }
+
     fn read(&mut self, text: &str) -> Parsed<()> {
         let at_start = |message: String| Err(Fault { place: 0..0, message });
         let entries = entries(text)?;
@@ -54,18 +74,9 @@ impl Draft {
             }
             _ => return at_start(format!("a target description starts with `format {FORMAT}`")),
         }
-        for entry in &entries[1..] {
-            if !entry[0].word()?.ends_with(':') {
-                self.setting(&mut Cursor::new(entry))?;
-                continue;
-            }
-            for copy in expand(entry, &self.lists)? {
-                let instruction = reader::instruction(self, &copy)?;
-                self.description.instructions.push(instruction);
-            }
-        }
-        let bits = self.description.word_bits;
-        if bits == 0 || (1..=bits).any(|bits| self.description.home(Type::int(bits)).is_none()) {
+        entries[1..].iter().try_for_each(|entry| self.entry(entry))?;
+        let bits = self.word_bits;
+        if bits == 0 || (1..=bits).any(|bits| self.home(Type::int(bits)).is_none()) {
             return at_start(
                 "a description needs a `word` entry, and a `home` for each integer up to that width".into(),
             );
@@ -76,40 +87,40 @@ impl Draft {
     fn setting(&mut self, entry: &mut Cursor) -> Parsed<()> {
         let keyword = entry.take()?;
         match keyword.word()? {
-            "target" => self.description.name = entry.take()?.word()?.into(),
-            "word" => self.description.word_bits = power_of_two(entry.take()?)?,
+            "target" => self.name = entry.take()?.word()?.into(),
+            "word" => self.word_bits = power_of_two(entry.take()?)?,
             "layout" => {
                 let item = entry.take()?;
                 let layout = crate::ir::Layout::parse(item.spelling()?);
-                self.description.layout = Some(layout.map_or_else(|| item.fault("this data layout is malformed"), Ok)?);
+                self.layout = Some(layout.map_or_else(|| item.fault("this data layout is malformed"), Ok)?);
             }
-            "indexed-addresses" => self.description.has_indexed_addresses = true,
-            "in-order" => self.description.issues_in_order = true,
-            "aligned-accesses" => self.description.needs_alignment = true,
-            "even-symbols" => self.description.needs_even_symbols = true,
-            "excess-precision" => self.description.has_excess_precision = true,
+            "indexed-addresses" => self.has_indexed_addresses = true,
+            "in-order" => self.issues_in_order = true,
+            "aligned-accesses" => self.needs_alignment = true,
+            "even-symbols" => self.needs_even_symbols = true,
+            "excess-precision" => self.has_excess_precision = true,
             "view" => self.view(entry)?,
-            "volatile" => self.description.volatile = self.registers(entry.take_rest())?,
-            "saved" => self.description.saved = self.registers(entry.take_rest())?,
-            "half-saved" => self.description.half_saved = self.registers(entry.take_rest())?,
-            "stack-pointer" => self.description.stack_pointer = Some(self.register(entry.take()?)?),
-            "frame-pointer" => self.description.frame_pointer = Some(self.register(entry.take()?)?),
+            "volatile" => self.volatile = self.registers(entry.take_rest())?,
+            "saved" => self.saved = self.registers(entry.take_rest())?,
+            "half-saved" => self.half_saved = self.registers(entry.take_rest())?,
+            "stack-pointer" => self.stack_pointer = Some(self.register_in(entry.take()?)?),
+            "frame-pointer" => self.frame_pointer = Some(self.register_in(entry.take()?)?),
             "kind" => self.new_kind(entry)?,
             "parameters" => {
                 let item = entry.take()?;
-                self.description.parameter_kind = Some(self.register_kind(item, item.word()?)?);
+                self.parameter_kind = Some(self.register_kind(item, item.word()?)?);
             }
             "home" => {
                 let item = entry.take()?;
                 let (kind, types) = (self.register_kind(item, item.word()?)?, self.types(entry.take()?)?);
-                self.description.homes.push((types, kind));
+                self.homes.push((types, kind));
             }
             "shift-mask" => {
                 let row = (self.types(entry.take()?)?, entry.take()?.number()?);
-                self.description.shift_masks.push(row);
+                self.shift_masks.push(row);
             }
             "other-vectors" => {
-                self.description.other_vectors = Some((entry.take()?.word()?.into(), entry.take()?.number()?));
+                self.other_vectors = Some((entry.take()?.word()?.into(), entry.take()?.number()?));
             }
             "def" => self.definition(entry)?,
             "types" | "list" | "table" | "words" | "feature" | "cpu" => self.named(keyword, entry)?,
@@ -123,19 +134,19 @@ impl Draft {
         let name = entry.take()?.word()?.to_owned();
         entry.expect("=")?;
         match keyword.word()? {
-            "types" => drop(self.type_sets.insert(name, self.types(entry.take()?)?)),
-            "list" => drop(self.lists.insert(name, entry.take_rest().to_vec())),
+            "types" => drop(self.names.type_sets.insert(name, self.types(entry.take()?)?)),
+            "list" => drop(self.names.lists.insert(name, entry.take_rest().to_vec())),
             "table" => {
                 let rows = pairs(entry.take_rest(), |key| self.types(key))?;
-                self.description.tables.push((name, Table::Types(rows)));
+                self.tables.push((name, Table::Types(rows)));
             }
             "words" => {
                 let rows = pairs(entry.take_rest(), |key| Ok(key.spelling()?.to_owned()))?;
-                self.description.tables.push((name, Table::Words(rows.into_iter().collect())));
+                self.tables.push((name, Table::Words(rows.into_iter().collect())));
             }
             _ => {
                 let brought = entry.take_rest().iter().map(|item| Ok(item.word()?.to_owned()));
-                self.description.implied.insert(name, brought.collect::<Parsed<_>>()?);
+                self.implied.insert(name, brought.collect::<Parsed<_>>()?);
             }
         }
         Ok(())
@@ -147,7 +158,7 @@ impl Draft {
         let words = words.iter().map(|word| Ok(word.word()?.to_owned())).collect::<Parsed<Vec<_>>>()?;
         let Some((name, parameters)) = words.split_first() else { return head.fault("expected a name") };
         entry.expect("=")?;
-        self.definitions.insert(name.clone(), (parameters.to_vec(), entry.take()?.clone()));
+        self.names.definitions.insert(name.clone(), (parameters.to_vec(), entry.take()?.clone()));
         Ok(())
     }
 
@@ -160,11 +171,11 @@ impl Draft {
         };
         entry.expect("=")?;
         let registers = names(entry.take_rest())?;
-        let first = self.description.views.iter().find(|view| view.class == class);
+        let first = self.views.iter().find(|view| view.class == class);
         if registers.len() > PReg::MAX || first.is_some_and(|first| first.registers.len() != registers.len()) {
             return name.fault(format!("the views of a class name equally many registers, at most {}", PReg::MAX));
         }
-        self.description.views.push(View { name: name.word()?.into(), class, types, registers });
+        self.views.push(View { name: name.word()?.into(), class, types, registers });
         Ok(())
     }
 
@@ -187,31 +198,29 @@ impl Draft {
                 (Holder::Register(class, upper), Some(types))
             }
         };
-        if self.description.kinds.len() == MAX_KINDS || self.kind(name, name.word()?).is_ok() {
+        if self.kinds.len() == MAX_KINDS || self.kind_named(name, name.word()?).is_ok() {
             return name.fault(format!("each kind needs a new name, and there are at most {MAX_KINDS}"));
         }
         let promise_types = if entry.skip("for") { Some(self.types(entry.take()?)?) } else { None };
         let opposites =
             if holder == Holder::Flags && entry.skip("opposites") { Some(self.table(entry.take()?)?) } else { None };
-        self.description.kinds.push(Kind { name: name.word()?.into(), holder, types, promise_types, opposites });
+        self.kinds.push(Kind { name: name.word()?.into(), holder, types, promise_types, opposites });
         Ok(())
     }
 
     fn table(&self, item: &Item) -> Parsed<usize> {
-        let found = self.description.tables.iter().position(|(name, _)| item.is(name));
+        let found = self.tables.iter().position(|(name, _)| item.is(name));
         found.map_or_else(|| item.fault("no earlier table has this name"), Ok)
     }
 
-    pub fn kind(&self, item: &Item, name: &str) -> Parsed<KindId> {
-        let found = self.description.kind_ids().find(|&id| self.description.kind(id).name == name);
+    pub(super) fn kind_named(&self, item: &Item, name: &str) -> Parsed<KindId> {
+        let found = self.kind_ids().find(|&id| self.kind(id).name == name);
         found.map_or_else(|| item.fault(format!("no kind is named `{name}`")), Ok)
     }
 
-    pub fn register_kind(&self, item: &Item, name: &str) -> Parsed<KindId> {
-        let kind = self.kind(item, name)?;
-        self.description
-            .class_of(kind)
-            .map_or_else(|| item.fault(format!("`{name}` is no kind of register")), |_| Ok(kind))
+    fn register_kind(&self, item: &Item, name: &str) -> Parsed<KindId> {
+        let kind = self.kind_named(item, name)?;
+        self.class_of(kind).map_or_else(|| item.fault(format!("`{name}` is no kind of register")), |_| Ok(kind))
     }
 
     fn types(&self, item: &Item) -> Parsed<TypeSet> {
@@ -219,17 +228,17 @@ impl Draft {
     }
 
     /// `text` is part of `item`.
-    pub fn types_in(&self, item: &Item, text: &str) -> Parsed<TypeSet> {
-        let set = TypeSet::parse(text, |name| self.type_sets.get(name));
+    pub(super) fn types_in(&self, item: &Item, text: &str) -> Parsed<TypeSet> {
+        let set = TypeSet::parse(text, |name| self.names.type_sets.get(name));
         set.map_or_else(|| item.fault(format!("`{text}` is no set of types, such as `i1..i32|f64|v4i32`")), Ok)
     }
 
-    pub fn register(&self, item: &Item) -> Parsed<PReg> {
+    pub(super) fn register_in(&self, item: &Item) -> Parsed<PReg> {
         self.register_named(item, item.spelling()?)
     }
 
     fn register_named(&self, item: &Item, name: &str) -> Parsed<PReg> {
-        self.description.register(name).map_or_else(|| item.fault(format!("no view has a register `{name}`")), Ok)
+        self.register(name).map_or_else(|| item.fault(format!("no view has a register `{name}`")), Ok)
     }
 
     fn registers(&self, items: &[Item]) -> Parsed<PRegSet> {

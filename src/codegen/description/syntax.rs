@@ -1,7 +1,8 @@
 //! Cuts a description into entries of words, quoted texts and parenthesised lists, and expands `each` clauses.
 
+use std::borrow::Cow;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::hash::Map;
 
@@ -26,9 +27,9 @@ pub struct Item {
 
 #[derive(Clone)]
 pub enum Content {
-    Word(Rc<str>),
-    Text(Rc<str>),
-    List(Rc<[Item]>),
+    Word(Arc<str>),
+    Text(Arc<str>),
+    List(Arc<[Item]>),
 }
 
 impl Item {
@@ -60,26 +61,63 @@ impl Item {
         self.word()?.parse().or_else(|_| self.fault("expected a number in range"))
     }
 
-    fn written(&self) -> String {
+    fn written(&self) -> Cow<'_, str> {
         match &self.content {
-            Content::Word(text) | Content::Text(text) => text.to_string(),
-            Content::List(items) => format!("({})", items.iter().map(Item::written).collect::<Vec<_>>().join(" ")),
+            Content::Word(text) | Content::Text(text) => Cow::Borrowed(text),
+            Content::List(items) => {
+                format!("({})", items.iter().map(Item::written).collect::<Vec<_>>().join(" ")).into()
+            }
         }
     }
 
-    /// This item, with `value` wherever `marker` is written.
-    fn with(&self, marker: &str, value: &Item) -> Item {
-        let fill = |text: &Rc<str>| {
-            if text.contains(marker) { text.replace(marker, &value.written()).into() } else { text.clone() }
-        };
+    /// How it is written, up to the first space.
+    pub fn opening(&self) -> Cow<'_, str> {
+        match &self.content {
+            Content::Word(text) | Content::Text(text) => Cow::Borrowed(text),
+            Content::List(items) => format!("({}", items.first().and_then(Item::as_word).unwrap_or_default()).into(),
+        }
+    }
+
+    fn has_marker(&self) -> bool {
+        match &self.content {
+            Content::Word(text) | Content::Text(text) => text.bytes().any(|byte| byte == b'<'),
+            Content::List(items) => items.iter().any(Item::has_marker),
+        }
+    }
+
+    /// This item, with each value of `row` wherever its name is written as a marker.
+    fn with(&self, names: &[&str], row: &[Item]) -> Item {
         let content = match &self.content {
-            Content::Word(word) if **word == *marker => value.content.clone(),
-            Content::Word(word) => Content::Word(fill(word)),
-            Content::Text(text) => Content::Text(fill(text)),
-            Content::List(items) => Content::List(items.iter().map(|item| item.with(marker, value)).collect()),
+            content if !self.has_marker() => content.clone(),
+            Content::Word(word) => match marked(word, names, row) {
+                Some((value, "")) => value.content.clone(),
+                _ => Content::Word(filled(word, names, row)),
+            },
+            Content::Text(text) => Content::Text(filled(text, names, row)),
+            Content::List(items) => Content::List(items.iter().map(|item| item.with(names, row)).collect()),
         };
         Item { place: self.place.clone(), content }
     }
+}
+
+/// The value for the marker that `text` starts with, and what follows the marker.
+fn marked<'a>(text: &'a str, names: &[&str], row: &'a [Item]) -> Option<(&'a Item, &'a str)> {
+    let inside = text.strip_prefix('<')?;
+    names.iter().zip(row).find_map(|(name, value)| Some((value, inside.strip_prefix(name)?.strip_prefix('>')?)))
+}
+
+fn filled<'a>(mut text: &'a str, names: &[&str], row: &'a [Item]) -> Arc<str> {
+    let mut done = String::with_capacity(2 * text.len());
+    while let Some(at) = text.bytes().position(|byte| byte == b'<') {
+        done.push_str(&text[..at]);
+        let found = marked(&text[at..], names, row);
+        match found {
+            Some((value, _)) => done.push_str(&value.written()),
+            None => done.push('<'),
+        }
+        text = found.map_or(&text[at + 1..], |(_, rest)| rest);
+    }
+    (done + text).into()
 }
 
 /// A decimal or hexadecimal integer.
@@ -101,6 +139,14 @@ pub fn entries(text: &str) -> Parsed<Vec<Vec<Item>>> {
         }
     }
     Ok(entries)
+}
+
+/// The text of each entry, with the comments that follow it.
+pub fn entry_texts(text: &str) -> impl Iterator<Item = &str> {
+    let starts_entry = |&at: &usize| text.as_bytes().get(at).is_some_and(|&it| it != b';' && !it.is_ascii_whitespace());
+    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
+    let mut starts = starts.filter(starts_entry).peekable();
+    std::iter::from_fn(move || Some(&text[starts.next()?..starts.peek().copied().unwrap_or(text.len())]))
 }
 
 pub fn items(text: &str) -> Parsed<Vec<Item>> {
@@ -164,18 +210,14 @@ pub fn expand(entry: &[Item], lists: &Map<String, Vec<Item>>) -> Parsed<Vec<Vec<
         let Some(middle) = clause.iter().position(|item| item.is("in")) else {
             return clause[0].fault("expected `each NAMES in ROW, ROW`");
         };
-        let markers =
-            clause[1..middle].iter().map(|name| Ok(format!("<{}>", name.word()?))).collect::<Parsed<Vec<_>>>()?;
+        let names = clause[1..middle].iter().map(Item::word).collect::<Parsed<Vec<_>>>()?;
         let named = |row: &[Item]| row[0].as_word().and_then(|name| lists.get(name)).filter(|_| row.len() == 1);
         let listed = rows(&clause[middle + 1..]).flat_map(|row| rows(named(row).map_or(row, Vec::as_slice)));
         for row in listed.collect::<Vec<_>>().into_iter().rev() {
-            if row.len() != markers.len() {
-                return row[0].fault(format!("this row needs {} values", markers.len()));
+            if row.len() != names.len() {
+                return row[0].fault(format!("this row needs {} values", names.len()));
             }
-            let fill = |item: &Item| {
-                markers.iter().zip(row).fold(item.clone(), |item, (marker, value)| item.with(marker, value))
-            };
-            pending.push(copy.iter().map(fill).collect());
+            pending.push(copy.iter().map(|item| item.with(&names, row)).collect());
         }
         if pending.len() + copies.len() > MAX_COPIES {
             return clause[0].fault(format!("this entry stands for more than {MAX_COPIES} instructions"));

@@ -3,7 +3,7 @@
 use super::Formula;
 use super::syntax::{Item, Parsed, items};
 
-/// Lines are divided by `\n`.
+/// Lines are divided by `\n\t`.
 pub type Template = Vec<Segment>;
 
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ pub trait Holes {
 
 pub fn parse(item: &Item, holes: &impl Holes) -> Parsed<Template> {
     let lines: Vec<&str> = item.spelling()?.split([';', '\n']).map(str::trim).filter(|line| !line.is_empty()).collect();
-    let joined = lines.join("\n");
+    let joined = lines.join("\n\t");
     let (mut rest, mut template) = (joined.as_str(), Vec::new());
     while let Some((text, after)) = rest.split_once('{') {
         template.push(Segment::Text(text.to_owned()));
@@ -72,5 +72,5 @@ fn parse_hole(hole: &str, holes: &impl Holes) -> Result<Segment, String> {
 /// How many machine instructions a template holds. Labels and directives are none.
 pub fn line_count(template: &Template) -> usize {
     let text: String = template.iter().map(|it| if let Segment::Text(text) = it { text } else { "x" }).collect();
-    text.lines().filter(|line| !line.ends_with(':') && !line.starts_with('.')).count()
+    text.split("\n\t").filter(|line| !line.is_empty() && !line.ends_with(':') && !line.starts_with('.')).count()
 }

@@ -36,7 +36,17 @@ impl TypeSet {
         if is_integer(ty) { self.integers >> (ty.bits() - 1) & 1 != 0 } else { self.others.contains(&ty) }
     }
 
-    /// One bit for each of its integers, with the last also standing for every other type.
+    pub fn intersection(&self, other: &TypeSet) -> TypeSet {
+        let others = self.others.iter().copied().filter(|ty| other.others.contains(ty)).collect();
+        TypeSet { integers: self.integers & other.integers, others }
+    }
+
+    /// A bit of its own for each integer type up to 127 bits, and one for all the rest.
+    pub fn bit(ty: Type) -> u128 {
+        1 << if is_integer(ty) { ty.bits() - 1 } else { 127 }
+    }
+
+    /// The [`TypeSet::bit`] of each member.
     pub fn summary(&self) -> u128 {
         self.integers | u128::from(!self.others.is_empty()) << 127
     }

@@ -1,20 +1,21 @@
 //! Turns a forest into an extraction problem: each way to hold each class that is wanted, with its price.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::forest::{ClassId, Forest};
-use super::grammar::{CONVERSIONS, Candidate, Grammar, Production, type_bit};
-use super::matching::{self, Bindings};
-use super::region::Region;
-use crate::codegen::description::{Action, Head, Holder, KindId, Upper};
+use super::grammar::{Grammar, Production};
+use super::offers::{Goal, Offer, OfferList, Offers};
+use super::region::{Depth, Region};
+use super::trees::Trees;
+use crate::codegen::description::{Instruction, KindId};
 use crate::extract::Problem;
 use crate::hash::Map;
-use crate::ir::{Op, mask};
 
 const NONE: u32 = u32::MAX;
-const CHOICES_PER_CLASS: usize = 12;
+/// Costing trees recurses on the depth of the forest, so a larger one is not pruned.
+const MAX_PRUNED_CLASSES: usize = 256;
 
 /// What one choice of the problem does.
 #[derive(Clone, Copy, Debug)]
@@ -33,47 +34,59 @@ pub enum Way {
     Run(usize),
 }
 
-pub struct Match {
-    pub production: Production,
-    pub slots: Bindings,
-    /// The class of the problem that runs its instruction.
-    run: u32,
-}
-
 pub struct Cover<'g> {
-    pub grammar: &'g Grammar,
-    pub forest: Forest,
+    pub offers: Offers<'g>,
     pub problem: Problem,
     /// By choice.
     pub ways: Vec<Way>,
-    pub matches: Vec<Match>,
-    /// By class and kind, the class of the problem.
+    /// Whether it holds the cheapest trees, and perhaps no more.
+    is_pruned: bool,
+    /// By [`Offers::index`], the class of the problem.
     goals: Vec<u32>,
-    pending: Vec<(ClassId, KindId, usize)>,
-    /// By class and family of kinds.
-    matched: Map<(ClassId, KindId), Range<usize>>,
+    pending: Vec<(Goal, usize)>,
+    /// By match, the class of the problem that runs its instruction.
+    runs: Vec<u32>,
     /// The runs of instructions with several results, by their inputs.
-    shared_runs: Map<(u32, Bindings), u32>,
-    scratch: Vec<Bindings>,
+    shared_runs: Map<(*const Instruction, SmallVec<[ClassId; 4]>), u32>,
 }
 
 impl<'g> Cover<'g> {
+    /// Where the search is only local, it holds just the choices whose trees are about the cheapest.
     pub fn new(grammar: &'g Grammar, forest: Forest, region: &Region) -> Cover<'g> {
-        let (problem, ways, matches, goals, pending, matched, shared_runs, scratch) = Default::default();
-        let mut cover =
-            Cover { grammar, forest, problem, ways, matches, goals, pending, matched, shared_runs, scratch };
-        let expected = CHOICES_PER_CLASS * cover.forest.classes.len();
-        cover.problem.choices.reserve(expected);
-        cover.ways.reserve(expected);
-        cover.matches.reserve(expected);
-        for &(term, kind) in &region.roots {
-            let root = cover.goal(cover.forest.term_classes[usize::from(term)], kind);
-            cover.problem.roots.push(root);
-        }
-        while let Some((class, kind, goal)) = cover.pending.pop() {
-            cover.expand(class, kind, goal);
+        let mut offers = Offers::new(grammar, forest);
+        let root = |&(term, kind): &(u16, KindId)| offers.goal(offers.forest.term_classes[usize::from(term)], kind);
+        let roots: SmallVec<[Goal; 4]> = region.roots.iter().map(root).collect();
+        let prunes = region.depth <= Depth::Light && offers.forest.classes.len() <= MAX_PRUNED_CLASSES;
+        let mut trees = prunes.then(|| Trees::new(&mut offers, &roots)).flatten();
+
+        let expected = 4 * offers.forest.classes.len();
+        let problem = Problem { choices: Vec::with_capacity(expected), ..Problem::default() };
+        let (pending, (goals, runs, shared_runs)) = (Vec::with_capacity(expected), Default::default());
+        let (ways, is_pruned) = (Vec::with_capacity(expected), trees.is_some());
+        let mut cover = Cover { offers, problem, ways, is_pruned, goals, pending, runs, shared_runs };
+        cover.problem.roots = roots.iter().map(|&root| cover.class_of(root)).collect();
+        let mut offered = OfferList::new();
+        while let Some((goal, class)) = cover.pending.pop() {
+            match &mut trees {
+                Some(trees) => trees.promising(&mut cover.offers, goal, &mut offered),
+                None => cover.offers.list(goal, &mut offered),
+            }
+            offered.iter().for_each(|&offer| cover.accept(class, offer));
         }
         cover
+    }
+
+    /// The solution, if pruning has left nothing to choose.
+    pub fn only_picks(&self) -> Option<Vec<usize>> {
+        (self.is_pruned && self.problem.choices.len() == self.problem.class_count).then(|| {
+            let mut picks = vec![0; self.problem.class_count];
+            self.problem.choices.iter().enumerate().for_each(|(index, choice)| picks[choice.class] = index);
+            picks
+        })
+    }
+
+    pub fn production(&self, found: usize) -> &'g Production {
+        self.offers.production(found)
     }
 
     fn new_class(&mut self) -> usize {
@@ -81,174 +94,62 @@ impl<'g> Cover<'g> {
         self.problem.class_count - 1
     }
 
-    fn goal(&mut self, class: ClassId, kind: KindId) -> usize {
-        let (family, ty) = (self.grammar.families[kind.index()], self.forest.subject(class).ty);
-        let kind = if family != kind && self.grammar.description.serves(family, kind, ty) { family } else { kind };
-        let index = class as usize * self.grammar.families.len() + kind.index();
+    fn class_of(&mut self, goal: Goal) -> usize {
+        let index = self.offers.index(goal);
         if index >= self.goals.len() {
-            self.goals.resize(self.forest.classes.len() * self.grammar.families.len(), NONE);
+            self.goals.resize(self.offers.goal_count(), NONE);
         }
         if self.goals[index] == NONE {
             self.goals[index] = self.new_class() as u32;
-            self.pending.push((class, kind, self.goals[index] as usize));
+            self.pending.push((goal, self.goals[index] as usize));
         }
         self.goals[index] as usize
     }
 
-    fn offer(&mut self, goal: usize, way: Way, price: f64, children: impl IntoIterator<Item = usize>) {
-        self.problem.add(goal, price, children);
+    fn add(&mut self, class: usize, way: Way, price: f64, children: &[usize]) {
+        self.problem.add(class, price, children.iter().copied());
         self.ways.push(way);
     }
 
-    fn expand(&mut self, class: ClassId, kind: KindId, goal: usize) {
-        let (description, ty) = (&*self.grammar.description, self.forest.subject(class).ty);
-        if description.kind(kind).types.as_ref().is_some_and(|types| !types.contains(ty)) {
-            return;
-        }
-        if let Some(&(input, held)) =
-            self.forest.class(class).inputs.iter().find(|input| description.serves(input.1, kind, ty))
-        {
-            return self.offer(goal, Way::Input(input, held), 0.0, []);
-        }
-        for (source, held) in self.aliases(class, kind) {
-            let child = self.goal(source, held);
-            self.offer(goal, Way::Same, 0.0, [child]);
-        }
-        if description.kind(kind).opposites.is_some() && ty == crate::ir::Type::BOOL {
-            for source in self.negations(class) {
-                let child = self.goal(source, kind);
-                self.offer(goal, Way::Opposite, 0.0, [child]);
+    fn accept(&mut self, class: usize, offer: Offer) {
+        let (way, child) = match offer {
+            Offer::Input(input, held) => return self.add(class, Way::Input(input, held), 0.0, &[]),
+            Offer::Same(source) => (Way::Same, self.class_of(source)),
+            Offer::Opposite(source) => (Way::Opposite, self.class_of(source)),
+            Offer::Match(found) if self.production(found).is_inline => {
+                return self.add_match(class, Way::Inline(found), found);
             }
-        }
-        for index in self.matches_of(class, self.grammar.families[kind.index()]) {
-            let Production { instruction, meaning } = self.matches[index].production;
-            let described = self.grammar.instruction(instruction);
-            if !description.serves(described.meanings[meaning as usize].kind, kind, ty) {
-                continue;
-            }
-            let needs_itself = |(slot, operand): (usize, &crate::codegen::description::Operand)| {
-                self.matches[index].slots[slot] == class
-                    && operand.needed_kind().is_some_and(|needed| description.serves(needed, kind, ty))
-            };
-            if described.operands.iter().enumerate().any(needs_itself) {
-                continue;
-            } else if described.template.is_none() || description.kind(kind).holder == Holder::Text {
-                let children = self.operand_goals(index);
-                self.offer(goal, Way::Inline(index), self.grammar.prices[instruction as usize], children);
-            } else {
-                let run = self.run(index);
-                self.offer(goal, Way::Result(index), 0.0, [run]);
-            }
-        }
+            Offer::Match(found) => (Way::Result(found), self.run(found)),
+        };
+        self.add(class, way, 0.0, &[child]);
     }
 
-    fn operand_goals(&mut self, index: usize) -> SmallVec<[usize; 4]> {
-        let operands = self.grammar.instruction(self.matches[index].production.instruction).operands.iter().enumerate();
-        operands
-            .filter_map(|(slot, operand)| Some(self.goal(self.matches[index].slots[slot], operand.needed_kind()?)))
-            .collect()
+    fn add_match(&mut self, class: usize, way: Way, found: usize) {
+        let (production, mut children) = (self.production(found), SmallVec::<[usize; 4]>::new());
+        for &operand in &production.needed {
+            children.push(self.class_of(self.offers.operand(found, operand)));
+        }
+        self.add(class, way, production.price + production.surcharge, &children);
     }
 
-    fn run(&mut self, index: usize) -> usize {
-        let Match { production, slots, run } = &self.matches[index];
-        let (instruction, fresh) = (production.instruction, self.problem.class_count as u32);
-        let described = self.grammar.instruction(instruction);
-        let run = match *run {
-            NONE if described.meanings.len() > 1 => {
-                let inputs = described.operands.iter().zip(slots).filter(|(operand, _)| operand.is_named_by_pattern());
-                *self.shared_runs.entry((instruction, inputs.map(|(_, &class)| class).collect())).or_insert(fresh)
+    fn run(&mut self, found: usize) -> usize {
+        if found >= self.runs.len() {
+            self.runs.resize(self.offers.match_count(), NONE);
+        }
+        let (instruction, fresh) = (&self.production(found).instruction, self.problem.class_count as u32);
+        self.runs[found] = match self.runs[found] {
+            NONE if instruction.meanings.len() > 1 => {
+                let operands = instruction.operands.iter().enumerate().filter(|(_, it)| it.is_named_by_pattern());
+                let inputs = operands.map(|(slot, _)| self.offers.class_in(found, slot)).collect();
+                *self.shared_runs.entry((Arc::as_ptr(instruction), inputs)).or_insert(fresh)
             }
             NONE => fresh,
             run => run,
         };
-        self.matches[index].run = run;
-        if run == fresh {
-            let (run, children) = (self.new_class(), self.operand_goals(index));
-            self.offer(
-                run,
-                Way::Run(index),
-                self.grammar.prices[instruction as usize] + self.grammar.surcharges[instruction as usize],
-                children,
-            );
+        if self.runs[found] == fresh {
+            let run = self.new_class();
+            self.add_match(run, Way::Run(found), found);
         }
-        run as usize
-    }
-
-    fn matches_of(&mut self, class: ClassId, family: KindId) -> Range<usize> {
-        if let Some(known) = self.matched.get(&(class, family)) {
-            return known.clone();
-        }
-        let (grammar, first, data) = (self.grammar, self.matches.len(), self.forest.class(class));
-        let operands = self.forest.members[data.members.clone()]
-            .iter()
-            .flat_map(|member| &member.args)
-            .map(|&arg| self.forest.class(arg));
-        let (operand_types, operand_buckets) =
-            operands.fold((0, 0), |all, arg| (all.0 | type_bit(arg.subject.ty), all.1 | arg.buckets));
-        let (own_type, mut left) = (type_bit(data.subject.ty), data.buckets | 1 << CONVERSIONS);
-        let buckets =
-            std::iter::from_fn(|| (left != 0).then(|| left.trailing_zeros() as usize).inspect(|_| left &= left - 1));
-        let is_possible = |it: &&Candidate| {
-            it.types & own_type != 0
-                && it.operand_buckets & !operand_buckets == 0
-                && (operand_types == 0 || it.operand_types & operand_types != 0)
-        };
-        for &Candidate { production, .. } in
-            buckets.flat_map(|bucket| grammar.productions(family, bucket)).filter(is_possible)
-        {
-            matching::find(grammar, &mut self.forest, production, class, &mut self.scratch);
-            self.matches.extend(self.scratch.drain(..).map(|slots| Match { production, slots, run: NONE }));
-        }
-        self.matched.insert((class, family), first..self.matches.len());
-        first..self.matches.len()
-    }
-
-    /// The classes that `class` is the `not` of.
-    fn negations(&self, class: ClassId) -> SmallVec<[ClassId; 2]> {
-        let is_true =
-            |class: ClassId| self.forest.subject(class).constant.as_ref().is_some_and(|it| it.as_splat() == Some(1));
-        let members = self.forest.members[self.forest.class(class).members.clone()]
-            .iter()
-            .filter(|member| member.head == Op::Xor.into());
-        members.filter_map(|member| Some(member.args[1 - member.args.iter().position(|&arg| is_true(arg))?])).collect()
-    }
-
-    /// The classes whose register, held in the given way, already holds `class` as `kind`.
-    fn aliases(&self, class: ClassId, kind: KindId) -> SmallVec<[(ClassId, KindId); 2]> {
-        let (description, subject, mut found) =
-            (&*self.grammar.description, self.forest.subject(class), SmallVec::new());
-        let Holder::Register(bank, upper) = description.kind(kind).holder else { return found };
-        let (bits, is_integer) = (subject.ty.bits(), subject.ty.is_int() && !subject.ty.is_vector());
-        let held_as = |upper| description.kind_held_as(Holder::Register(bank, upper));
-        // The weakest kind that is extended far enough.
-        let extended = |make: fn(u32) -> Upper, least: u32| {
-            (least.next_power_of_two().ilog2()..=6).find_map(|power| held_as(make(1 << power)))
-        };
-        for member in &self.forest.members[self.forest.class(class).members.clone()] {
-            let Some(&source) = member.args.first() else { continue };
-            let facts = &self.forest.subject(source).facts;
-            let held = match (member.head, upper) {
-                (Head::Action(Action::Freeze), Upper::Anything | Upper::Private) => Some(kind),
-                _ if !is_integer => None,
-                (Head::Op(Op::Trunc), Upper::Anything) => Some(kind),
-                (Head::Op(Op::Trunc), Upper::Zeros(_)) => (facts.umax <= mask(bits)).then_some(kind),
-                (Head::Op(Op::Trunc), Upper::Signs(_)) => {
-                    (facts.smax.max(!facts.smin) <= mask(bits - 1) as i128).then_some(kind)
-                }
-                (Head::Op(Op::ZExt), Upper::Anything) => extended(Upper::Zeros, bits),
-                (Head::Op(Op::ZExt), Upper::Zeros(width) | Upper::Signs(width)) => extended(Upper::Zeros, width),
-                (Head::Op(Op::SExt), Upper::Anything) => extended(Upper::Signs, bits),
-                (Head::Op(Op::SExt), Upper::Signs(_)) => Some(kind),
-                _ => None,
-            };
-            found.extend(held.map(|held| (source, held)));
-        }
-        let other = match upper {
-            Upper::Zeros(width) => extended(Upper::Signs, width),
-            Upper::Signs(width) => extended(Upper::Zeros, width),
-            _ => None,
-        };
-        found.extend(other.filter(|_| is_integer && subject.facts.smin >= 0).map(|other| (class, other)));
-        found
+        self.runs[found] as usize
     }
 }

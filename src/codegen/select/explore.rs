@@ -16,20 +16,12 @@ const LISTING_MARGIN: f64 = 4.0;
 /// The choices that do something, sorted, and their price without surcharges. `None` for a cycle or a gap.
 fn outline(cover: &Cover, picks: &[usize]) -> Option<(Vec<usize>, f64)> {
     let instruction = |choice: usize| {
-        if let Way::Run(found) | Way::Inline(found) = cover.ways[choice] {
-            Some(cover.matches[found].production.instruction)
-        } else {
-            None
-        }
+        if let Way::Run(found) | Way::Inline(found) = cover.ways[choice] { Some(cover.production(found)) } else { None }
     };
     let mut choices = search::needed_choices(cover, picks)?;
     choices.retain(|&choice| instruction(choice).is_some());
     choices.sort_unstable();
-    let price = choices
-        .iter()
-        .filter_map(|&choice| instruction(choice))
-        .map(|index| cover.grammar.prices[index as usize])
-        .sum();
+    let price = choices.iter().filter_map(|&choice| instruction(choice)).map(|production| production.price).sum();
     Some((choices, price))
 }
 

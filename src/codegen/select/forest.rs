@@ -1,93 +1,19 @@
 //! A region's saturated e-graph, as the patterns of instructions see it.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
 
 use egg::Id;
 use smallvec::SmallVec;
 
 use super::division;
-use super::grammar::CONSTANTS;
-use super::region::{Depth, Region, Term};
-use crate::codegen::description::{Head, KindId, Subject};
+use super::region::{Region, Term};
+use super::rewriters::Rewriters;
+use crate::codegen::description::{Bucket, Head, KindId, Subject};
 use crate::graph::{Build, Facts, Form, Graph, Operation};
 use crate::ir::{Constant, Flags, Op, Type, mask};
-use crate::rules::{Rule, Rules};
-use crate::saturate::{Budget, Goal, Saturator, Stop};
-
-/// Expansions end by themselves. This only stops a target's rules if they do not.
-const EXPANSION_BUDGET: Budget = Budget { rounds: 24, nodes: 20_000, slack: u16::MAX };
+use crate::saturate::Stop;
 
 pub type ClassId = u32;
-
-/// The rules of one target.
-pub struct Rewriters {
-    /// Spell an operator in simpler ones. They run first, and to their end, so that a region can always be selected.
-    expansions: Saturator,
-    /// The same, with those for vectors. It is made on first use.
-    vector_expansions: OnceLock<Saturator>,
-    for_vectors: Vec<Arc<Rule>>,
-    /// Give forms that some instruction has.
-    light: Saturator,
-    /// All the rules. It is made on first use.
-    folding: OnceLock<Saturator>,
-    tidying: Saturator,
-    all: Vec<Arc<Rule>>,
-    folds: Rules,
-    word_bits: u32,
-}
-
-/// The rules for a target, by when they run.
-#[derive(Default)]
-pub struct TargetRules {
-    pub expansions: Vec<Arc<Rule>>,
-    /// Expansions for regions with a vector in them.
-    pub for_vectors: Vec<Arc<Rule>>,
-    pub alternatives: Vec<Arc<Rule>>,
-    /// Run to their end between two rounds of the folds, at thorough effort.
-    pub tidying: Vec<Arc<Rule>>,
-    /// Run only with the folds.
-    pub others: Vec<Arc<Rule>>,
-}
-
-impl Rewriters {
-    pub fn new(rules: TargetRules, folds: &Rules, word_bits: u32) -> Rewriters {
-        let (expansions, light) = (Saturator::new(&rules.expansions), Saturator::new(&rules.alternatives));
-        let for_vectors = [&rules.expansions[..], &rules.for_vectors].concat();
-        let all = [rules.expansions, rules.alternatives, rules.others].concat();
-        Rewriters {
-            expansions,
-            vector_expansions: OnceLock::new(),
-            for_vectors,
-            light,
-            folding: OnceLock::new(),
-            tidying: Saturator::new(&rules.tidying),
-            all,
-            folds: folds.clone(),
-            word_bits,
-        }
-    }
-
-    /// The optimiser has run the decision procedures already.
-    fn folding(&self) -> &Saturator {
-        self.folding.get_or_init(|| Saturator {
-            matcher: Saturator::of(&self.folds).matcher.with(&self.all),
-            procedures: Vec::new(),
-        })
-    }
-
-    /// Saturates with all the rules, and tidies after each round.
-    fn fold_tidily(&self, graph: &mut Graph, goal: &Goal) -> Stop {
-        let round = Goal { budget: Budget { rounds: 1, ..goal.budget }, ..*goal };
-        for _ in 0..goal.budget.rounds {
-            match self.folding().run(graph, &round, &mut ()) {
-                Stop::Rounds => self.tidying.run(graph, goal, &mut ()),
-                stop => return stop,
-            };
-        }
-        Stop::Rounds
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Member {
@@ -98,10 +24,21 @@ pub struct Member {
 pub struct Class {
     pub subject: Subject,
     pub members: Range<usize>,
-    /// One bit for each bucket of the grammar that it falls in.
+    /// The [`Bucket::bit`] of each kind of pattern that it may match.
     pub buckets: u128,
+    /// How many roots and operations name it, other spellings of them aside.
+    pub users: u16,
     /// Its number among the region's inputs, and how it is held.
     pub inputs: SmallVec<[(u32, KindId); 1]>,
+}
+
+impl Class {
+    /// Its members are those from `first` on.
+    fn new(subject: Subject, members: &[Member], first: usize, inputs: SmallVec<[(u32, KindId); 1]>) -> Class {
+        let own = Bucket::CONVERSIONS.bit() | subject.constant.as_ref().map_or(0, |_| Bucket::CONSTANTS.bit());
+        let buckets = members[first..].iter().fold(own, |all, member| all | Bucket::of(member.head).bit());
+        Class { subject, members: first..members.len(), buckets, users: 0, inputs }
+    }
 }
 
 pub struct Forest {
@@ -112,12 +49,20 @@ pub struct Forest {
     pub stop: Stop,
     /// Whether flags were taken as facts.
     pub assumed_flags: bool,
+    /// Whether some operator is also spelled in simpler ones.
+    pub is_expanded: bool,
 }
 
 /// What a leaf of the e-graph stands for.
 enum Leaf {
     Input(u32, KindId),
     Apply(Head, SmallVec<[Id; 4]>),
+}
+
+impl Leaf {
+    fn args(&self) -> &[Id] {
+        if let Leaf::Apply(_, args) = self { args } else { &[] }
+    }
 }
 
 #[derive(Default)]
@@ -127,20 +72,15 @@ struct Loaded {
     ids: Vec<Id>,
     divisions: Vec<Operation>,
     assumed_flags: bool,
-}
-
-fn budget(depth: Depth, nodes: usize) -> Budget {
-    match depth {
-        Depth::Expanding => Budget { rounds: 0, nodes, slack: 0 },
-        Depth::Light => Budget { rounds: 2, nodes: 2 * nodes + 16, slack: 4 },
-        Depth::Folding => Budget { rounds: 5, nodes: 2 * nodes + 80, slack: 4 },
-        Depth::Thorough => Budget { rounds: 24, nodes: 2 * nodes + 1500, slack: 4 },
-    }
+    /// How many nodes the graph had before the expansions ran, and after.
+    loaded_nodes: usize,
+    expanded_nodes: usize,
 }
 
 impl Loaded {
     fn new(region: &Region, assumes_flags: bool, word_bits: u32) -> Loaded {
-        let (mut loaded, mut inputs) = (Loaded::default(), 0..);
+        let (leaves, ids) = (Vec::with_capacity(region.terms.len()), Vec::with_capacity(region.terms.len()));
+        let (mut loaded, mut inputs) = (Loaded { leaves, ids, ..Loaded::default() }, 0..);
         for (index, (term, ty)) in region.terms.iter().enumerate() {
             let id = match term {
                 Term::Input(kind) => loaded.leaf(Leaf::Input(inputs.next().unwrap_or_default(), *kind), *ty),
@@ -191,26 +131,17 @@ impl Loaded {
     }
 
     fn saturate(&mut self, region: &Region, rewriters: &Rewriters) -> Stop {
-        let operands =
-            self.leaves.iter().flat_map(|(leaf, _)| if let Leaf::Apply(_, args) = leaf { &args[..] } else { &[] });
-        let roots: Vec<Id> =
+        let operands = self.leaves.iter().flat_map(|(leaf, _)| leaf.args());
+        let roots: SmallVec<[Id; 12]> =
             region.roots.iter().map(|root| self.ids[usize::from(root.0)]).chain(operands.copied()).collect();
-        let goal = |budget| Goal { roots: &roots, shared: &[], licence: Flags::NONE, budget };
-        let expansions = if region.terms.iter().any(|(_, ty)| ty.is_vector()) {
-            rewriters.vector_expansions.get_or_init(|| Saturator::new(&rewriters.for_vectors))
-        } else {
-            &rewriters.expansions
-        };
-        let expanded = expansions.run(&mut self.graph, &goal(EXPANSION_BUDGET), &mut ());
-        if matches!(expanded, Stop::Solved | Stop::Contradiction) {
-            return expanded;
+        let has_vectors = region.terms.iter().any(|(_, ty)| ty.is_vector());
+        self.loaded_nodes = self.graph.nodes().len();
+        let stop = rewriters.expand(&mut self.graph, &roots, has_vectors);
+        self.expanded_nodes = self.graph.nodes().len();
+        if let Some(stop) = stop {
+            return stop;
         }
-        let goal = goal(budget(region.depth, self.graph.nodes().len()));
-        let stop = match region.depth {
-            Depth::Expanding | Depth::Light => rewriters.light.run(&mut self.graph, &goal, &mut ()),
-            Depth::Folding => rewriters.folding().run(&mut self.graph, &goal, &mut ()),
-            Depth::Thorough => rewriters.fold_tidily(&mut self.graph, &goal),
-        };
+        let stop = rewriters.vary(&mut self.graph, &roots, region.depth);
         self.vary_masks();
         stop
     }
@@ -255,23 +186,23 @@ impl Loaded {
 }
 
 impl Forest {
-    pub fn new(region: &Region, rewriters: &Rewriters) -> Forest {
-        let mut loaded = Loaded::new(region, true, rewriters.word_bits);
+    pub fn new(region: &Region, rewriters: &Rewriters, word_bits: u32) -> Forest {
+        let mut loaded = Loaded::new(region, true, word_bits);
         let mut stop = loaded.saturate(region, rewriters);
         if loaded.graph.is_contradictory() {
-            loaded = Loaded::new(region, false, rewriters.word_bits);
+            loaded = Loaded::new(region, false, word_bits);
             stop = loaded.saturate(region, rewriters);
         }
-        Forest::of(&loaded, stop)
+        Forest::of(&loaded, region, stop)
     }
 
-    fn of(loaded: &Loaded, stop: Stop) -> Forest {
+    fn of(loaded: &Loaded, region: &Region, stop: Stop) -> Forest {
         let graph = &loaded.graph;
-        let canonical: Vec<Id> = (0..graph.nodes().len()).map(Id::from).filter(|&id| graph.find(id) == id).collect();
+        let canonical = (0..graph.nodes().len()).map(Id::from).filter(|&id| graph.find(id) == id);
         let mut numbers = vec![0; graph.nodes().len()];
-        canonical.iter().zip(0..).for_each(|(&id, number)| numbers[usize::from(id)] = number);
+        canonical.clone().zip(0..).for_each(|(id, number)| numbers[usize::from(id)] = number);
         let number = |id: &Id| numbers[usize::from(graph.find(*id))];
-        let (mut classes, mut members) = (Vec::with_capacity(canonical.len() + 4), Vec::with_capacity(numbers.len()));
+        let (mut classes, mut members) = (Vec::with_capacity(numbers.len() + 4), Vec::with_capacity(numbers.len()));
         for id in canonical {
             let (data, first, mut inputs) = (&graph[id].data, members.len(), SmallVec::new());
             for node in &graph[id].nodes {
@@ -294,9 +225,15 @@ impl Forest {
                 }
             }
             let subject = Subject { ty: data.ty, constant: data.constant.clone(), facts: data.facts };
-            let heads = members[first..].iter().map(|member: &Member| 1 << member.head.index());
-            let buckets = heads.fold(u128::from(data.constant.is_some()) << CONSTANTS, |all, bit| all | bit);
-            classes.push(Class { subject, members: first..members.len(), buckets, inputs });
+            classes.push(Class::new(subject, &members, first, inputs));
+        }
+        let operands = graph.nodes()[..loaded.expanded_nodes].iter().flat_map(|node| match node.0 {
+            Form::Leaf(index, _) => loaded.leaves[index as usize].0.args(),
+            _ => egg::Language::children(node),
+        });
+        for id in region.roots.iter().map(|root| &loaded.ids[usize::from(root.0)]).chain(operands) {
+            let users = &mut classes[number(id) as usize].users;
+            *users = users.saturating_add(1);
         }
         Forest {
             classes,
@@ -304,11 +241,16 @@ impl Forest {
             term_classes: loaded.ids.iter().map(number).collect(),
             stop,
             assumed_flags: loaded.assumed_flags,
+            is_expanded: loaded.expanded_nodes > loaded.loaded_nodes || !loaded.divisions.is_empty(),
         }
     }
 
     pub fn class(&self, id: ClassId) -> &Class {
         &self.classes[id as usize]
+    }
+
+    pub fn members_of(&self, id: ClassId) -> &[Member] {
+        &self.members[self.class(id).members.clone()]
     }
 
     pub fn subject(&self, id: ClassId) -> &Subject {
@@ -320,7 +262,7 @@ impl Forest {
         let known = self.classes.iter().position(|class| class.subject.constant.as_ref() == Some(&constant));
         known.unwrap_or_else(|| {
             let subject = Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) };
-            self.classes.push(Class { subject, members: 0..0, buckets: 1 << CONSTANTS, inputs: SmallVec::new() });
+            self.classes.push(Class::new(subject, &[], 0, SmallVec::new()));
             self.classes.len() - 1
         }) as ClassId
     }

@@ -1,135 +1,145 @@
 //! The instructions that a set of features allows, with their prices, indexed for matching.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use smallvec::SmallVec;
+
+use super::matching::Program;
 use crate::codegen::cost::{self, CostModel};
-use crate::codegen::description::{Action, Description, Head, Holder, Instruction, KindId, Pattern, Role, TypeSet};
-use crate::ir::{Op, Type};
+use crate::codegen::description::{Action, Bucket, Description, Holder, Instruction, KindId, Meaning, TypeSet};
+use crate::ir::Type;
 
 /// An instruction and one of its meanings.
-#[derive(Clone, Copy, Debug)]
 pub struct Production {
-    pub instruction: u32,
-    pub meaning: u32,
+    pub instruction: Arc<Instruction>,
+    /// Its index among the instruction's.
+    pub meaning: usize,
+    /// How its result is held.
+    pub kind: KindId,
+    /// The slots of the operands that something else must compute, each with how it must be held.
+    pub needed: SmallVec<[(usize, KindId); 4]>,
+    /// Whether it is no instruction of its own: part of its user's text, or another name for its input.
+    pub is_inline: bool,
+    pub price: f64,
+    /// What the copies that it may need are expected to cost.
+    pub surcharge: f64,
+    pub program: Program,
 }
 
-/// A production, with quick tests that rule out most of the classes that it does not match.
-#[derive(Clone, Copy, Debug)]
-pub struct Candidate {
-    pub production: Production,
-    /// The [`type_bit`] of each type that its result may have.
-    pub types: u128,
-    /// The [`type_bit`]s of which some operand of the root must have one.
-    pub operand_types: u128,
-    /// The buckets that the root's operands must fall in between them, one bit each.
-    pub operand_buckets: u128,
-}
-
-/// A bit of its own for each integer type up to 127 bits, and one for all the rest.
-pub fn type_bit(ty: Type) -> u128 {
-    1 << if ty.is_int() && !ty.is_vector() { ty.bits() - 1 } else { 127 }
-}
-
-fn type_bits(types: &Option<TypeSet>) -> u128 {
-    types.as_ref().map_or(u128::MAX, TypeSet::summary)
-}
-
-impl Candidate {
-    fn new(description: &Description, production: Production) -> Candidate {
-        let instruction = &description.instructions[production.instruction as usize];
-        let meaning = &instruction.meanings[production.meaning as usize];
-        let types_of = |pattern: &Pattern| match pattern {
-            Pattern::Operand(slot) => type_bits(&instruction.operands[*slot].types),
-            Pattern::Node { types, .. } => type_bits(types),
-            Pattern::Literal { .. } => u128::MAX,
-        };
-        let bucket_bit = |pattern: &Pattern| match pattern {
-            // A constant matches these too.
-            Pattern::Node { head: Head::Op(Op::ZExt | Op::SExt), .. } => 0,
-            Pattern::Node { head, .. } => 1 << head.index(),
-            Pattern::Operand(slot) if !matches!(instruction.operands[*slot].role, Role::Constant) => 0,
-            _ => 1 << CONSTANTS,
-        };
-        let args = if let Pattern::Node { args, .. } = &meaning.pattern { &args[..] } else { &[] };
-        let result_types =
-            type_bits(&instruction.operands[meaning.result].types) & type_bits(&description.kind(meaning.kind).types);
-        Candidate {
-            production,
-            types: result_types & types_of(&meaning.pattern),
-            operand_types: args.iter().map(types_of).min_by_key(|types| types.count_ones()).unwrap_or(u128::MAX),
-            operand_buckets: args.iter().map(bucket_bit).fold(0, |all, bit| all | bit),
-        }
+impl Production {
+    pub fn meaning(&self) -> &Meaning {
+        &self.instruction.meanings[self.meaning]
     }
 }
 
-/// Beside the heads: patterns that are a constant, and patterns that are one operand held in another way.
-pub const CONSTANTS: usize = Head::COUNT;
-pub const CONVERSIONS: usize = Head::COUNT + 1;
-const BUCKETS: usize = Head::COUNT + 2;
-const _: () = assert!(BUCKETS <= u128::BITS as usize, "a set of buckets is one number");
+/// The productions of one family that start from one bucket.
+struct Shelf {
+    productions: Vec<Production>,
+    /// By [`width_class`], the indices of those whose result may have such a type.
+    by_width: [Vec<u32>; WIDTH_CLASSES],
+}
+
+const COMMON_WIDTHS: [u32; 5] = [1, 8, 16, 32, 64];
+const WIDTH_CLASSES: usize = COMMON_WIDTHS.len() + 1;
+
+/// Each common integer has a class of its own.
+fn width_class(ty: Type) -> usize {
+    COMMON_WIDTHS.iter().position(|&bits| ty == Type::int(bits)).unwrap_or(COMMON_WIDTHS.len())
+}
+
+impl Shelf {
+    fn new(productions: Vec<Production>) -> Shelf {
+        let common = COMMON_WIDTHS.map(|bits| TypeSet::bit(Type::int(bits)));
+        let by_width = std::array::from_fn(|class| {
+            let types = common.get(class).copied().unwrap_or_else(|| !common.iter().sum::<u128>());
+            (0..).zip(&productions).filter(|(_, it)| it.program.types() & types != 0).map(|(index, _)| index).collect()
+        });
+        Shelf { productions, by_width }
+    }
+}
 
 pub struct Grammar {
     pub description: Arc<Description>,
     /// Sorted.
     pub features: Vec<String>,
-    /// By instruction.
-    pub prices: Vec<f64>,
-    /// By instruction, what the copies that it may need are expected to cost.
-    pub surcharges: Vec<f64>,
+    model: Arc<dyn CostModel>,
     pub copy_price: f64,
     /// By kind, the kind that stands for all those that may serve as it.
     pub families: Vec<KindId>,
-    /// By kind, whether only constants can be held so.
-    pub is_immediate: Vec<bool>,
-    /// By family and bucket.
-    productions: Vec<Vec<Candidate>>,
+    /// The [`KindId::bit`] of each kind that only constants can be held as.
+    pub immediates: u64,
+    /// By family, the [`Bucket::bit`]s that it may have productions in.
+    pub buckets: Vec<u128>,
+    /// By family and bucket. Each list is made on first use.
+    productions: Vec<OnceLock<Box<Shelf>>>,
 }
 
 impl Grammar {
-    pub fn new(description: Arc<Description>, features: Vec<String>, model: &dyn CostModel) -> Grammar {
+    pub fn new(description: Arc<Description>, features: Vec<String>, model: Arc<dyn CostModel>) -> Grammar {
         let families: Vec<KindId> = description.kind_ids().map(|kind| description.plain(kind)).collect();
-        let mut productions = vec![Vec::new(); families.len() * BUCKETS];
-        let mut is_immediate: Vec<bool> = description.kinds.iter().map(|kind| kind.holder == Holder::Text).collect();
-        let (mut prices, mut surcharges) = (Vec::new(), Vec::new());
-        for (instruction, index) in description.instructions.iter().zip(0..) {
-            let is_on = instruction.needs.iter().all(|(feature, wanted)| features.contains(feature) == *wanted);
-            let price = cost::prices(model, instruction).filter(|_| is_on);
-            prices.push(price.map_or(f64::INFINITY, |(price, _)| price));
-            surcharges.push(price.map_or(0.0, |(_, surcharge)| surcharge));
-            for (meaning, number) in instruction.meanings.iter().zip(0..).filter(|_| price.is_some()) {
-                let bucket = match &meaning.pattern {
-                    Pattern::Node { head, .. } => head.index(),
-                    Pattern::Operand(slot) if !matches!(instruction.operands[*slot].role, Role::Constant) => {
-                        CONVERSIONS
-                    }
-                    _ => CONSTANTS,
-                };
-                is_immediate[meaning.kind.index()] &= bucket == CONSTANTS;
-                productions[families[meaning.kind.index()].index() * BUCKETS + bucket]
-                    .push(Candidate::new(&description, Production { instruction: index, meaning: number }));
+        let (mut buckets, mut immediates) = (vec![0; families.len()], 0);
+        for kind in description.kind_ids() {
+            let scopes = description.entries.iter().map(|entry| entry.scope);
+            let own = scopes.filter(|scope| scope.kinds & kind.bit() != 0).fold(0, |all, scope| all | scope.buckets);
+            buckets[families[kind.index()].index()] |= own;
+            if description.kind(kind).holder == Holder::Text && own & !Bucket::CONSTANTS.bit() == 0 {
+                immediates |= kind.bit();
             }
         }
-        Grammar {
-            description,
-            features,
-            prices,
-            surcharges,
-            copy_price: cost::copy_price(model),
-            families,
-            is_immediate,
-            productions,
+        let productions = std::iter::repeat_with(OnceLock::new).take(families.len() * Bucket::COUNT).collect();
+        let copy_price = cost::copy_price(&*model);
+        Grammar { description, features, model, copy_price, families, immediates, buckets, productions }
+    }
+
+    fn shelf(&self, family: KindId, bucket: Bucket) -> &Shelf {
+        let shelf = &self.productions[family.index() * Bucket::COUNT + bucket.index()];
+        shelf.get_or_init(|| Box::new(Shelf::new(self.gather(family, bucket))))
+    }
+
+    /// Those that may give a value of type `ty`.
+    #[inline]
+    pub fn productions(&self, family: KindId, bucket: Bucket, ty: Type) -> impl Iterator<Item = &Production> {
+        let shelf = self.shelf(family, bucket);
+        shelf.by_width[width_class(ty)].iter().map(|&index| &shelf.productions[index as usize])
+    }
+
+    fn gather(&self, family: KindId, bucket: Bucket) -> Vec<Production> {
+        let description = &*self.description;
+        let members = description.kind_ids().filter(|kind| self.families[kind.index()] == family);
+        let kinds = members.fold(0, |all, kind| all | kind.bit());
+        let entries = description.entries.iter();
+        let entries = entries.filter(|entry| entry.scope.kinds & kinds != 0 && entry.scope.buckets & bucket.bit() != 0);
+        let mut productions = Vec::new();
+        for instruction in entries.flat_map(|entry| entry.instructions(description)) {
+            for (index, meaning) in instruction.meanings.iter().enumerate() {
+                if meaning.kind.bit() & kinds != 0 && instruction.bucket(&meaning.pattern) == bucket {
+                    productions.extend(self.production(instruction, index));
+                }
+            }
         }
+        productions
     }
 
-    pub fn productions(&self, family: KindId, bucket: usize) -> &[Candidate] {
-        &self.productions[family.index() * BUCKETS + bucket]
-    }
-
-    pub fn instruction(&self, index: u32) -> &Instruction {
-        &self.description.instructions[index as usize]
+    /// `None` if the features or the cost model forbid the instruction.
+    fn production(&self, instruction: &Arc<Instruction>, meaning: usize) -> Option<Production> {
+        let is_on = instruction.needs.iter().all(|(feature, wanted)| self.features.contains(feature) == *wanted);
+        let (price, surcharge) = cost::prices(&*self.model, instruction).filter(|_| is_on)?;
+        let kind = instruction.meanings[meaning].kind;
+        let is_inline = instruction.template.is_none() || self.description.kind(kind).holder == Holder::Text;
+        let operands = instruction.operands.iter().enumerate();
+        Some(Production {
+            instruction: instruction.clone(),
+            meaning,
+            kind,
+            needed: operands.filter_map(|(slot, operand)| Some((slot, operand.needed_kind()?))).collect(),
+            is_inline,
+            price,
+            surcharge: if is_inline { 0.0 } else { surcharge },
+            program: Program::new(self, instruction, &instruction.meanings[meaning]),
+        })
     }
 
     pub fn has(&self, action: Action) -> bool {
-        !self.productions(KindId::EFFECT, Head::from(action).index()).is_empty()
+        !self.shelf(KindId::EFFECT, Bucket::of(action.into())).productions.is_empty()
     }
 }

@@ -7,18 +7,21 @@ mod explore;
 mod forest;
 mod grammar;
 mod matching;
+mod offers;
 mod region;
 mod render;
+mod rewriters;
 mod schedule;
 mod search;
 mod selection;
+mod trees;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use forest::{Rewriters, TargetRules};
 pub use grammar::Grammar;
 pub use region::{Depth, Region, Term};
 pub use render::{Style, pool_label};
+pub use rewriters::Rewriters;
 pub use selection::{Access, Expression, Local, Piece, Selected, Selection};
 
 use super::description::{Action, Description, Head, KindId};
@@ -74,11 +77,14 @@ impl Selector {
     }
 
     fn cover(&self, region: &Region) -> Cover<'_> {
-        Cover::new(&self.grammar, Forest::new(region, &self.rewriters), region)
+        Cover::new(&self.grammar, Forest::new(region, &self.rewriters, self.description().word_bits), region)
     }
 
     fn select_anew(&self, region: &Region) -> Option<Selection> {
         let cover = self.cover(region);
+        if let Some(picks) = cover.only_picks() {
+            return Some(render::render(&cover, &picks, region, self.style));
+        }
         let extractor = Extractor::new(&cover.problem)?;
         let (solution, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
         Some(Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) })

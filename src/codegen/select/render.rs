@@ -1,17 +1,15 @@
 //! Fills in the templates of the picked instructions, leaving holes only for registers, symbols and labels.
 
-use std::fmt::Write;
+use smallvec::SmallVec;
 
 use super::cover::{Cover, Way};
-use super::forest::ClassId;
 use super::region::{Region, Term};
 use super::schedule::{self, Picked, Source};
 use super::selection::{Access, Expression, Local, Piece, Selected, Selection, Use};
 use crate::codegen::description::{
-    Description, Holder, KindId, Modifier, Pattern, Placement, Role, Segment, Table, Template,
+    Description, Holder, KindId, Modifier, Pattern, Placement, Role, Segment, Subject, Table, Template,
 };
 use crate::codegen::targets::abi::{bytes_of, spill_bytes};
-use crate::hash::Map;
 use crate::ir::{Constant, Type, signed};
 use crate::semantics::float;
 
@@ -32,24 +30,27 @@ struct Renderer<'a> {
     description: &'a Description,
     style: Style,
     /// By run and operand, the register that the run's first instruction wrote.
-    written: Map<(usize, usize), Local>,
+    written: SmallVec<[((usize, usize), Local); 8]>,
     local_count: Local,
     pool: Vec<Vec<u8>>,
-    current: Selected,
+    /// The current instruction's registers, and whether it takes the flags.
+    operands: SmallVec<[Use; 4]>,
+    reads_flags: bool,
     /// By operand of the description, its index among the current instruction's.
-    indices: Vec<usize>,
+    indices: SmallVec<[usize; 8]>,
 }
 
 pub fn render(cover: &Cover, picks: &[usize], region: &Region, style: Style) -> Selection {
-    let (picked, description) = (Picked { cover, picks }, &*cover.grammar.description);
+    let (picked, description) = (Picked { cover, picks }, &*cover.offers.grammar.description);
     let local_count = region.terms.iter().filter(|(term, _)| matches!(term, Term::Input(_))).count() as Local;
-    let (written, pool, current, indices) = Default::default();
-    let mut renderer = Renderer { picked, description, style, written, local_count, pool, current, indices };
+    let (written, pool, operands, reads_flags, indices) = Default::default();
+    let mut renderer =
+        Renderer { picked, description, style, written, local_count, pool, operands, reads_flags, indices };
     let order = schedule::order(picked, region.has_action);
     let instructions: Vec<Selected> = order.iter().map(|&run| renderer.instruction(run)).collect();
     let result = |(&goal, &(_, wanted)): (&usize, &(u16, KindId))| {
         let held = match picked.way(goal) {
-            _ if cover.forest.assumed_flags => wanted,
+            _ if cover.offers.forest.assumed_flags => wanted,
             Way::Input(_, held) => held,
             Way::Result(found) => picked.kind_of(found),
             _ => wanted,
@@ -64,42 +65,44 @@ pub fn render(cover: &Cover, picks: &[usize], region: &Region, style: Style) -> 
         instructions,
         local_count: renderer.local_count as usize,
         pool: renderer.pool,
-        stop: cover.forest.stop,
+        stop: cover.offers.forest.stop,
         is_cheapest: false,
     }
 }
 
-fn push_text(pieces: &mut Vec<Piece>, text: impl std::fmt::Display) {
-    if !matches!(pieces.last(), Some(Piece::Text(_))) {
-        pieces.push(Piece::Text(String::new()));
-    }
-    if let Some(Piece::Text(last)) = pieces.last_mut() {
-        write!(last, "{text}").expect("a string takes any text");
+fn push_text(pieces: &mut Vec<Piece>, text: &str) {
+    match pieces.last_mut() {
+        Some(Piece::Text(last)) => last.push_str(text),
+        // Most texts fit this, with what is added to them.
+        _ => pieces.push(Piece::Text(String::with_capacity(16) + text)),
     }
 }
 
-impl Renderer<'_> {
+impl<'a> Renderer<'a> {
     fn result_operand(&self, found: usize) -> usize {
-        self.picked.instruction_of(found).meanings[self.picked.cover.matches[found].production.meaning as usize].result
+        self.picked.cover.production(found).meaning().result
+    }
+
+    fn written(&self, run: usize, slot: usize) -> Option<Local> {
+        self.written.iter().find(|(known, _)| *known == (run, slot)).map(|&(_, local)| local)
     }
 
     fn local(&self, source: Source) -> Local {
         match source {
             Source::Input(input) => input,
-            Source::Result(run, found) => self.written[&(run, self.result_operand(found))],
+            Source::Result(run, found) => self.written(run, self.result_operand(found)).expect("its run came first"),
             Source::Text(..) => unreachable!("a register is never held as text"),
         }
     }
 
-    fn class_in(&self, found: usize, slot: usize) -> ClassId {
-        self.picked.cover.matches[found].slots[slot]
+    fn subject(&self, found: usize, slot: usize) -> &'a Subject {
+        self.picked.cover.offers.subject_in(found, slot)
     }
 
     /// The type that an operand's register is spelled for.
     fn type_of(&self, found: usize, slot: usize) -> Type {
         let instruction = self.picked.instruction_of(found);
         let operand = &instruction.operands[slot];
-        let of_slot = |slot| self.picked.cover.forest.subject(self.class_in(found, slot)).ty;
         // The class that was matched may be that of another result.
         let is_apart = matches!(operand.role, Role::Result(_) | Role::Temporary(_)) && instruction.meanings.len() > 1;
         let first_input =
@@ -113,37 +116,41 @@ impl Renderer<'_> {
             .types
             .as_ref()
             .and_then(|types| types.only())
-            .unwrap_or_else(|| of_slot(tied.or(first_input).unwrap_or(slot)))
+            .unwrap_or_else(|| self.subject(found, tied.or(first_input).unwrap_or(slot)).ty)
     }
 
     fn instruction(&mut self, run: usize) -> Selected {
         let found = self.picked.match_of(run);
-        let (index, instruction) =
-            (self.picked.cover.matches[found].production.instruction, self.picked.instruction_of(found));
-        self.current = Selected { instruction: index, price: self.price(run, found), ..Selected::default() };
-        let root = self.picked.cover.forest.subject(self.class_in(found, instruction.root_slot()));
-        self.current.is_constant = root.constant.is_some() && self.picked.children(run).is_empty();
+        let instruction = &self.picked.cover.production(found).instruction;
         self.indices.clear();
         for slot in 0..instruction.operands.len() {
             let index = self.register_operand(run, found, slot);
             self.indices.push(index);
         }
-        for operand in &mut self.current.operands {
+        for operand in &mut self.operands {
             if let Placement::Tied(input) = &mut operand.placement {
                 *input = self.indices[*input];
             }
         }
-        self.current.text = self.text(run, found, instruction.template.as_ref());
-        self.current.inverse = self.text(run, found, instruction.inverse.as_ref());
-        for (a, b, template) in &instruction.shorter {
-            let spelling = (self.indices[*a], self.indices[*b], self.text(run, found, Some(template)));
-            self.current.shorter.push(spelling);
+        let text = self.text(run, found, instruction.template.as_ref());
+        let inverse = self.text(run, found, instruction.inverse.as_ref());
+        let mut spelling = |(a, b, template): &(usize, usize, Template)| {
+            (self.indices[*a], self.indices[*b], self.text(run, found, Some(template)))
+        };
+        let shorter = instruction.shorter.iter().map(&mut spelling).collect();
+        let is_constant = self.subject(found, instruction.root_slot()).constant.is_some();
+        Selected {
+            instruction: instruction.clone(),
+            operands: std::mem::take(&mut self.operands),
+            text,
+            inverse,
+            shorter,
+            commutes: instruction.commutes.map(|(a, b)| (self.indices[a], self.indices[b])),
+            reads_flags: std::mem::take(&mut self.reads_flags),
+            is_constant: is_constant && self.picked.children(run).is_empty(),
+            price: self.price(run, found),
+            meanings: if self.style.keeps_meanings { self.meanings(run) } else { Vec::new() },
         }
-        self.current.commutes = instruction.commutes.map(|(a, b)| (self.indices[a], self.indices[b]));
-        if self.style.keeps_meanings {
-            self.current.meanings = self.meanings(run);
-        }
-        std::mem::take(&mut self.current)
     }
 
     /// With the texts that it holds.
@@ -151,8 +158,7 @@ impl Renderer<'_> {
         let of_text = |&goal: &usize| {
             if let Source::Text(goal, inner) = self.picked.source(goal) { self.price(goal, inner) } else { 0.0 }
         };
-        self.picked.cover.grammar.prices[self.picked.cover.matches[found].production.instruction as usize]
-            + self.picked.children(class).iter().map(of_text).sum::<f64>()
+        self.picked.cover.production(found).price + self.picked.children(class).iter().map(of_text).sum::<f64>()
     }
 
     /// Lists an operand if it is a register, and gives its index.
@@ -165,26 +171,24 @@ impl Renderer<'_> {
             Role::Result(kind) if !operand.is_early => (kind, Access::Write),
             Role::Result(kind) | Role::Temporary(kind) => (kind, Access::WriteEarly),
         };
-        self.current.reads_flags |= access == Access::Read && self.description.kind(kind).holder == Holder::Flags;
+        self.reads_flags |= access == Access::Read && self.description.kind(kind).holder == Holder::Flags;
         let Some(class) = self.description.class_of(kind) else { return usize::MAX };
         let local = if access == Access::Read {
             self.local(self.picked.source(self.picked.operand_goal(run, found, slot)))
         } else {
-            self.written.entry((run, slot)).or_insert(self.local_count);
+            self.written.push(((run, slot), self.local_count));
             self.local_count += 1;
             self.local_count - 1
         };
-        let is_one_line =
-            instruction.template.iter().flatten().all(|it| !matches!(it, Segment::Text(text) if text.contains('\n')));
         self.list(
             Use { local, class, bytes: spill_bytes(self.type_of(found, slot)), access, placement: operand.placement },
-            is_one_line,
+            !instruction.is_sequence,
         )
     }
 
     /// One machine instruction reads all its inputs at once, so a value that it takes twice is one operand.
     fn list(&mut self, operand: Use, may_share: bool) -> usize {
-        let operands = &mut self.current.operands;
+        let operands = &mut self.operands;
         operands.iter().position(|known| may_share && *known == Use { bytes: known.bytes, ..operand }).unwrap_or_else(
             || {
                 operands.push(operand);
@@ -194,21 +198,21 @@ impl Renderer<'_> {
     }
 
     fn text(&mut self, run: usize, found: usize, template: Option<&Template>) -> Vec<Piece> {
-        let mut pieces = Vec::new();
-        self.fill(&mut pieces, run, found, template.map_or(&[], Vec::as_slice));
+        let Some(template) = template else { return Vec::new() };
+        let mut pieces = Vec::with_capacity(template.len() + 2);
+        self.fill(&mut pieces, run, found, template);
         pieces
     }
 
     /// `class` is the run or the goal that picked the match.
     fn fill(&mut self, pieces: &mut Vec<Piece>, class: usize, found: usize, template: &[Segment]) {
-        let (forest, instruction) = (&self.picked.cover.forest, self.picked.instruction_of(found));
         for segment in template {
             match segment {
-                Segment::Text(text) => push_text(pieces, text.replace('\n', "\n\t")),
+                Segment::Text(text) => push_text(pieces, text),
                 Segment::Target => pieces.push(Piece::Target),
                 Segment::Number(formula, modifier) => {
-                    let value = formula.evaluate(&|slot| forest.subject(self.class_in(found, slot)));
-                    let ty = forest.subject(self.class_in(found, instruction.root_slot())).ty;
+                    let value = formula.evaluate(&|slot| self.subject(found, slot));
+                    let ty = self.subject(found, self.picked.instruction_of(found).root_slot()).ty;
                     let text = value.map(|value| self.number(value, &Constant::splat(ty, value as u128), *modifier));
                     push_text(pieces, text.as_deref().unwrap_or("<undefined>"));
                 }
@@ -218,7 +222,7 @@ impl Renderer<'_> {
     }
 
     fn operand(&mut self, pieces: &mut Vec<Piece>, class: usize, found: usize, slot: usize, modifier: Modifier) {
-        let (ty, role) = (self.type_of(found, slot), &self.picked.instruction_of(found).operands[slot].role);
+        let (ty, described) = (self.type_of(found, slot), &self.picked.instruction_of(found).operands[slot]);
         if let Modifier::Table(table) = modifier
             && let Table::Types(rows) = &self.description.tables[table].1
         {
@@ -227,34 +231,18 @@ impl Renderer<'_> {
                 rows.iter().find(|(types, _)| types.contains(ty)).map_or("<undefined>", |(_, word)| word),
             );
         }
-        let (Role::Input(kind) | Role::Computed(kind, _) | Role::Result(kind) | Role::Temporary(kind)) = *role else {
-            let constant = self
-                .picked
-                .cover
-                .forest
-                .subject(self.class_in(found, slot))
-                .constant
-                .as_ref()
-                .expect("it matched a constant");
+        let Some(kind) = described.kind() else {
+            let constant = self.subject(found, slot).constant.as_ref().expect("it matched a constant");
             let text = self.number(signed(constant.lane(0), ty.bits()), constant, modifier);
-            return push_text(pieces, text);
+            return push_text(pieces, &text);
         };
         let source = || self.picked.source(self.picked.operand_goal(class, found, slot));
         if let Some(bank) = self.description.class_of(kind) {
             let operand = if matches!(self.picked.way(class), Way::Run(_)) {
                 self.indices[slot]
             } else {
-                let placement = self.picked.instruction_of(found).operands[slot].placement;
-                self.list(
-                    Use {
-                        local: self.local(source()),
-                        class: bank,
-                        bytes: spill_bytes(ty),
-                        access: Access::Read,
-                        placement,
-                    },
-                    true,
-                )
+                let (local, bytes, placement) = (self.local(source()), spill_bytes(ty), described.placement);
+                self.list(Use { local, class: bank, bytes, access: Access::Read, placement }, true)
             };
             let view =
                 if let Modifier::View(view) = modifier { Some(view) } else { self.description.view_for(bank, ty) };
@@ -279,17 +267,20 @@ impl Renderer<'_> {
                     .map_or(Modifier::None, Modifier::Table);
                 let condition =
                     self.translated(&self.picked.instruction_of(maker).operands[self.result_operand(maker)].name, turn);
-                self.current.reads_flags = true;
-                push_text(pieces, self.translated(&condition, modifier));
+                self.reads_flags = true;
+                push_text(pieces, self.translated(condition, modifier));
             }
         }
     }
 
-    fn translated(&self, word: &str, modifier: Modifier) -> String {
+    fn translated<'w>(&self, word: &'w str, modifier: Modifier) -> &'w str
+    where
+        'a: 'w,
+    {
         let table = if let Modifier::Table(table) = modifier { Some(&self.description.tables[table].1) } else { None };
         match table {
-            Some(Table::Words(words)) => words.get(word).map_or("<undefined>", String::as_str).to_owned(),
-            _ => word.to_owned(),
+            Some(Table::Words(words)) => words.get(word).map_or("<undefined>", String::as_str),
+            _ => word,
         }
     }
 
@@ -316,7 +307,8 @@ impl Renderer<'_> {
                 self.pool.push(bytes);
                 pool_label(&self.pool[self.pool.len() - 1])
             }
-            _ => self.translated(&value.to_string(), modifier),
+            Modifier::Table(_) => self.translated(&value.to_string(), modifier).to_owned(),
+            _ => value.to_string(),
         }
     }
 
@@ -332,19 +324,13 @@ impl Renderer<'_> {
         let taken = self.picked.cover.problem.needed(self.picked.picks).into_iter().filter_map(takes_from_run);
         taken
             .map(|found| {
-                (
-                    self.written.get(&(run, self.result_operand(found))).copied(),
-                    self.picked.kind_of(found),
-                    self.meaning(run, found),
-                )
+                (self.written(run, self.result_operand(found)), self.picked.kind_of(found), self.meaning(run, found))
             })
             .collect()
     }
 
     fn meaning(&self, class: usize, found: usize) -> Expression {
-        let meaning =
-            &self.picked.instruction_of(found).meanings[self.picked.cover.matches[found].production.meaning as usize];
-        self.expression(class, found, &meaning.pattern)
+        self.expression(class, found, &self.picked.cover.production(found).meaning().pattern)
     }
 
     fn value_of(&self, goal: usize, ty: Type) -> Expression {
@@ -365,15 +351,16 @@ impl Renderer<'_> {
     }
 
     fn expression(&self, class: usize, found: usize, pattern: &Pattern) -> Expression {
-        let (Pattern::Operand(slot) | Pattern::Literal { slot, .. } | Pattern::Node { slot, .. }) = pattern;
-        let subject = self.picked.cover.forest.subject(self.class_in(found, *slot));
+        let subject = self.subject(found, pattern.slot());
         match (pattern, &subject.constant) {
             (Pattern::Node { head, args, .. }, _) => Expression::Apply(
                 *head,
                 subject.ty,
                 args.iter().map(|arg| self.expression(class, found, arg)).collect(),
             ),
-            (Pattern::Operand(_), _) if self.picked.instruction_of(found).operands[*slot].needed_kind().is_some() => {
+            (Pattern::Operand(slot), _)
+                if self.picked.instruction_of(found).operands[*slot].needed_kind().is_some() =>
+            {
                 self.value_of(self.picked.operand_goal(class, found, *slot), subject.ty)
             }
             (_, constant) => Expression::Constant(constant.clone().expect("it matched a constant")),

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::cover::{Cover, Way};
-use crate::codegen::description::{Holder, KindId, Placement};
+use crate::codegen::description::{Holder, Instruction, KindId, Placement};
 
 /// Where a goal's value is, once aliases are seen through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,16 +31,16 @@ impl<'a> Picked<'a> {
         self.cover.ways[self.picks[class]]
     }
 
-    pub fn instruction_of(&self, found: usize) -> &'a crate::codegen::description::Instruction {
-        self.cover.grammar.instruction(self.cover.matches[found].production.instruction)
+    pub fn instruction_of(&self, found: usize) -> &'a Instruction {
+        &self.cover.production(found).instruction
     }
 
     pub fn kind_of(&self, found: usize) -> KindId {
-        self.instruction_of(found).meanings[self.cover.matches[found].production.meaning as usize].kind
+        self.cover.production(found).kind
     }
 
     pub fn holder_of(&self, found: usize) -> Holder {
-        self.cover.grammar.description.kind(self.kind_of(found)).holder
+        self.cover.offers.grammar.description.kind(self.kind_of(found)).holder
     }
 
     /// The match that a run was first made for.
@@ -72,8 +72,7 @@ impl<'a> Picked<'a> {
 
     /// The goal of one operand of the match that `class` picked.
     pub fn operand_goal(&self, class: usize, found: usize, operand: usize) -> usize {
-        let earlier = self.instruction_of(found).operands[..operand].iter().filter(|it| it.needed_kind().is_some());
-        self.children(class)[earlier.count()]
+        self.children(class)[self.cover.production(found).needed.partition_point(|&(slot, _)| slot < operand)]
     }
 }
 
@@ -147,7 +146,7 @@ fn task(picked: Picked, run: usize, numbers: &[usize], earlier: &[Task], count: 
     let instruction = picked.instruction_of(found);
     // Two matches of one run name one register, if they take the same result.
     let canonical = |source| match source {
-        Source::Result(run, found) => Source::Result(run, picked.cover.matches[found].production.meaning as usize),
+        Source::Result(run, found) => Source::Result(run, picked.cover.production(found).meaning),
         other => other,
     };
     let tied = instruction

@@ -1,9 +1,11 @@
 //! The instructions that were picked for a region, in order, over the region's own registers.
 
+use std::sync::Arc;
+
 use regalloc2::RegClass;
 use smallvec::SmallVec;
 
-use crate::codegen::description::{Head, KindId, Placement};
+use crate::codegen::description::{Head, Instruction, KindId, Placement};
 use crate::ir::{Constant, Type};
 use crate::saturate::Stop;
 
@@ -53,10 +55,9 @@ pub enum Expression {
     Apply(Head, Type, Vec<Expression>),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Selected {
-    /// Its index in the description.
-    pub instruction: u32,
+    pub instruction: Arc<Instruction>,
     pub operands: SmallVec<[Use; 4]>,
     pub text: Vec<Piece>,
     pub inverse: Vec<Piece>,

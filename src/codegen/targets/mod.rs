@@ -14,9 +14,9 @@ mod x86_64;
 
 use abi::Machine;
 
-use super::select::TargetRules;
+use super::select::Rewriters;
 use crate::Error;
-use crate::rules::read_file;
+use crate::rules::{Rules, read_file};
 
 pub struct BuiltIn {
     /// The first parts of the triples that name it. The first is the usual one.
@@ -74,18 +74,25 @@ pub fn rule_files() -> impl Iterator<Item = Result<Vec<std::sync::Arc<crate::rul
         .map(|(file, text)| read_file(file, family(file), text))
 }
 
-/// The shared rules, and those of a built-in target.
-pub fn rules(target: Option<&BuiltIn>) -> Result<TargetRules, Error> {
-    let mut rules = TargetRules::default();
+/// The shared rules and those of a built-in target, beside the folds.
+pub fn rules(target: Option<&BuiltIn>, folds: &Rules) -> Rewriters {
+    let mut rules = Rewriters::default();
+    rules.folds = folds.clone();
     for (file, text) in SHARED_RULES.iter().chain(target.into_iter().flat_map(|target| target.rules)) {
-        let list = match family(file).rsplit('/').next() {
+        let group = match family(file).rsplit('/').next() {
             Some("expansions") => &mut rules.expansions,
             Some("vectors") => &mut rules.for_vectors,
             Some("alternatives") => &mut rules.alternatives,
             Some("tidying") => &mut rules.tidying,
             _ => &mut rules.others,
         };
-        list.extend(read_file(file, family(file), text)?);
+        group.files.push((family(file), *text));
     }
-    Ok(rules)
+    rules
+}
+
+#[test]
+fn skimming_the_rules_of_targets_loses_nothing() {
+    let files = SHARED_RULES.iter().chain(ALL.iter().flat_map(|target| target.rules));
+    crate::rules::check_skimming(&files.map(|(file, text)| (family(file), *text)).collect::<Vec<_>>());
 }

@@ -203,7 +203,7 @@ impl<'a> Maker<'a> {
         let of_kind = |instruction: &'a Instruction| {
             instruction.meanings.iter().filter(|meaning| meaning.kind == kind).map(move |it| (instruction, it))
         };
-        let makers: Vec<_> = description.instructions.iter().flat_map(of_kind).collect();
+        let makers: Vec<_> = description.instructions().flat_map(of_kind).collect();
         let (inputs, is_shallow) = (self.inputs, self.depth < 2);
         self.depth += 1;
         let term = (0..12).filter(|_| is_shallow).find_map(|_| {
@@ -257,10 +257,11 @@ fn every_instruction_does_what_it_means() {
             has_twins: false,
         };
         let (mut units, mut wanted, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-        for group in description.instructions.chunk_by(|a, b| a.name == b.name && a.needs == b.needs) {
+        let instructions: Vec<&Instruction> = description.instructions().collect();
+        for group in instructions.chunk_by(|a, b| a.name == b.name && a.needs == b.needs) {
             let meanings = group
                 .iter()
-                .flat_map(|instruction| instruction.meanings.iter().map(move |meaning| (instruction, meaning)));
+                .flat_map(|&instruction| instruction.meanings.iter().map(move |meaning| (instruction, meaning)));
             let meanings: Vec<_> = meanings
                 .filter(|(instruction, meaning)| is_computation(&description, instruction, &meaning.pattern))
                 .collect();
@@ -323,7 +324,7 @@ fn a_result_that_is_written_before_an_input_is_read_is_marked_early() {
     let mut unmarked = BTreeSet::new();
     for (architecture, compiler) in native::runnable() {
         let description = &compiler.description;
-        for instruction in &description.instructions {
+        for instruction in description.instructions() {
             let (mut first_write, mut last_read) = (usize::MAX, 0);
             for (operand, lines) in instruction.operands.iter().zip(lines_of_operands(instruction)) {
                 let is_free = !operand.is_early && !matches!(operand.placement, Placement::Tied(_));

@@ -1,6 +1,7 @@
 //! Every transfer function is checked against the operators' meanings, on every member of the sets that it is given.
 
 use fastrand::Rng;
+use smallvec::SmallVec;
 
 use super::*;
 use crate::semantics::{Concrete, breaks_flags, is_poison, traps};

@@ -1,0 +1,115 @@
+//! Costs each goal as a tree, so that extraction need only look at the few offers that are about the cheapest.
+//!
+//! Where nothing is shared, the cheapest trees are the cheapest cover.
+
+use super::offers::{Goal, Offer, OfferList, Offers};
+use super::search::TOLERANCE;
+use crate::codegen::description::Holder;
+
+/// Beside a shared value, an offer is kept if its tree is dearer than the best by at most this many copies.
+const SLACK: f64 = 0.5;
+const UNSEEN: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+struct Tree {
+    /// It is infinite while the goal is being costed, which rules out cycles.
+    cost: f64,
+    root: Option<Offer>,
+}
+
+pub struct Trees {
+    /// By [`Offers::index`], the goal's place in `trees`.
+    places: Vec<u32>,
+    trees: Vec<Tree>,
+    slack: f64,
+}
+
+impl Trees {
+    /// `None` if no tree is found for some root.
+    pub fn new(offers: &mut Offers, roots: &[Goal]) -> Option<Trees> {
+        let classes = &offers.forest.classes;
+        let has_sharing = classes.iter().any(|class| class.users > 1 && !class.members.is_empty());
+        let slack = if has_sharing { SLACK * offers.grammar.copy_price } else { 0.0 };
+        let mut trees = Trees { places: Vec::new(), trees: Vec::with_capacity(8 * classes.len()), slack };
+        roots.iter().all(|&root| trees.of(offers, root).root.is_some()).then_some(trees)
+    }
+
+    /// Lists the offers for a goal that may be part of the cheapest cover.
+    pub fn promising(&mut self, offers: &mut Offers, goal: Goal, list: &mut OfferList) {
+        let Tree { cost, root } = *self.of(offers, goal);
+        if self.slack == 0.0 {
+            list.clear();
+            root.into_iter().for_each(|offer| list.push(offer));
+        } else {
+            offers.list(goal, list);
+            list.retain(|&mut offer| self.cost(offers, goal, offer, cost + self.slack) < cost + self.slack);
+        }
+    }
+
+    #[inline]
+    fn of(&mut self, offers: &mut Offers, goal: Goal) -> &Tree {
+        let place = match self.places.get(offers.index(goal)) {
+            None | Some(&UNSEEN) => self.grow(offers, goal),
+            Some(&place) => place as usize,
+        };
+        &self.trees[place]
+    }
+
+    fn grow(&mut self, offers: &mut Offers, goal: Goal) -> usize {
+        let (place, mut best) = (self.trees.len(), Tree { cost: f64::INFINITY, root: None });
+        if self.places.len() < offers.goal_count() {
+            self.places.resize(offers.goal_count(), UNSEEN);
+        }
+        self.places[offers.index(goal)] = place as u32;
+        self.trees.push(best);
+        let is_in_flags = offers.grammar.description.kind(goal.kind).holder == Holder::Flags;
+        let mut all = OfferList::new();
+        offers.list(goal, &mut all);
+        for &offer in &all {
+            // To test a register for what is in the flags already never pays, and the register may need these flags.
+            if is_in_flags && best.root.is_some() && is_conversion(offers, offer, goal) {
+                break;
+            }
+            let cost = self.cost(offers, goal, offer, best.cost);
+            if cost < best.cost {
+                (best.cost, best.root) = (cost, Some(offer));
+            }
+        }
+        self.trees[place] = best;
+        place
+    }
+
+    /// Or anything from `bound` up, if it is no less than that.
+    fn cost(&mut self, offers: &mut Offers, goal: Goal, offer: Offer, bound: f64) -> f64 {
+        let mut part = |offers: &mut Offers, operand: Goal| {
+            // An expansion may use a value many times, and would look too dear if each use paid in full.
+            let is_divided = offers.forest.is_expanded && operand.class != goal.class;
+            let users = if is_divided { offers.forest.class(operand.class).users.max(1) } else { 1 };
+            self.of(offers, operand).cost / f64::from(users)
+        };
+        match offer {
+            Offer::Input(..) => 0.0,
+            Offer::Same(source) => part(offers, source),
+            // At equal cost, a compare stays as it was written.
+            Offer::Opposite(source) => part(offers, source) + TOLERANCE,
+            Offer::Match(found) => {
+                let production = offers.production(found);
+                let (mut sum, mut last) = (production.price + production.surcharge, None);
+                for &operand in &production.needed {
+                    if sum < bound {
+                        let operand = offers.operand(found, operand);
+                        let (cost, paid) = (part(offers, operand), last.filter(|&(class, _)| class == operand.class));
+                        sum += paid.map_or(cost, |(_, paid)| f64::max(cost - paid, 0.0));
+                        last = Some((operand.class, cost));
+                    }
+                }
+                sum
+            }
+        }
+    }
+}
+
+fn is_conversion(offers: &Offers, offer: Offer, goal: Goal) -> bool {
+    let Offer::Match(found) = offer else { return false };
+    offers.production(found).needed.iter().any(|&(slot, _)| offers.class_in(found, slot) == goal.class)
+}
