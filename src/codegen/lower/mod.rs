@@ -11,11 +11,13 @@ mod long;
 mod memory;
 mod operators;
 mod parameters;
+mod pressure;
 mod switch;
 mod trees;
 mod values;
 mod vector;
 mod wide;
+mod widths;
 
 use smallvec::SmallVec;
 
@@ -25,7 +27,7 @@ use super::select::Selector;
 use super::symbols::Symbols;
 use super::targets::abi::{Machine, Variadic};
 use crate::hash::Set;
-use crate::ir::{self, Conversion, Def, Dominators, Function, Module, Op, Type, Value};
+use crate::ir::{self, Conversion, Def, Dominators, Function, Module, Op, Syntax, Type, Value};
 use values::machine_type;
 
 /// Offsets in a frame fit 31 bits, with room for spill slots.
@@ -154,8 +156,12 @@ impl Lowering<'_> {
                     return;
                 } else if self.is_tail_call(value) && self.tail_call(value) {
                     break;
+                } else if matches!(function[value].def, Def::Call(_)) {
+                    self.lighten_call(block, value);
                 }
-                self.instruction(block, value);
+                if !self.is_lowered(value) {
+                    self.instruction(block, value);
+                }
             }
         }
         self.keep_labels_defined();
@@ -168,7 +174,7 @@ impl Lowering<'_> {
             Def::Phi(_) | Def::Debug => return,
             Def::Op(op) => self.operator(value, *op).parts,
             Def::Overflow(test) => self.checked_arithmetic(*test, operand(0), operand(1)),
-            Def::Freeze => self.member_values(operand(0)).iter().flat_map(|member| self.freeze(member).parts).collect(),
+            Def::Freeze => self.frozen(operand(0)),
             Def::Address(address) => self.address(value, address),
             Def::Convert(conversion) => self.conversion(*conversion, operand(0), machine_type(data.ty)).parts,
             Def::ExtractValue(path) => {
@@ -196,6 +202,17 @@ impl Lowering<'_> {
         };
         self.values[value.index()] = Some(parts);
         self.cut_long_step();
+    }
+
+    /// A compare of integers has its operands frozen instead, so that its user can still take the flags.
+    fn frozen(&mut self, value: Value) -> Parts {
+        let data = &self.function[value];
+        if let Some(op) = data.op().filter(|op| op.syntax() == Syntax::Predicate && data.uses() == 1) {
+            let [a, b] = [0, 1].map(|at| self.val(data.operands[at]));
+            let [a, b] = [a, b].map(|operand| self.freeze(&operand));
+            return self.test(op, &a, &b).parts;
+        }
+        self.member_values(value).iter().flat_map(|member| self.freeze(member).parts).collect()
     }
 
     fn checked_arithmetic(&mut self, test: Op, a: Value, b: Value) -> Parts {

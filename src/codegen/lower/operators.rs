@@ -218,6 +218,13 @@ impl Lowering<'_> {
             Op::UDiv | Op::SDiv if flags.contains(Flags::EXACT) => {
                 self.exact_quotient(op, args[0], args[1]).unwrap_or_else(|| self.apply(op, ty, flags, args))
             }
+            // Only 1 and -1 go into 1, and 0 is no divisor.
+            Op::SDiv if self.flow[args[0]].splat() == Some(1) && ty.bits() > 2 => {
+                let divisor = Val::whole(ty, args[1]);
+                let raised = self.by(Op::Add, &divisor, 1);
+                let (is_unit, zero) = (self.by(Op::Ule, &raised, 2), self.splat(ty, 0));
+                self.same(Op::Select, &[&is_unit, &divisor, &zero]).parts[0]
+            }
             Op::Ctlz | Op::Cttz if flags.contains(Flags::EDGE) => self.count_in_nonzero(op, ty, args[0]),
             _ => self.apply(op, ty, flags, args),
         }

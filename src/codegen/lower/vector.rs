@@ -21,11 +21,11 @@ impl Lowering<'_> {
                 *arg = self.gather(arg.ty.shaped_like(ty), &vec![arg.clone(); ty.lane_count()]);
             }
         }
-        self.by_registers(op, ty, flags, &args).unwrap_or_else(|| {
-            self.by_lanes(ty, &args, |this, lanes| {
-                this.flagged(op, ty.lane(), flags, &lanes.iter().collect::<Vec<_>>())
-            })
-        })
+        let one_lane = |this: &mut Self, lanes: &[Val]| this.flagged(op, ty.lane(), flags, &Vec::from_iter(lanes));
+        self.with_longer_masks(op, ty, flags, &args)
+            .or_else(|| self.by_registers(op, ty, flags, &args))
+            .or_else(|| self.resized_by_shuffles(op, ty, &args[0]))
+            .unwrap_or_else(|| self.by_lanes(ty, &args, one_lane))
     }
 
     /// Works on as many lanes at once as the narrowest register among the operands and the result holds.
@@ -47,7 +47,7 @@ impl Lowering<'_> {
     }
 
     /// `count` lanes from `first` on, as one node.
-    fn slice(&mut self, value: &Val, first: usize, count: usize) -> Option<NodeId> {
+    pub(super) fn slice(&mut self, value: &Val, first: usize, count: usize) -> Option<NodeId> {
         let (part, ty) = (self.split(value.ty).0, value.ty.lane().vector(count));
         if part == ty {
             return Some(value.parts[first / count]);
@@ -63,7 +63,7 @@ impl Lowering<'_> {
     }
 
     /// The opposite of [`Lowering::slice`].
-    fn splice(&mut self, ty: Type, pieces: &[NodeId]) -> Option<Val> {
+    pub(super) fn splice(&mut self, ty: Type, pieces: &[NodeId]) -> Option<Val> {
         let (part, mut parts) = (self.split(ty).0, Parts::from_slice(pieces));
         while self.flow[parts[0]].ty != part {
             let narrow = self.flow[parts[0]].ty;
@@ -314,8 +314,19 @@ impl Lowering<'_> {
         let pick = |index: usize| {
             lanes.get(index).map_or(lanes[0].1, |&(source, lane)| if source == first { lane } else { width + lane })
         };
-        let picks = Constant::from_lanes(INDEX.vector(width), (0..width).map(|index| pick(index) as u128));
-        let args = [first, second, self.leaf(Content::Constant(picks), INDEX.vector(width))];
+        self.shuffled_pair(ty, [first, second], pick)
+    }
+
+    /// `None` if the target has no instructions for these picks.
+    pub(super) fn shuffled_pair(
+        &mut self,
+        ty: Type,
+        pair: [NodeId; 2],
+        pick: impl Fn(usize) -> usize,
+    ) -> Option<NodeId> {
+        let indices = INDEX.shaped_like(ty);
+        let picks = Constant::from_lanes(indices, (0..ty.lane_count()).map(|index| pick(index) as u128));
+        let args = [pair[0], pair[1], self.leaf(Content::Constant(picks), indices)];
         self.can_select(Action::Shuffle, ty, &args).then(|| self.apply(Action::Shuffle, ty, Flags::NONE, &args))
     }
 
