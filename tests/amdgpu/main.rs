@@ -191,7 +191,8 @@ fn what_a_kernel_cannot_have_is_named() {
         ("amdgpu_kernel void @k(ptr addrspace(1) %p) { store volatile i32 1, ptr addrspace(1) %p", "volatile"),
         ("amdgpu_kernel void @k(ptr addrspace(4) byref(i32) %p) {", "kernel argument"),
         (
-            "amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %a) { %q = udiv i32 7, %a\nstore i32 %q, ptr addrspace(1) %p",
+            "amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %a) { %q = udiv i32 7, %a
+             store i32 %q, ptr addrspace(1) %p",
             "udiv",
         ),
     ];

@@ -29,8 +29,10 @@ int main(void) {
     Large large = large_result((Large){{1, 2, 3, 4, 5}}, 1);
     Lanes lanes = kept_across_call((Lanes){1, 2, 3, 4}, 2.5);
     printf("%ld %g ", pair_overflows(1, 2, 3, 4, 5, 6, 7, (Pair){8, 9}, 10), triples_overflow(t, u, v, 0.5f, u));
-    printf("%ld %ld %ld ", wide_is_even(1, (__int128)2 << 64, 3, 4, (__int128)5 << 64, 6), large.words[0], large.words[4]);
-    printf("%ld %g ", far_argument(1, 2, 3, 4, 5, 6, 7, 8, 9), variadic(9, 1, .5, 2, .5, 3, .5, 4, .5, 5, .5, 6, .5, 7, .5, 8, .5, 9, .5));
+    printf("%ld %ld %ld ", wide_is_even(1, (__int128)2 << 64, 3, 4, (__int128)5 << 64, 6),
+           large.words[0], large.words[4]);
+    printf("%ld %g ", far_argument(1, 2, 3, 4, 5, 6, 7, 8, 9),
+           variadic(9, 1, .5, 2, .5, 3, .5, 4, .5, 5, .5, 6, .5, 7, .5, 8, .5, 9, .5));
     printf("%d %d\n", lanes[0], lanes[3]);
 }
 #else

@@ -44,7 +44,8 @@ fn a_chain_of_products_is_fused_only_under_reassoc() {
     let parameters = "float %a, float %b, float %c, float %d, float %e";
     let body = |flags| {
         format!(
-            "%m = fmul float %a, %b; %n = call float @llvm.fma.f32(float %c, float %d, float %m); %r = fadd {flags} float %n, %e"
+            "%m = fmul float %a, %b; %n = call float @llvm.fma.f32(float %c, float %d, float %m)
+             %r = fadd {flags} float %n, %e"
         )
     };
     assert_eq!(mnemonics("float", parameters, &body("contract reassoc")), ["fmadd", "fmadd"]);

@@ -30,7 +30,8 @@ fn driver() -> String {
     let calls: String = calls.map(|index| format!("void caller{index}(void); caller{index}(); show();\n")).collect();
     format!(
         "#include <stdio.h>\n_Alignas(64) unsigned char in[{bytes}], out[{bytes}];\n\
-         static void show(void) {{ for (int i = 0; i < {bytes}; i++) printf(\"%02x\", out[i]), out[i] = 0; puts(\"\"); }}\n\
+         static void show(void) {{ for (int i = 0; i < {bytes}; i++) printf(\"%02x\", out[i]), out[i] = 0;
+         puts(\"\"); }}\n\
          int main(void) {{ for (int i = 0; i < {bytes}; i++) in[i] = (i * 37 % 64 + 32) | i % 3 << 7;\n{calls} }}\n"
     )
 }

@@ -98,7 +98,8 @@ APART static void leap(long a, long b) { longjmp(place, a != b); }
 APART long jumps(long a, long b) {
   long c = a * b, d = a - b, e = a ^ 77, f = b * 9, g = a * a, h = b * b, i = a * 31, j = b * 57;
   if (setjmp(place)) return c + d * e + f * g + h * i + j;
-  long k = dispatch(a), l = dispatch(b), m = dispatch(2), n = dispatch(3), o = dispatch(7), p = dispatch(1), q = dispatch(100);
+  long k = dispatch(a), l = dispatch(b), m = dispatch(2), n = dispatch(3);
+  long o = dispatch(7), p = dispatch(1), q = dispatch(100);
   long r = dispatch(0), s = dispatch(4), t = dispatch(a + 1), u = dispatch(b + 1), v = dispatch(9);
   leap(k * l + m * n + o * p + q * r + s * t + u * v, -1);
   return 0;

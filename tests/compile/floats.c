@@ -27,7 +27,9 @@ APART double rotate(int rounds, double a, double b, double c, double d, double e
   return a + 2 * b - c + d - e + f * 4 + g - h;
 }
 
-APART int order(float a, float b) { return (a < b) + 2 * (a == b) + 4 * (a >= b) + 8 * (a != b) + 16 * isunordered(a, b); }
+APART int order(float a, float b) {
+  return (a < b) + 2 * (a == b) + 4 * (a >= b) + 8 * (a != b) + 16 * isunordered(a, b);
+}
 
 int main(void) {
   for (int rounds = 0; rounds < 24; rounds++) printf("%a ", rotate(rounds, one, 2, -3, 4.5, 5, -6, 5, 8));

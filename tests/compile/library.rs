@@ -182,3 +182,47 @@ fn a_lane_that_is_also_its_vector_gets_a_register_of_its_own() {
     let operands = code.assembly().lines().find_map(|line| line.strip_prefix("\tmovss ")?.split_once(", "));
     assert!(operands.is_some_and(|(from, to)| from != to), "{}", code.assembly());
 }
+
+/// The mnemonics of `@f` on x86-64.
+fn x86_mnemonics(text: &str) -> Vec<String> {
+    let code = Compiler::for_target("x86_64").unwrap().compile(&Module::parse(text).unwrap()).unwrap();
+    let words = code.assembly().lines().filter_map(|line| line.strip_prefix('\t')?.split(' ').next());
+    words.filter(|word| !word.starts_with('.')).map(str::to_owned).collect()
+}
+
+#[test]
+fn short_vectors_stay_in_their_registers() {
+    let compare = "define <2 x i32> @f(<2 x i32> %a, <2 x i32> %b) {
+                     %c = icmp sgt <2 x i32> %a, %b
+                     %r = sext <2 x i1> %c to <2 x i32>
+                     ret <2 x i32> %r
+                   }";
+    assert_eq!(x86_mnemonics(compare), ["pcmpgtd", "retq"]);
+    let widen = "define <8 x i16> @f(<8 x i8> %a) {\n%r = zext <8 x i8> %a to <8 x i16>\nret <8 x i16> %r\n}";
+    assert_eq!(x86_mnemonics(widen), ["xorps", "punpcklbw", "retq"]);
+}
+
+#[test]
+fn what_frees_a_register_goes_ahead_of_a_call_unless_it_can_trap() {
+    let goes_first = |op: &str, mnemonic: &str| {
+        let text = format!(
+            "declare void @g()\ndefine i32 @f(i32 %a, i32 %b) {{\ncall void @g()\n%r = {op} i32 %a, %b\nret i32 %r\n}}"
+        );
+        let mnemonics = x86_mnemonics(&text);
+        let [work, call] = [mnemonic, "callq"].map(|wanted| mnemonics.iter().position(|it| it == wanted).unwrap());
+        work < call
+    };
+    assert!(goes_first("mul", "imull"));
+    assert!(!goes_first("udiv", "divl"));
+}
+
+#[test]
+fn selects_of_constants_are_proved_optimal() {
+    let module = Module::parse(
+        "define i32 @f(i1 %c) {\n%r = select i1 %c, i32 0, i32 1\nret i32 %r\n}
+         define i32 @g(i1 %c) {\n%r = select i1 %c, i32 421, i32 42\nret i32 %r\n}",
+    );
+    let optimizer = Optimizer::new().effort(Effort::Thorough);
+    let code = Compiler::for_target("x86_64").unwrap().optimizer(optimizer).compile(&module.unwrap()).unwrap();
+    assert_eq!(Vec::from_iter(code.functions().iter().map(|it| it.optimality)), [Optimality::Proved; 2]);
+}

@@ -85,9 +85,11 @@ fn branches_and_offsets_reach_in_a_huge_function() {
     let stores: String = (0..12_000).map(|index| format!("*p ^= {index};\n")).collect();
     let source = format!(
         "int printf(const char *, ...);
-         __attribute__((noinline)) long f(volatile int *p, int a, int b, int c, int d, int e, int g, int h, int i, int j) {{
+         __attribute__((noinline))
+         long f(volatile int *p, int a, int b, int c, int d, int e, int g, int h, int i, int j) {{
            volatile char cells[600000];
-           for (cells[j] = 0; cells[j] < a; cells[j]++) if (cells[j] != b) {{ {stores} *p += i; }} else *p += c + d + e + g + h;
+           for (cells[j] = 0; cells[j] < a; cells[j]++)
+             if (cells[j] != b) {{ {stores} *p += i; }} else *p += c + d + e + g + h;
            return *p;
          }}
          int main(void) {{ int cell = 1; printf(\"%ld\", f(&cell, 4, 1, 2, 3, 4, 5, 6, 7, 599999)); }}"

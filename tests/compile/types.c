@@ -36,7 +36,8 @@ static void long_doubles(void) {
     for (int j = 0; j < COUNT(longs); j++) {
       long double b = longs[j], results[] = {a + b, a - b, a * b, a / b, copysignl(a, b), a < b ? a : b};
       for (int k = 0; k < COUNT(results); k++) printf("%La ", isnan(results[k]) ? 7 : results[k]);
-      printf("%d%d%d%d%d%d%d%d\n", a < b, a <= b, a > b, a >= b, a == b, a != b, islessgreater(a, b), isunordered(a, b));
+      printf("%d%d%d%d%d%d", a < b, a <= b, a > b, a >= b, a == b, a != b);
+      printf("%d%d\n", islessgreater(a, b), isunordered(a, b));
     }
   }
   volatile long long whole = -0x7123456789abcdef;

@@ -385,7 +385,10 @@ impl Lowering<'_> {
         let assignment = self.assign(&call);
         // The epilogue would overwrite an argument in a register that it restores.
         let survives = |&(_, register): &(Slot, PReg)| !self.description.saved.contains(register);
-        let is_in_registers = |passed: &Passed| matches!(passed, Passed::Parts(slots) if registers(passed).filter(survives).count() == slots.len());
+        let is_in_registers = |passed: &Passed| match passed {
+            Passed::Parts(slots) => registers(passed).filter(survives).count() == slots.len(),
+            _ => false,
+        };
         let results = self.locate_results(call.result, call.result_passing).1;
         let results = results.filter(|results| !results.iter().any(is_stacked));
         let is_possible = assignment.passed.iter().all(is_in_registers)

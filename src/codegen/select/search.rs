@@ -49,7 +49,10 @@ pub fn cheapest(cover: &Cover, extractor: &Extractor, depth: Depth) -> (Solution
 /// An instruction with several results pays only once two goals take from it, which no single change finds.
 fn share_runs(cover: &Cover, best: &mut Solution) {
     let choices = &cover.problem.choices;
-    let is_shared = |&choice: &usize| matches!(cover.ways[choice], Way::Result(found) if cover.production(found).instruction.meanings.len() > 1);
+    let is_shared = |&choice: &usize| {
+        let Way::Result(found) = cover.ways[choice] else { return false };
+        cover.production(found).instruction.meanings.len() > 1
+    };
     let mut takers: Vec<usize> = (0..choices.len()).filter(is_shared).collect();
     takers.sort_by_key(|&choice| choices[choice].children[0]);
     for group in takers.chunk_by(|&a, &b| choices[a].children == choices[b].children).filter(|group| group.len() > 1) {

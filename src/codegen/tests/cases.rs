@@ -287,7 +287,8 @@ pub fn module(prefix: &str, terms: &[Term]) -> crate::Module {
     let functions: String =
         terms.iter().enumerate().map(|(index, term)| term.function(&format!("{prefix}{index}"))).collect();
     let text = format!(
-        "@in = external dso_local global [256 x i8], align 32\n@out = external dso_local global [32 x i8], align 32\n{functions}"
+        "@in = external dso_local global [256 x i8], align 32\n\
+         @out = external dso_local global [32 x i8], align 32\n{functions}"
     );
     crate::Module::parse(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }

@@ -189,8 +189,8 @@ impl<'a> Maker<'a> {
     fn value(&mut self, kind: KindId, ty: Type) -> Option<(Term, Facts)> {
         let (description, data) = (self.description, self.description.kind(kind));
         data.types.as_ref().is_none_or(|types| types.contains(ty)).then_some(())?;
-        if matches!(data.holder, Holder::Register(_, upper) if upper != Upper::Private || description.home(ty) == Some(kind))
-        {
+        let is_public = |upper| upper != Upper::Private || description.home(ty) == Some(kind);
+        if matches!(data.holder, Holder::Register(_, upper) if is_public(upper)) {
             let (input, bound) = (Term::Input(self.next_input()?, ty), mask(self.rng.u32(1..=ty.bits())));
             let masked = Term::op(Op::And, ty, &[input.clone(), Term::Constant(Constant::splat(ty, bound))]);
             let facts = Facts::unknown(ty);

@@ -2,6 +2,7 @@
 
 use super::cases::{STRIDE, Term, interesting, module, samples};
 use super::native::{self, Unit};
+use crate::codegen::description::Head;
 use crate::ir::{Constant, Op, Signature, Type};
 use crate::{Compiler, Environment, Error, Listing};
 
@@ -145,7 +146,12 @@ fn every_operator_runs_right_on_every_target() {
         let (word_bits, big_endian) = (compiler.description.word_bits, compiler.description.layout().big_endian);
         // The run-time library has no integers of more than two words.
         let needs_library = |op: Op| op.divides() || matches!(op.signature(), Signature::Convert(..));
-        let is_possible = |term: &&Term| !matches!(term, Term::Apply(super::super::description::Head::Op(op), ty, args) if needs_library(*op) && ty.bits().max(args[0].ty().bits()) > 2 * word_bits);
+        let is_possible = |term: &&Term| match term {
+            Term::Apply(Head::Op(op), ty, args) if needs_library(*op) => {
+                ty.bits().max(args[0].ty().bits()) <= 2 * word_bits
+            }
+            _ => true,
+        };
         let terms: Vec<Term> = terms.iter().filter(is_possible).cloned().collect();
         let code = compiler.compile(&module("f", &terms)).unwrap_or_else(|error| panic!("{architecture}: {error}"));
         let functions = terms.into_iter().enumerate().map(|(index, term)| (format!("f{index}"), term)).collect();

@@ -57,7 +57,8 @@ impl Launch<'_> {
         let (name, (scalars, vectors), Segment { parameters, size, align }) =
             (self.name, self.register_counts(), self.segment);
         let mut text = format!(
-            "  - .name: !str {name}\n    .symbol: !str {name}.kd\n    .kernarg_segment_size: {size}\n    .kernarg_segment_align: {align}\n    \
+            "  - .name: !str {name}\n    .symbol: !str {name}.kd\n    .kernarg_segment_size: {size}\n    \
+             .kernarg_segment_align: {align}\n    \
              .group_segment_fixed_size: 0\n    .private_segment_fixed_size: 0\n    .wavefront_size: 64\n    \
              .max_flat_workgroup_size: {}\n    .sgpr_count: {}\n    .vgpr_count: {vectors}\n    .args: [\n",
             largest_work_group(vectors),
@@ -87,6 +88,7 @@ pub fn write_metadata(out: &mut Assembly, kernels: &str) {
     let list = if kernels.is_empty() { " []\n" } else { "\n" };
     emit!(
         out,
-        ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.target: {TARGET_ID}\namdhsa.kernels:{list}{kernels}...\n\t.end_amdgpu_metadata"
+        ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.target: {TARGET_ID}\n\
+         amdhsa.kernels:{list}{kernels}...\n\t.end_amdgpu_metadata"
     );
 }

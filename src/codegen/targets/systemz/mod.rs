@@ -31,7 +31,8 @@ pub const TARGET: BuiltIn = BuiltIn {
 const INTEGER_ARGUMENTS: [&str; 5] = ["%r2", "%r3", "%r4", "%r5", "%r6"];
 const FLOAT_ARGUMENTS: [&str; 4] = ["%f0", "%f2", "%f4", "%f6"];
 const WORD: u64 = 8;
-/// A caller leaves this much below its stack arguments. The callee keeps `%rN` at `8 * N`, and the float arguments after.
+/// A caller leaves this much below its stack arguments. The callee keeps `%rN` at `8 * N`, and the float arguments
+/// after.
 const SAVE_AREA: u64 = 160;
 const LINK: usize = 14;
 const STACK_POINTER: usize = 15;
