@@ -102,6 +102,10 @@ impl Lowering<'_> {
         let (part, count) = self.split(value.ty);
         if slots[0].ty.is_vector() && !value.ty.is_vector() {
             return self.reshape(value, slots[0].ty).parts;
+        } else if self.is_wide(value.ty) {
+            let is_marked = matches!(passing, Passing::SignExt | Passing::ZeroExt);
+            let bits = if is_marked { value.ty.bits().next_power_of_two() } else { value.ty.bits() };
+            return self.resize(value, bits, extension).parts[..slots.len()].into();
         } else if count == slots.len() && slots.iter().all(|slot| slot.ty.lane_count() == part.lane_count()) {
             return value
                 .parts
@@ -135,6 +139,8 @@ impl Lowering<'_> {
         let values: SmallVec<[Val; 2]> = nodes.iter().map(|&node| Val::whole(self.flow[node].ty, node)).collect();
         if first.is_vector() && !ty.is_vector() {
             return self.reshape(&values[0], ty);
+        } else if self.is_wide(ty) {
+            return Val { ty, parts: nodes.iter().copied().cycle().take(count).collect() };
         } else if count == nodes.len() && values.iter().all(|value| value.ty.lane_count() == part.lane_count()) {
             return Val {
                 ty,

@@ -7,7 +7,7 @@ use regalloc2::RegClass;
 
 use super::abi::{
     Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
-    bytes_of,
+    bytes_of, is_integer,
 };
 use super::x86::Mode;
 use super::{BuiltIn, target_file};
@@ -37,6 +37,12 @@ const MODE: Mode = Mode { word: WORD, suffix: 'l', prefix: 'e' };
 
 struct I686;
 
+/// The types that an argument travels as. A wide integer takes only the words that it reaches into.
+fn carriers(argument: &Argument, extended_bits: u32) -> impl Iterator<Item = Type> {
+    let count = if is_integer(argument.ty) { bytes_of(argument.ty).div_ceil(WORD) as usize } else { usize::MAX };
+    argument.parts.iter().take(count).map(move |&part| argument.extended(part, extended_bits))
+}
+
 fn address(out: &Assembly, spill: Spill) -> String {
     format!("{}({})", spill.offset, out.name(spill.base))
 }
@@ -56,7 +62,7 @@ impl Machine for I686 {
                 reserve(0, 16);
             }
             let slot = |ty: Type| Slot { place: Place::Stack(reserve(bytes_of(ty), WORD)), ty };
-            Passed::Parts(argument.parts.iter().map(|&part| argument.extended(part, 32)).map(slot).collect())
+            Passed::Parts(carriers(argument, 32).map(slot).collect())
         };
         let passed = arguments.iter().map(&mut pass).collect();
         let has_result_pointer = arguments.first().is_some_and(|first| first.passing == Passing::StructReturn);
@@ -71,9 +77,7 @@ impl Machine for I686 {
             let register = if ty.is_float() { floats.next() } else { integers.next() };
             Some(Slot { place: Place::Register(register?), ty })
         };
-        let mut pass = |result: &Argument| {
-            Some(Passed::Parts(result.parts.iter().map(|&part| slot(result.extended(part, 8))).collect::<Option<_>>()?))
-        };
+        let mut pass = |result| Some(Passed::Parts(carriers(result, 8).map(&mut slot).collect::<Option<_>>()?));
         results.iter().map(&mut pass).collect()
     }
 
