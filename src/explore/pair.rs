@@ -122,7 +122,7 @@ fn whole_region(optimizer: &Optimizer, module: &Module, source: &Function) -> Op
     let mut pass = Pass::new(&engine, module, &mut function, Dominators::new(source), Stats::default());
     pass.operation(root)?;
     source.all_instructions().for_each(|value| pass.note_condition(value));
-    let gathered = pass.gather(Request { root, place: root, taken_when: None, sees_through_choices: true });
+    let gathered = pass.gather(Request { sees_through_choices: true, ..Request::at(root) });
     Some((gathered.region, gathered.values.to_vec()))
 }
 

@@ -14,16 +14,19 @@ impl Pass<'_> {
         if self.operation(root).is_none() || self.is_hurried && !self.triage(root) {
             return false;
         }
-        let user = if self.is_hurried { None } else { self.more_rewarding_user(root) };
-        if user.is_some_and(|user| self.rewrite(user)) {
+        if self.is_hurried {
+            let shallow = Request { is_shallow: true, ..Request::at(root) };
+            return self.stands_on_extension(root) && self.rewrite(shallow) || self.rewrite(Request::at(root));
+        }
+        if self.more_rewarding_user(root).is_some_and(|user| self.rewrite(Request::at(user))) {
             self.revisit(root);
             return true;
         }
-        self.rewrite(root)
+        self.rewrite(Request::at(root))
     }
 
-    fn rewrite(&mut self, root: Value) -> bool {
-        self.better(Request::at(root)).map(|better| self.replace(root, better)).is_some()
+    fn rewrite(&mut self, request: Request) -> bool {
+        self.better(request).map(|better| self.replace(request.root, better)).is_some()
     }
 
     /// Improves each arm of a `select` by what the condition says when that arm is taken.
@@ -33,13 +36,10 @@ impl Pass<'_> {
             return false;
         }
         let (condition, arms) = (data.operands[0], [data.operands[1], data.operands[2]]);
-        let constrained = self.values_under(condition);
         for (index, root) in arms.into_iter().enumerate() {
-            if self.values_under(root).iter().any(|value| constrained.contains(value)) {
+            if self.have_common_source(root, condition) {
                 let taken_when = Some((condition, index == 0));
-                if let Some(better) =
-                    self.better(Request { root, place: select, taken_when, sees_through_choices: false })
-                {
+                if let Some(better) = self.better(Request { place: select, taken_when, ..Request::at(root) }) {
                     self.set_operand(select, index + 1, better);
                     return true;
                 }

@@ -60,6 +60,12 @@ impl Pass<'_> {
         found
     }
 
+    /// Whether some value is one of both, or a few operations under them.
+    pub fn have_common_source(&self, a: Value, b: Value) -> bool {
+        let under = self.values_under(a);
+        self.values_under(b).iter().any(|value| under.contains(value))
+    }
+
     /// The values that are known at `place` to equal a number, and that say something about `value`. Latest first.
     pub fn conditions_on(&self, value: Value, place: Value) -> impl Iterator<Item = (Value, u128)> {
         let instructions = self.conditions.0.get(&value).map_or(&[][..], |list| list).iter().rev().take(LOOK_BACK);

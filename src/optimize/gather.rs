@@ -30,12 +30,14 @@ pub struct Request {
     pub taken_when: Option<(Value, bool)>,
     /// Takes instructions with more fast-math flags than the root as strict ones, which they then become.
     pub sees_through_choices: bool,
+    /// Takes only the root and its operands, and no facts, so that the region has likely been seen before.
+    pub is_shallow: bool,
 }
 
 impl Request {
     /// For replacing an instruction where it stands.
     pub fn at(root: Value) -> Request {
-        Request { root, place: root, taken_when: None, sees_through_choices: false }
+        Request { root, place: root, taken_when: None, sees_through_choices: false, is_shallow: false }
     }
 }
 
@@ -86,10 +88,15 @@ impl Pass<'_> {
             items: Vec::with_capacity(16),
             ..Region::default()
         };
+        let size = match (request.is_shallow, self.is_hurried) {
+            (true, _) => 2,
+            (false, true) => HURRIED_SIZE,
+            (false, false) => self.engine.effort().region_size(),
+        };
         let mut gatherer = Gatherer {
             shows_nan_bits: self.function[request.root].ty.is_float() && !root_op.is_some_and(Op::picks_nan),
             licence: root_flags & Flags::CHOICES,
-            size: if self.is_hurried { HURRIED_SIZE } else { self.engine.effort().region_size() },
+            size,
             pass: self,
             request,
             owned: SmallVec::new(),
@@ -181,6 +188,7 @@ impl Gatherer<'_, '_> {
         let rank = self.owned.iter().position(|&(owned, _)| owned == value);
         let weight = rank.map_or(0, |rank| self.owned[rank].1);
         let inner_depth = match rank {
+            Some(rank @ 1..) if self.request.is_shallow => (rank < self.size).then_some(0),
             Some(rank) => (rank < self.size).then_some(if self.pass.is_hurried { 1 } else { SHARED_DEPTH }),
             None => depth.checked_sub(1).filter(|_| self.gathered.values.len() < MAX_ITEMS),
         };
@@ -225,7 +233,8 @@ impl Gatherer<'_, '_> {
 
     fn leaf(&mut self, value: Value, is_broadcast: bool) -> Leaf {
         let known = self.pass.known(value);
-        let facts = (known.facts != Facts::unknown(known.facts.ty)).then(|| Box::new(known.facts));
+        let tells = !self.request.is_shallow && known.facts != Facts::unknown(known.facts.ty);
+        let facts = tells.then(|| Box::new(known.facts));
         Leaf { facts, definedness: known.definedness, is_broadcast }
     }
 

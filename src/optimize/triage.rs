@@ -51,15 +51,55 @@ impl Pass<'_> {
     /// Nearly every fold needs a special constant, a repeated value, or two operators that meet.
     fn has_promising_shape(&self, root: Value, op: Op, operands: &[Value]) -> bool {
         let ty = self.function[root].ty;
-        let is_rare = matches!(op, Op::Select | Op::FCmp) || ty.is_vector() || ty.is_float();
         let mut variables = operands.iter().copied().filter(|&operand| !self.is_constant(operand));
         match (variables.next(), variables.next()) {
-            (Some(only), None) if !is_rare => {
-                self.has_special_constant(op, operands) || self.meets_operand(root, op, only)
-            }
-            (Some(a), Some(b)) if !is_rare => self.is_negation(a) || self.is_negation(b) || self.are_related(op, a, b),
+            _ if op == Op::FCmp || ty.is_vector() || ty.is_float() => true,
+            _ if op == Op::Select => !self.is_plain_select(operands[0], operands[1], operands[2]),
+            (Some(only), None) => self.has_special_constant(op, operands) || self.meets_operand(root, op, only),
+            (Some(a), Some(b)) => self.is_negation(a) || self.is_negation(b) || self.are_related(op, a, b),
             _ => true,
         }
+    }
+
+    /// C's promotions make most of these, and what is under the extension seldom matters.
+    pub fn stands_on_extension(&self, root: Value) -> bool {
+        let mut variables = self.function[root].operands.iter().filter(|&&operand| !self.is_constant(operand));
+        let (Some(&only), None) = (variables.next(), variables.next()) else { return false };
+        matches!(self.function[only].op(), Some(Op::ZExt | Op::SExt))
+    }
+
+    /// Whether a `select` chooses between values that have nothing to do with its condition or with each other.
+    fn is_plain_select(&self, condition: Value, yes: Value, no: Value) -> bool {
+        let ty = self.function[yes].ty;
+        let is_compare = self.is_compare(condition);
+        match [yes, no].map(|arm| self.function[arm].splat()) {
+            [None, Some(0)] if ty.is_bool() => !self.tests_combine(condition, yes),
+            [Some(1), None] if ty.is_bool() => !self.tests_combine(condition, no),
+            _ if ty.is_bool() || !is_compare => false,
+            [Some(a), Some(b)] => {
+                let is_bit_test = self.function[self.function[condition].operands[0]].op().is_some();
+                let is_sign_test = matches!(self.function[condition].op(), Some(Op::Slt | Op::Sgt));
+                let is_flag = (a == 0 || b == 0) && (a | b == 1 || a | b == mask(ty.bits()));
+                a != b && !is_flag && !is_bit_test && !is_sign_test
+            }
+            _ => {
+                let [left, right] = [yes, no].map(|arm| self.function[arm].op());
+                let are_alike = left.is_some() && left == right || [left, right].contains(&Some(Op::Select));
+                let pairs = [(yes, no), (yes, condition), (no, condition)];
+                !are_alike && !pairs.into_iter().any(|(a, b)| self.have_common_source(a, b))
+            }
+        }
+    }
+
+    fn is_compare(&self, value: Value) -> bool {
+        self.function[value].op().is_some_and(|op| op.syntax() == Syntax::Predicate)
+    }
+
+    /// Whether logic on two bools may fold: they test one value, or test two in one way.
+    fn tests_combine(&self, a: Value, b: Value) -> bool {
+        let (left, right) = (&self.function[a], &self.function[b]);
+        let are_alike = || left.def == right.def && left.operands[1] == right.operands[1];
+        !self.is_compare(a) || !self.is_compare(b) || are_alike() || self.have_common_source(a, b)
     }
 
     fn is_constant(&self, value: Value) -> bool {
@@ -74,6 +114,10 @@ impl Pass<'_> {
     fn meets_operand(&self, root: Value, op: Op, operand: Value) -> bool {
         let data = &self.function[operand];
         let is_unary = || data.operands.len() == 1 || data.operands.iter().any(|&below| self.is_constant(below));
+        let is_sum = |&below: &Value| matches!(self.function[below].op(), Some(Op::Add | Op::Sub | Op::Xor));
+        if let (Op::Add, Some(Op::Add | Op::Sub)) = (op, data.op()) {
+            return is_unary() || data.operands.iter().any(is_sum);
+        }
         data.op().is_some_and(|inner| meet(op, inner, is_unary())) && !self.is_plain_pair(root, op, operand)
     }
 
@@ -90,7 +134,11 @@ impl Pass<'_> {
                 && op.syntax() == Syntax::Predicate
                 && left.operands.iter().any(|&below| self.is_constant(below));
             let share_a_value = left.operands.iter().any(|&below| !self.is_constant(below) && uses(b, below));
-            left.ty.is_bool() || are_resized || x.shifts() && y.shifts() || are_offset || share_a_value
+            left.ty.is_bool() && self.tests_combine(a, b)
+                || are_resized
+                || x.shifts() && y.shifts()
+                || are_offset
+                || share_a_value
         };
         a == b || uses(a, b) || uses(b, a) || left.op().zip(right.op()).is_some_and(|(x, y)| are_alike(x, y))
     }
@@ -151,7 +199,7 @@ fn meet(outer: Op, inner: Op, inner_is_unary: bool) -> bool {
         (Op::Add, Op::ZExt | Op::SExt | Op::Shl | Op::LShr | Op::AShr | Op::Mul | Op::Trunc) => false,
         (Op::Shl | Op::Mul, Op::ZExt | Op::SExt) => false,
         (Op::Trunc, _) | (_, Op::Select) => true,
-        (Op::Add, Op::Add | Op::Sub) | (Op::And | Op::Xor, Op::Or | Op::Xor | Op::And) => true,
+        (Op::And | Op::Xor, Op::Or | Op::Xor | Op::And) => true,
         _ => {
             inner_is_unary
                 || inner.signature() == Signature::Test
@@ -167,6 +215,7 @@ fn facts_simplify(op: Op, args: &[Facts]) -> bool {
         Op::SExt | Op::AShr | Op::SDiv | Op::SRem | Op::SIToFP | Op::Abs => a.is_non_negative(),
         Op::And | Op::Or => a.possible() & !b.ones == 0 || b.possible() & !a.ones == 0,
         Op::Add | Op::Xor => a.possible() & b.possible() == 0,
+        Op::Select => a.value().is_some(),
         Op::UDiv | Op::URem => b.single_bit || a.umax < b.umin,
         Op::UMin | Op::UMax | Op::SMin | Op::SMax => true,
         _ => false,

@@ -16,6 +16,9 @@ use crate::saturate::{Budget, Focus, Goal, Observer, Saturator, Sketch, Stop};
 /// Smaller savings are rounding errors.
 const LEAST_SAVING: f64 = 1.0 / 256.0;
 
+/// A `freeze` hides its operand from later passes, so it loses every tie.
+const FREEZE: f64 = INSTRUCTION * 1.05;
+
 /// One round is enough to take a step, and whatever a step makes is visited in its turn.
 const HURRIED_BUDGET: Budget = Budget { rounds: 1, nodes: 40, slack: 0 };
 const HURRIED_STEPS: usize = 100;
@@ -148,9 +151,13 @@ impl Improver {
             bound
         };
         if let Some(extractor) = Extractor::new(&choices.problem) {
-            let bound = consider(&extractor.local_optimum());
-            outcome.is_search_complete =
-                extractor.search(bound, if region.is_hurried { HURRIED_STEPS } else { self.steps }, consider);
+            let first = extractor.local_optimum();
+            let bound = consider(&first);
+            // In so small a graph, the search is only of use when the first term was turned down.
+            if !region.is_hurried || first.cost < bound {
+                outcome.is_search_complete =
+                    extractor.search(bound, if region.is_hurried { HURRIED_STEPS } else { self.steps }, consider);
+            }
         }
         if outcome.plan.is_none() {
             outcome.inferred_flags = planner.inferred_flags();
@@ -193,7 +200,7 @@ impl Planner<'_> {
         let check = self
             .check
             .get_or_insert_with(|| PoisonCheck::new(self.region, self.view, self.classes, self.is_assumed_defined));
-        let cost = solution.cost + check.repair(&mut plan, &step_classes)? as f64 * INSTRUCTION;
+        let cost = solution.cost + check.repair(&mut plan, &step_classes)? as f64 * FREEZE;
         zero_signs::keep_those_read(self.region, &mut plan);
         // Other users may need a flag, so one is given up only to save an instruction.
         let loses_shared_flags = plan.dropped_flags.iter().any(|&(item, _)| self.region.items[item].weight == 0);

@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 
 use super::model::{Model, Role, Run};
 use crate::hash::{Map, Set};
-use crate::ir::{Op, Type, mask, sign_bit};
-use crate::semantics::{Column, Domain, SAMPLE_COUNT, Samples, integer_value};
+use crate::ir::{Args, Op, Type, mask, sign_bit};
+use crate::semantics::{Column, Concrete, Domain, SAMPLE_COUNT, Samples, Word, integer_value};
 
 /// The most terms of one operator that may be operands.
-const MAX_TERMS: usize = 1500;
+const MAX_TERMS: usize = 700;
 const MAX_CANDIDATES: usize = 48;
 const MAX_CONSTANTS: usize = 8;
 /// The last operators that are tried with operands that both cover the root, or are both covered by it.
@@ -229,7 +229,7 @@ impl Candidates {
         {
             let ty = self.terms[a].ty;
             let operators: &[Op] = if ty == self.ty { &UNARY[..if a < given { 4 } else { 1 }] } else { &UNARY[4..] };
-            operators.iter().for_each(|&op| self.try_root(op, &[a]));
+            operators.iter().for_each(|&op| self.try_cheaply(op, &[a]));
             if self.ty.is_bool() {
                 self.try_compares(a, given);
                 continue;
@@ -238,9 +238,7 @@ impl Candidates {
                 for args in [[a, b], [b, a]] {
                     let shifts = if is_amount[args[1]] { &SHIFTS[..] } else { &[] };
                     for &op in shifts.iter().chain(&saturating) {
-                        if self.survives_first_samples(op, args) {
-                            self.try_root(op, &args);
-                        }
+                        self.try_cheaply(op, &args);
                     }
                 }
             }
@@ -266,16 +264,17 @@ impl Candidates {
         operators.into_iter().filter(|&(_, is_seen)| is_seen && self.chooses).map(|(op, _)| op).collect()
     }
 
-    /// A quick test that nearly every wrong candidate fails.
-    fn survives_first_samples(&self, op: Op, args: [usize; 2]) -> bool {
-        self.samples().all(|index| {
-            let words = args.map(|arg| crate::semantics::Word {
-                bits: self.terms[arg].column.values[index].into(),
-                width: self.terms[arg].ty.bits(),
-            });
-            integer_value(&mut crate::semantics::Concrete, op, self.ty.bits(), &words)
-                .is_some_and(|word| word.bits == u128::from(self.target.values[index]))
-        })
+    /// Goes sample by sample, since nearly every candidate fails on the first.
+    fn try_cheaply(&mut self, op: Op, args: &[usize]) {
+        let agrees = |index: usize| {
+            let word = |&arg: &usize| Word::new(self.terms[arg].column.values[index].into(), self.terms[arg].ty.bits());
+            let result = integer_value(&mut Concrete, op, self.ty.bits(), &args.iter().map(word).collect::<Args<_>>());
+            result.is_some_and(|word| word.bits == u128::from(self.target.values[index]))
+        };
+        let types: Args<Type> = args.iter().map(|&arg| self.terms[arg].ty).collect();
+        if op.accepts(&types, self.ty) && self.samples().all(agrees) {
+            self.try_root(op, args);
+        }
     }
 
     fn try_selects(&mut self, count: usize, alike: &[usize]) {
@@ -358,12 +357,8 @@ impl Candidates {
                     .copied()
                     .take_while(|&b| self.terms[b].new_operations == 0 || self.limit > 3)
                     .take(24);
-                for b in partners
-                    .chain([constant])
-                    .filter(|&b| self.survives_first_samples(op, [a, b]))
-                    .collect::<SmallVec<[_; 4]>>()
-                {
-                    self.try_root(op, &[a, b]);
+                for b in partners.chain([constant]).collect::<SmallVec<[_; 25]>>() {
+                    self.try_cheaply(op, &[a, b]);
                 }
             }
         }
@@ -377,9 +372,7 @@ impl Candidates {
             .collect::<SmallVec<[_; 16]>>()
         {
             for (op, args) in COMPARES.into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]).skip(1) {
-                if self.survives_first_samples(op, args) {
-                    self.try_root(op, &args);
-                }
+                self.try_cheaply(op, &args);
             }
         }
         for (bias, below, above) in [(0, Op::Ult, Op::Ugt), (sign_bit(ty.bits()) as u64, Op::Slt, Op::Sgt)]
