@@ -9,7 +9,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// IR or a rule file is malformed, or past a stated limit.
+    /// IR, a rule file or a target description is malformed, or past a stated limit.
     #[error("{0}")]
     Input(Box<Diagnostic>),
     /// A name matches no rule and no family of rules.
@@ -19,12 +19,11 @@ pub enum Error {
     #[error("no function named `@{0}` is defined")]
     UnknownFunction(String),
     /// A name is no order of the worklist model.
-    #[error(
-        "no order is named `{0}`: there are pushed, deferred, operands-first, users-first, unsorted, random and random:SEED"
-    )]
+    #[error("no order is named `{0}`: try pushed, deferred, operands-first, users-first, unsorted or random[:SEED]")]
     UnknownOrder(String),
     /// The compiler to compare with cannot be run, fails, or writes something that cannot be read.
     #[error("cannot use `{command}`: {cause}")]
+    #[non_exhaustive]
     Reference {
         /// The command.
         command: String,
@@ -33,6 +32,7 @@ pub enum Error {
     },
     /// No built-in target answers to a triple.
     #[error("cannot compile for `{name}`: the targets are {known}, each for Linux")]
+    #[non_exhaustive]
     UnknownTarget {
         /// The triple.
         name: String,
@@ -41,6 +41,7 @@ pub enum Error {
     },
     /// A target's description lists no such processor.
     #[error("{target} has no processor named `{name}`; name its features instead")]
+    #[non_exhaustive]
     UnknownProcessor {
         /// The processor.
         name: String,
@@ -49,6 +50,7 @@ pub enum Error {
     },
     /// A function or a variable uses something that the back end or the target lacks.
     #[error("cannot compile `{symbol}`: {construct}")]
+    #[non_exhaustive]
     Unsupported {
         /// Its name as written, without the `@`.
         symbol: String,
@@ -57,6 +59,7 @@ pub enum Error {
     },
     /// A listing could not be run to its end.
     #[error("cannot interpret `{function}`: {cause}")]
+    #[non_exhaustive]
     Interpretation {
         /// Its name as written, without the `@`.
         function: String,
@@ -65,6 +68,7 @@ pub enum Error {
     },
     /// The SMT solver is missing, crashed, or does not speak SMT-LIB.
     #[error("cannot use the solver `{program}`: {cause}")]
+    #[non_exhaustive]
     Solver {
         /// The command that was run.
         program: String,

@@ -1,4 +1,38 @@
-//! LLVM's InstCombine and DAGCombiner, done by equality saturation.
+//! LLVM's InstCombine and DAGCombiner, done by equality saturation. LLVM IR text goes in; better IR, or assembly,
+//! comes out.
+//!
+//! ```
+//! use eggcombine::{Compiler, Module, Optimizer};
+//!
+//! let mut module = Module::parse(
+//!     "define i32 @f(i32 %x, i32 %y) {
+//!        %both = and i32 %x, %y
+//!        %either = or i32 %x, %y
+//!        %r = add i32 %both, %either
+//!        ret i32 %r
+//!      }",
+//! )?;
+//! Optimizer::new().optimize(&mut module);
+//! assert!(module.to_string().contains("%r = add i32 %x, %y"));
+//!
+//! let code = Compiler::for_target("aarch64-linux-gnu")?.compile(&module)?;
+//! assert!(code.assembly().contains("add w0, w0, w1"));
+//! # Ok::<(), eggcombine::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read and print IR | [`Module`] |
+//! | Choose, add or list rules | [`Rules`] |
+//! | Optimise | [`Optimizer`] |
+//! | Get assembly, or instructions with their cost and optimality | [`Compiler`], [`CostModel`] |
+//! | Prove rules, and check results | [`Verifier`] |
+//! | Run the worklist model; compare, explain, mine and vet | [`Worklist`], [`Explorer`] |
+//! | Run the rules in egg's own `Runner` | [`egraph`] |
+//!
+//! Work runs on the current [rayon](https://docs.rs/rayon) pool, and no result depends on the number of threads.
+
+#![warn(missing_docs, missing_debug_implementations, unnameable_types, clippy::missing_errors_doc)]
 
 mod codegen;
 pub mod egraph;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Block, Constant, Lane, Op, SymbolId, Type};
+use super::{Block, Constant, FunctionAttributes, Lane, Op, SymbolId, Type};
 
 /// The definition of a value. Operands are listed beside it, in the order given here.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -180,6 +180,8 @@ pub struct Call {
 pub struct Attributes {
     pub noundef: bool,
     pub nonnull: bool,
+    /// It points to some bytes that may be read.
+    pub dereferenceable: bool,
     /// The half-open, wrapping range outside which it is poison.
     pub range: Option<Box<(u128, u128)>>,
     /// The float classes in which it is poison.
@@ -196,10 +198,18 @@ impl Attributes {
         (self != Attributes::default()).then(|| Box::new(self))
     }
 
+    /// With what follows for a value of type `ty` in a function with these attributes.
+    pub fn implying(mut self, ty: Type, function: &FunctionAttributes) -> Attributes {
+        self.noundef |= self.dereferenceable;
+        self.nonnull |= self.dereferenceable && function.is_null_invalid(ty);
+        self
+    }
+
     /// Adds what `other` says about the same value.
     pub fn merge(&mut self, other: &Attributes) {
         self.noundef |= other.noundef;
         self.nonnull |= other.nonnull;
+        self.dereferenceable |= other.dereferenceable;
         self.never_classes |= other.never_classes;
         self.restricted |=
             other.restricted || self.range.is_some() && other.range.is_some() && self.range != other.range;

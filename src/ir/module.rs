@@ -143,6 +143,11 @@ impl Default for FunctionAttributes {
 }
 
 impl FunctionAttributes {
+    /// Whether no object can be at the null of this type of pointer.
+    pub fn is_null_invalid(&self, pointer: Type) -> bool {
+        !self.null_is_valid && pointer.address_space() == 0
+    }
+
     pub fn merge(&mut self, other: &FunctionAttributes) {
         self.memory &= other.memory;
         self.will_return |= other.will_return;

@@ -35,6 +35,7 @@ impl<'a> Parser<'a> {
         match word {
             "noundef" => attributes.noundef = true,
             "nonnull" => attributes.nonnull = true,
+            "dereferenceable" => attributes.dereferenceable |= self.bracketed_number()? > 0,
             "signext" => attributes.passing = Passing::SignExt,
             "zeroext" => attributes.passing = Passing::ZeroExt,
             "sret" => attributes.passing = Passing::StructReturn,

@@ -98,7 +98,7 @@ impl<'a> Body<'a> {
         let context = self.context;
         for (index, parameter) in (0..).zip(&context.parameters[self.function.symbol.0 as usize]) {
             let mut data = ValueData::new(parameter.ty, Def::Parameter(index), Flags::NONE, &[]);
-            data.attributes = parameter.attributes.clone().boxed();
+            data.attributes = parameter.attributes.clone().implying(parameter.ty, &self.function.attributes).boxed();
             let value = self.define_value(parameter.name, data)?;
             self.function.parameters.push(value);
         }

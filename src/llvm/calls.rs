@@ -231,7 +231,7 @@ impl Body<'_> {
         }
         site.call.effects = self.effects(&site);
         let mut data = ValueData::new(site.ty, Def::Call(Box::new(site.call)), site.flags, &[]);
-        data.attributes = site.result.boxed();
+        data.attributes = site.result.implying(site.ty, &self.function.attributes).boxed();
         data
     }
 

@@ -95,9 +95,8 @@ impl Pass<'_> {
         Known { facts: if facts.is_empty() { Facts::unknown(data.ty) } else { facts }, definedness }
     }
 
-    /// Whether no object can be at the null of this pointer's type.
-    pub fn is_null_invalid(&self, pointer: Value) -> bool {
-        !self.function.attributes.null_is_valid && self.function[pointer].ty.address_space() == 0
+    fn is_null_invalid(&self, pointer: Value) -> bool {
+        self.function.attributes.is_null_invalid(self.function[pointer].ty)
     }
 
     fn derived(&mut self, value: Value, depth: usize) -> Option<Known> {

@@ -34,8 +34,8 @@ const LEAST_PARALLEL_VALUES: usize = 1000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effort {
-    /// For whole programs. In a function of more than 24 instructions, 4 blocks or 2 loads, only the values that
-    /// cheap tests pick get a graph, and a smaller one.
+    /// For whole programs. In a function of more than 24 instructions, 4 blocks, or 2 loads, addresses, stack slots and
+    /// call results, only the values that cheap tests pick get a graph, and a smaller one.
     #[default]
     Fast,
     /// Larger regions and graphs, for studying a few functions.
@@ -105,20 +105,25 @@ impl Optimizer {
     }
 
     /// Uses these rules in place of the built-in ones.
+    #[must_use]
     pub fn rules(self, rules: Rules) -> Optimizer {
         Optimizer { rules, ..self }
     }
 
+    /// How much work each value gets.
+    #[must_use]
     pub fn effort(self, effort: Effort) -> Optimizer {
         Optimizer { effort, ..self }
     }
 
     /// Takes every value without `noundef` to be possibly undef, and not only those that visibly are.
+    #[must_use]
     pub fn strict_undef(self, strict_undef: bool) -> Optimizer {
         Optimizer { strict_undef, ..self }
     }
 
     /// Fills in [`Stats::rules`], which takes a little time.
+    #[must_use]
     pub fn count_rules(self, counts_rules: bool) -> Optimizer {
         Optimizer { counts_rules, ..self }
     }

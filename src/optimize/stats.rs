@@ -13,8 +13,11 @@ use crate::saturate::{Observer, Stop};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
+    /// How many functions the module defines.
     pub functions: usize,
+    /// Their instructions at the start, without debug records.
     pub instructions_before: usize,
+    /// Their instructions at the end.
     pub instructions_after: usize,
     /// How many regions were looked at.
     pub regions: usize,
@@ -34,6 +37,7 @@ pub struct Stats {
 pub struct RuleStats {
     /// The matches that showed something new.
     pub matches: usize,
+    /// The e-nodes that its matches added.
     pub nodes_added: usize,
     /// The matches whose result was chosen for an improved region.
     pub wins: usize,

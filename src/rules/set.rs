@@ -52,6 +52,9 @@ impl Rules {
     }
 
     /// Takes away all but the rules and families with these names.
+    ///
+    /// # Errors
+    /// [`Error::UnknownRule`] if a name matches nothing. The set is unchanged then.
     pub fn keep_only(&mut self, names: &[impl AsRef<str>]) -> Result<(), Error> {
         let names = || names.iter().map(AsRef::as_ref);
         names().try_for_each(|name| self.require(name))?;
@@ -60,7 +63,10 @@ impl Rules {
         Ok(())
     }
 
-    /// Takes away the rule, procedure or family with this name. `int/abs`, `abs`, `int` and `procedures` are families.
+    /// Takes away the rule, procedure or family with this name, such as `int/abs`, `abs`, `int` or `procedures`.
+    ///
+    /// # Errors
+    /// [`Error::UnknownRule`] if the name matches nothing.
     pub fn disable(&mut self, name: &str) -> Result<(), Error> {
         self.require(name)?;
         self.list.retain(|rule| !rule.answers_to(name));

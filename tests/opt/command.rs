@@ -65,7 +65,7 @@ fn stats_name_stop_reasons_and_rules() {
 }
 
 #[test]
-fn threads_do_not_show_in_the_output() {
+fn threads_and_streaming_do_not_show_in_the_output() {
     let body = EXAMPLE.split("declare").next().unwrap();
     let copy = |index: usize| {
         body.replace("31", &(31 - index % 3).to_string())
@@ -73,5 +73,7 @@ fn threads_do_not_show_in_the_output() {
             .replace("@sum_of_three", &format!("@s{index}"))
     };
     let module: String = (0..400).map(copy).collect();
-    assert_eq!(output_of(&module, "--jobs 1"), output_of(&module, "--jobs 5 --shuffle-rules 9"));
+    let whole = crate::optimized(&eggcombine::Optimizer::new(), &module);
+    assert_eq!(output_of(&module, "--jobs 1"), whole);
+    assert_eq!(output_of(&module, "--jobs 5 --shuffle-rules 9"), whole);
 }

@@ -155,8 +155,12 @@ impl Pass<'_> {
         }
         let pointer = |side: Value| self.uncast(side, Conversion::PtrToInt).filter(|_| op == Op::Sub);
         let (ty, (left, right)) = (self.function[value].ty, self.over_one_base(pointer(a)?, pointer(b)?)?);
-        let is_cheap = self.function[a].uses() == 1 || self.offset_cost(&left, ty) + self.offset_cost(&right, ty) == 0;
-        if !is_cheap || self.offset_cost(&left, ty) + self.offset_cost(&right, ty) > 1 {
+        let dying = |cast: Value| {
+            let address = &self.function[self.function[cast].operands[0]];
+            let is_address_dying = address.uses() == 1 && matches!(address.def, Def::Address(_));
+            if self.function[cast].uses() == 1 { 1 + usize::from(is_address_dying) } else { 0 }
+        };
+        if self.offset_cost(&left, ty) + self.offset_cost(&right, ty) > dying(a) + dying(b) {
             return None;
         }
         let offsets = [self.emit_offset(value, &left, ty), self.emit_offset(value, &right, ty)];

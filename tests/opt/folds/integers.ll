@@ -116,3 +116,24 @@ define i8 @overflow_that_cannot_happen(i4 %x) {
   %r = select i1 %carry, i8 0, i8 %sum
   ret i8 %r
 }
+
+; Alone, the `sub` would become an `add`, and lose the flag that rules out saturation.
+define i8 @a_user_is_asked_before_its_operand_loses_a_flag(i8 %x) {
+  %less = sub nuw i8 %x, 40
+  %r = call i8 @llvm.uadd.sat.i8(i8 %less, i8 25)
+  ret i8 %r
+}
+
+define i16 @a_negation_leaves_a_select(i1 %c, i16 %x, i16 %y) {
+  %minus = sub i16 0, %x
+  %step = select i1 %c, i16 %minus, i16 3
+  %r = add i16 %step, %y
+  ret i16 %r
+}
+
+define i8 @a_clamp_is_seen_through_a_truncation(i32 %x) {
+  %fits = icmp ult i32 %x, 200
+  %low = trunc i32 %x to i8
+  %r = select i1 %fits, i8 %low, i8 200
+  ret i8 %r
+}

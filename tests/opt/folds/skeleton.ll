@@ -133,3 +133,22 @@ define i32 @optnone_is_left_alone(i32 %x) noinline optnone {
   %r = add i32 %x, 0
   ret i32 %r
 }
+
+define i1 @a_dereferenceable_pointer_is_not_null(ptr dereferenceable(4) %p) {
+  %r = icmp eq ptr %p, null
+  ret i1 %r
+}
+
+define i1 @unless_null_is_an_address(ptr dereferenceable(4) %p) null_pointer_is_valid {
+  %r = icmp eq ptr %p, null
+  ret i1 %r
+}
+
+define i64 @the_distance_of_two_elements(ptr %p, i64 %i, i64 %j) {
+  %first = getelementptr inbounds i32, ptr %p, i64 %i
+  %last = getelementptr inbounds i32, ptr %p, i64 %j
+  %from = ptrtoint ptr %first to i64
+  %to = ptrtoint ptr %last to i64
+  %r = sub i64 %to, %from
+  ret i64 %r
+}
