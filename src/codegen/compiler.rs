@@ -1,5 +1,6 @@
 //! The back end's public face.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::code::Code;
@@ -33,6 +34,12 @@ pub struct Compiler {
     pub(super) processor: Option<String>,
     pub(super) features: String,
     pub(super) keeps_going: bool,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Compiler").field("target", &self.description.name).finish_non_exhaustive()
+    }
 }
 
 impl Compiler {

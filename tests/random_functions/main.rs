@@ -94,12 +94,12 @@ fn from_environment(name: &str, default: usize) -> usize {
 }
 
 /// Runs `percent` of all the functions, starting `offset` percent in. Each is named after its seed.
-fn refines(optimizer: Optimizer, undef_inputs: bool, offset: usize, percent: usize) {
+fn refines(optimizer: Optimizer, undef_inputs: bool, (offset, percent): (usize, usize), prologue: &str) {
     let total = from_environment("EGGCOMBINE_FUNCTIONS", 10_000);
     let first = from_environment("EGGCOMBINE_SEED", 0) + total * offset / 100;
     let setting = Setting { optimizer, verifier: Verifier::new().undef_inputs(undef_inputs).trials(TRIALS) };
     let seeds = (first..first + total * percent / 100).into_par_iter();
-    setting.assert_all_refine(seeds.map(|seed| generate::function(&format!("f{seed}"), seed as u64)));
+    setting.assert_all_refine(seeds.map(|seed| generate::function(&format!("f{seed}"), prologue, seed as u64)));
 }
 
 #[test]
@@ -110,15 +110,22 @@ fn no_nest_of_two_logical_operations_lets_poison_through() {
 
 #[test]
 fn results_refine_their_inputs() {
-    refines(Optimizer::new(), false, 0, 90);
+    refines(Optimizer::new(), false, (0, 60), "");
+}
+
+/// Five blocks make a function large, so that cheap tests stand in for most of its graphs.
+#[test]
+fn results_in_large_functions_refine_their_inputs() {
+    let jumps = "a:\n  br label %b\nb:\n  br label %c\nc:\n  br label %d\nd:\n  br label %entry\n";
+    refines(Optimizer::new(), false, (60, 30), jumps);
 }
 
 #[test]
 fn strict_undef_results_refine_undef_inputs() {
-    refines(Optimizer::new().strict_undef(true), true, 90, 8);
+    refines(Optimizer::new().strict_undef(true), true, (90, 8), "");
 }
 
 #[test]
 fn thorough_results_refine_their_inputs() {
-    refines(Optimizer::new().effort(Effort::Thorough), false, 98, 2);
+    refines(Optimizer::new().effort(Effort::Thorough), false, (98, 2), "");
 }

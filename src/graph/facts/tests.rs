@@ -1,7 +1,5 @@
 //! Every transfer function is checked against the operators' meanings, on every member of the sets that it is given.
 
-use smallvec::SmallVec;
-
 use fastrand::Rng;
 use smallvec::SmallVec;
 

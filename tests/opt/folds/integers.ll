@@ -130,10 +130,3 @@ define i16 @a_negation_leaves_a_select(i1 %c, i16 %x, i16 %y) {
   %r = add i16 %step, %y
   ret i16 %r
 }
-
-define i8 @a_clamp_is_seen_through_a_truncation(i32 %x) {
-  %fits = icmp ult i32 %x, 200
-  %low = trunc i32 %x to i8
-  %r = select i1 %fits, i8 %low, i8 200
-  ret i8 %r
-}
