@@ -14,7 +14,7 @@ struct SlowProducts;
 
 impl CostModel for SlowProducts {
     fn price(&self, name: &str, costs: &Costs) -> Option<f64> {
-        Some(if name.starts_with("imul") { 20.0 } else { costs.weight })
+        Some(if name.contains("mul") { 20.0 } else { costs.weight })
     }
 }
 

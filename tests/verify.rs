@@ -6,7 +6,7 @@ use std::process::Command;
 use eggcombine::{Module, Optimizer, RuleStatus, Rules, Solver, Verdict, Verifier};
 use tempfile::TempDir;
 
-/// Runs the command in a folder with these files and with no solver in reach, and gives its exit code and all that it wrote.
+/// Runs the command in a folder with these files and no solver in reach. Gives its exit code and all that it wrote.
 fn run(files: &[(&str, &str)], arguments: &str) -> (i32, String) {
     let folder = TempDir::new().unwrap();
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());

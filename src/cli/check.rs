@@ -7,8 +7,8 @@ use std::time::Duration;
 use clap::Args;
 use eggcombine::{Comparison, Verdict};
 
-use crate::proving::{FINDING, JSON_FORMAT, SolverOptions, UNDECIDED};
-use crate::{Failure, files};
+use crate::proving::SolverOptions;
+use crate::{Failure, files, report};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -46,19 +46,17 @@ impl Check {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let comparisons = self.compare()?;
         files::print(&if self.json {
-            format!("{:#}\n", serde_json::json!({ "format": JSON_FORMAT, "functions": comparisons }))
+            report::json(serde_json::json!({ "functions": comparisons }))
         } else {
             comparisons.iter().map(describe).collect()
         })?;
         let any = |test: fn(&Verdict) -> bool| comparisons.iter().any(|comparison| test(&comparison.verdict));
-        Ok(if any(|verdict| matches!(verdict, Verdict::Refuted(_))) {
-            ExitCode::from(FINDING)
-        } else if any(|verdict| *verdict != Verdict::Proved) {
+        let is_refuted = any(|verdict| matches!(verdict, Verdict::Refuted(_)));
+        let is_unproved = any(|verdict| *verdict != Verdict::Proved);
+        if is_unproved && !is_refuted {
             self.solver.suggest_installing();
-            ExitCode::from(UNDECIDED)
-        } else {
-            ExitCode::SUCCESS
-        })
+        }
+        Ok(report::exit_code(is_refuted, is_unproved))
     }
 
     fn compare(&self) -> Result<Vec<Comparison>, Failure> {

@@ -8,7 +8,7 @@ use eggcombine::{FunctionResults, Order};
 
 use crate::exploring::{self, ReferenceOptions, WorklistOptions};
 use crate::options::EngineOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, report};
 
 /// Compare saturation with a worklist model in each order, and with LLVM
 #[derive(Args)]
@@ -57,8 +57,8 @@ impl Compare {
         }
         let contest = explorer.compare(&exploring::read_modules(&self.files)?)?;
         drop(explorer);
-        exploring::draw(self.html.as_deref(), || contest.html())?;
-        files::print(&if self.json { exploring::json(serde_json::json!(contest)) } else { contest.to_string() })?;
-        Ok(exploring::exit_code(contest.functions.iter().any(FunctionResults::is_loss), !contest.timed_out.is_empty()))
+        report::draw(self.html.as_deref(), || contest.html())?;
+        files::print(&if self.json { report::json(serde_json::json!(contest)) } else { contest.to_string() })?;
+        Ok(report::exit_code(contest.functions.iter().any(FunctionResults::is_loss), !contest.timed_out.is_empty()))
     }
 }

@@ -9,7 +9,7 @@ use eggcombine::{Explanation, TestStyle, Verdict};
 use crate::exploring::{self, PROOF_TIMEOUT, ReferenceOptions};
 use crate::options::EngineOptions;
 use crate::proving::SolverOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, report};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum StyleName {
@@ -70,16 +70,16 @@ impl Explain {
         let output = match self.emit {
             Some(StyleName::Alive) => explorer.emit(&explanations, TestStyle::Alive)?,
             Some(StyleName::Lit) => explorer.emit(&explanations, TestStyle::Lit)?,
-            None if self.json => Some(exploring::json(serde_json::json!({ "functions": explanations }))),
-            None => Some(exploring::paragraphs(&explanations)),
+            None if self.json => Some(report::json(serde_json::json!({ "functions": explanations }))),
+            None => Some(report::paragraphs(&explanations)),
         };
         drop(explorer);
-        exploring::draw(self.html.as_deref(), || Explanation::html(&explanations))?;
-        exploring::draw(self.dot.as_deref(), || explanations.iter().map(Explanation::dot).collect())?;
+        report::draw(self.html.as_deref(), || Explanation::html(&explanations))?;
+        report::draw(self.dot.as_deref(), || explanations.iter().map(Explanation::dot).collect())?;
         let Some(output) = output else {
             eprintln!("note: no region was rewritten to a form that is proved to refine it, so there is no test");
             self.solver.suggest_installing();
-            return Ok(exploring::exit_code(false, true));
+            return Ok(report::exit_code(false, true));
         };
         files::print(&output)?;
         Ok(exit_code(&explanations))
@@ -91,5 +91,5 @@ fn exit_code(explanations: &[Explanation]) -> ExitCode {
     let mut goals = explanations.iter().filter_map(|explanation| explanation.goal.as_ref());
     let has_finding = steps().any(|step| step.is_lacking || matches!(step.replay, Some(Verdict::Refuted(_))))
         || goals.any(|goal| !goal.is_derived || matches!(goal.refinement, Verdict::Refuted(_)));
-    exploring::exit_code(has_finding, steps().any(|step| matches!(step.replay, Some(Verdict::Undecided(_)))))
+    report::exit_code(has_finding, steps().any(|step| matches!(step.replay, Some(Verdict::Undecided(_)))))
 }

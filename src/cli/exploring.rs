@@ -1,14 +1,13 @@
 //! What the commands that explore share.
 
-use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use eggcombine::{Explorer, Module, Reference, Worklist};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::proving::{FINDING, JSON_FORMAT, UNDECIDED, seconds};
+use crate::proving::seconds;
 use crate::{Failure, files};
 
 /// The solver's time for each step, reproducer or rule.
@@ -77,28 +76,4 @@ pub fn read_modules(paths: &[PathBuf]) -> Result<Vec<Module>, Failure> {
         }
     }
     Ok(modules)
-}
-
-/// Writes a picture, if it was asked for.
-pub fn draw(path: Option<&Path>, picture: impl FnOnce() -> String) -> Result<(), Failure> {
-    path.map_or(Ok(()), |path| files::write(path, &picture()))
-}
-
-/// `object` with the format's version added.
-pub fn json(mut object: serde_json::Value) -> String {
-    object["format"] = JSON_FORMAT.into();
-    format!("{object:#}\n")
-}
-
-/// With a blank line between each two.
-pub fn paragraphs(results: &[impl ToString]) -> String {
-    results.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")
-}
-
-pub fn exit_code(has_finding: bool, is_undecided: bool) -> ExitCode {
-    match (has_finding, is_undecided) {
-        (true, _) => ExitCode::from(FINDING),
-        (false, true) => ExitCode::from(UNDECIDED),
-        (false, false) => ExitCode::SUCCESS,
-    }
 }

@@ -11,6 +11,7 @@ mod mine;
 mod opt;
 mod options;
 mod proving;
+mod report;
 mod rules_interactions;
 mod rules_list;
 mod rules_verify;

@@ -9,7 +9,7 @@ use eggcombine::{Improvement, Verdict};
 use crate::exploring::{self, PROOF_TIMEOUT, ReferenceOptions};
 use crate::options::EngineOptions;
 use crate::proving::SolverOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, report};
 
 /// Find the improvements that remain in optimised code, the most frequent first
 #[derive(Args)]
@@ -44,17 +44,14 @@ impl Mine {
             explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).mine(&exploring::read_modules(&self.files)?)?;
         self.output.iter().try_for_each(|folder| save(folder, &found))?;
         files::print(&if self.json {
-            exploring::json(serde_json::json!({ "improvements": found }))
+            report::json(serde_json::json!({ "improvements": found }))
         } else {
-            format!("{}; improvements: {}\n", exploring::paragraphs(&found), found.len())
+            format!("{}; improvements: {}\n", report::paragraphs(&found), found.len())
         })?;
         if found.iter().any(|improvement| improvement.proof != Verdict::Proved) {
             self.solver.suggest_installing();
         }
-        Ok(exploring::exit_code(
-            found.iter().any(|improvement| improvement.proof == Verdict::Proved),
-            !found.is_empty(),
-        ))
+        Ok(report::exit_code(found.iter().any(|improvement| improvement.proof == Verdict::Proved), !found.is_empty()))
     }
 }
 

@@ -7,15 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use eggcombine::{Module, Optimizer, Solver, Stats, Verifier};
 
-use crate::Failure;
-
-/// The version of the JSON that these commands write.
-pub const JSON_FORMAT: u32 = 1;
-
-/// The exit code when something is shown to be wrong.
-pub const FINDING: u8 = 1;
-/// The exit code when something is neither proved nor refuted.
-pub const UNDECIDED: u8 = 3;
+use crate::{Failure, report};
 
 /// A program has thousands of regions, so each gets little time.
 const REGION_TIMEOUT: Duration = Duration::from_secs(1);
@@ -69,7 +61,7 @@ impl SolverOptions {
         if found.undecided > 0 {
             self.suggest_installing();
         }
-        Ok((stats, if found.refuted.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(FINDING) }))
+        Ok((stats, report::exit_code(!found.refuted.is_empty(), false)))
     }
 
     /// For when something was left unproved.

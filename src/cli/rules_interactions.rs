@@ -8,7 +8,7 @@ use eggcombine::Optimizer;
 
 use crate::exploring::{self, WorklistOptions};
 use crate::options::RuleOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, report};
 
 /// Show which rules undo, enable or pre-empt which, and where a worklist would loop
 #[derive(Args)]
@@ -54,9 +54,9 @@ impl RulesInteractions {
         let (focus, inputs): (Vec<&str>, _) =
             (self.focus.iter().map(String::as_str).collect(), exploring::read_modules(&self.files)?);
         let found = exploring::with_progress().worklist(worklist).interactions(&focus, &inputs)?;
-        exploring::draw(self.html.as_deref(), || found.html())?;
-        exploring::draw(self.dot.as_deref(), || found.dot())?;
-        files::print(&if self.json { exploring::json(serde_json::json!(found)) } else { found.to_string() })?;
-        Ok(exploring::exit_code(!found.cycles.is_empty(), false))
+        report::draw(self.html.as_deref(), || found.html())?;
+        report::draw(self.dot.as_deref(), || found.dot())?;
+        files::print(&if self.json { report::json(serde_json::json!(found)) } else { found.to_string() })?;
+        Ok(report::exit_code(!found.cycles.is_empty(), false))
     }
 }

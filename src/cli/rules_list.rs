@@ -6,8 +6,7 @@ use clap::Args;
 use eggcombine::RuleEntry;
 
 use crate::options::RuleOptions;
-use crate::proving::JSON_FORMAT;
-use crate::{Failure, files};
+use crate::{Failure, files, report};
 
 /// List every rule and decision procedure, by family
 #[derive(Args)]
@@ -35,7 +34,7 @@ impl RulesList {
         }
         let entries = rules.entries();
         files::print(&if self.json {
-            format!("{:#}\n", serde_json::json!({ "format": JSON_FORMAT, "rules": entries }))
+            report::json(serde_json::json!({ "rules": entries }))
         } else {
             entries.chunk_by(|a, b| a.family == b.family).map(describe).collect::<Vec<_>>().join("\n")
         })?;

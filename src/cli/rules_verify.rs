@@ -9,8 +9,8 @@ use clap::Args;
 use eggcombine::{RuleReport, RuleStatus, Rules};
 use indicatif::ProgressBar;
 
-use crate::proving::{FINDING, JSON_FORMAT, SolverOptions};
-use crate::{Failure, files};
+use crate::proving::SolverOptions;
+use crate::{Failure, files, report};
 
 /// Nearly every query that is answered at all is answered within this.
 const TIMEOUT: Duration = Duration::from_secs(4);
@@ -51,18 +51,14 @@ impl RulesVerify {
         progress.finish_and_clear();
         let reports = reports?;
         files::print(&if self.json {
-            format!("{:#}\n", serde_json::json!({ "format": JSON_FORMAT, "rules": reports }))
+            report::json(serde_json::json!({ "rules": reports }))
         } else {
             reports.iter().filter_map(describe).collect::<String>() + &summary(&reports)
         })?;
         if reports.iter().any(|report| report.status > RuleStatus::ProvedOverReals) {
             self.solver.suggest_installing();
         }
-        Ok(if reports.iter().any(|report| report.status.is_failure()) {
-            ExitCode::from(FINDING)
-        } else {
-            ExitCode::SUCCESS
-        })
+        Ok(report::exit_code(reports.iter().any(|report| report.status.is_failure()), false))
     }
 }
 

@@ -9,7 +9,7 @@ use eggcombine::{RuleStatus, Vetting};
 use crate::exploring::{self, PROOF_TIMEOUT};
 use crate::options::EngineOptions;
 use crate::proving::SolverOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, report};
 
 /// Ask of a new fold: is it sound, is it new, does it loop, and does it matter?
 #[derive(Args)]
@@ -44,15 +44,15 @@ impl RulesVet {
             &corpus,
         )?;
         files::print(&if self.json {
-            exploring::json(serde_json::json!({ "rules": found }))
+            report::json(serde_json::json!({ "rules": found }))
         } else {
-            exploring::paragraphs(&found)
+            report::paragraphs(&found)
         })?;
         let is_harmful = |rule: &Vetting| rule.is_wrong() || !rule.cycles.is_empty() || !rule.effect.larger.is_empty();
         let is_unproved = found.iter().any(|rule| rule.proof.status > RuleStatus::ProvedOverReals);
         if is_unproved {
             self.solver.suggest_installing();
         }
-        Ok(exploring::exit_code(found.iter().any(is_harmful), is_unproved))
+        Ok(report::exit_code(found.iter().any(is_harmful), is_unproved))
     }
 }

@@ -65,7 +65,8 @@ pub struct DerivationStep {
     pub after: String,
     /// By how much it changes the cost. A greedy combiner takes no step that raises it.
     pub change: isize,
-    /// Under [`Explorer::replay`], whether both sides are equal, given the region's facts. Choices and clean-ups have none.
+    /// Under [`Explorer::replay`], whether both sides are equal, given the region's facts. Choices and clean-ups have
+    /// none.
     pub replay: Option<Verdict>,
     /// The reference reaches our cost from no earlier form, so this is the step that it lacks.
     pub is_lacking: bool,
@@ -110,7 +111,11 @@ impl Explorer {
     ///
     /// ```
     /// let module = eggcombine::Module::parse(
-    ///     "define i8 @f(i8 %x, i8 %y) {\n  %c = icmp ult i8 %x, %y\n  %r = select i1 %c, i8 %x, i8 %y\n  ret i8 %r\n}",
+    ///     "define i8 @f(i8 %x, i8 %y) {
+    ///        %c = icmp ult i8 %x, %y
+    ///        %r = select i1 %c, i8 %x, i8 %y
+    ///        ret i8 %r
+    ///      }",
     /// )?;
     /// let explanation = eggcombine::Explorer::new().explain(&module, "f")?;
     /// assert_eq!(explanation.derivations[0].steps[0].rules, ["select-min"]);

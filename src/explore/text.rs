@@ -78,7 +78,8 @@ impl Display for Contest {
         table(f, &[heads].into_iter().chain(self.functions.iter().map(cost_row)).collect::<Vec<_>>())?;
         writeln!(
             f,
-            "\nThe orders are a model of a worklist combiner with the same rules, not LLVM: cost (iterations), * looped."
+            "\nThe orders are a model of a worklist combiner with the same rules, not LLVM: \
+             cost (iterations), * looped."
         )?;
         for results in &self.functions {
             let loops = results.orders.iter().flat_map(|ordered| &ordered.run.loops);

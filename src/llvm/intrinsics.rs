@@ -78,7 +78,8 @@ pub fn effects(name: &str, last: Option<&Def>) -> Option<Effects> {
         Some(Effects::MAY_STOP)
     } else if is_any(&["experimental.constrained"]) {
         // They read the rounding mode, and raise exceptions that only `fpexcept.strict` promises to keep.
-        let may_go = matches!(last, Some(Def::Verbatim(mode)) if matches!(&**mode, "!\"fpexcept.ignore\"" | "!\"fpexcept.maytrap\""));
+        let is_lax = |mode: &str| matches!(mode, "!\"fpexcept.ignore\"" | "!\"fpexcept.maytrap\"");
+        let may_go = matches!(last, Some(Def::Verbatim(mode)) if is_lax(mode));
         Some(if may_go { Effects::READS } else { Effects::all() })
     } else {
         (is_any(&PURE) || operator(name).is_some()).then_some(Effects::empty())

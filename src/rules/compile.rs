@@ -48,7 +48,7 @@ type Fault = (Range<usize>, String);
 /// One rule for each choice of alternatives, and each direction.
 pub fn rule(written: &Written, macros: &Macros) -> Result<Vec<Rule>, Fault> {
     let counts = SEPARATORS.map(|separator| {
-        let words = written.text.split([' ', '(', ')']);
+        let words = written.text.split([' ', '(', ')']).filter(|word| word.as_bytes().contains(&(separator as u8)));
         words.map(|word| word.split(separator).count()).max().unwrap_or(1)
     });
     let mut rules = Vec::new();

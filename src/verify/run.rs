@@ -197,7 +197,8 @@ impl Run<'_> {
             types.extend(machine.lane_types(function[operand].ty)?);
         }
         machine.settle();
-        let is_opaque = matches!(function[function[value].operands[0]].def, Def::Symbol(id, _) if !machine.module.symbol(id).is_defined);
+        let target = &function[function[value].operands[0]].def;
+        let is_opaque = matches!(*target, Def::Symbol(id, _) if !machine.module.symbol(id).is_defined);
         if !is_opaque || callee.starts_with("llvm.") {
             machine.doubt = Some(format!("what `@{callee}` does is not modelled"));
         }

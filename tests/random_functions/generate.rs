@@ -257,7 +257,10 @@ impl Generator {
         let opcode = match (ty.is_float, ty.bits) {
             (true, _) => self.word("fadd fadd fsub fmul fmul fdiv fneg"),
             (_, 1) => self.word("and and and or or or xor xor xor add sub mul"),
-            _ => self.word("add add add sub sub sub mul mul and and and or or xor xor xor shl shl lshr lshr ashr ashr udiv sdiv urem srem"),
+            _ => self.word(
+                "add add add sub sub sub mul mul and and and or or xor xor xor \
+                 shl shl lshr lshr ashr ashr udiv sdiv urem srem",
+            ),
         };
         let flags = match opcode {
             _ if ty.is_float => self.float_flags(),
@@ -282,7 +285,13 @@ impl Generator {
             (true, _) => (self.word("fma fmuladd"), 3),
             (_, ..3) if ty.bits.is_multiple_of(16) && self.one_in(2) => ("bswap", 1),
             (_, ..3) => (self.word("abs abs ctpop ctlz cttz bitreverse"), 1),
-            (_, ..7) => (self.word("smin smax umin umax smin smax umin umax uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat ucmp scmp"), 2),
+            (_, ..7) => (
+                self.word(
+                    "smin smax umin umax smin smax umin umax \
+                     uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat ucmp scmp",
+                ),
+                2,
+            ),
             (_, 7) => return self.overflow(ty),
             _ => (self.word("fshl fshr"), 3),
         };

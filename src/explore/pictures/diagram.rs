@@ -117,14 +117,11 @@ impl Diagram {
         svg.extend(self.arrows.iter().map(|arrow| self.arrow_svg(arrow, &corners)));
         for (group, &(x, y)) in corners.iter().enumerate() {
             let (width, height) = (self.width(group, 0..usize::MAX), CELL_HEIGHT + 2 * PADDING);
-            svg +=
-                &format!("<rect class=\"group\" x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" rx=\"6\"/>");
+            svg += &rectangle("group", (x, y), width, height);
             for (index, cell) in self.groups[group].iter().enumerate() {
                 let (x, y, width) = (x + self.width(group, 0..index), y + PADDING, cell.width() - PADDING);
                 let (marked, label) = (class(cell.is_marked), escape(&cell.label));
-                svg += &format!(
-                    "<rect class=\"cell{marked}\" x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{CELL_HEIGHT}\" rx=\"4\"/>"
-                );
+                svg += &rectangle(&format!("cell{marked}"), (x, y), width, CELL_HEIGHT);
                 svg += &format!("<text x=\"{}\" y=\"{}\">{label}</text>", x + width / 2, y + CELL_HEIGHT - 7);
             }
         }
@@ -180,4 +177,8 @@ impl Diagram {
         }
         dot + "}\n"
     }
+}
+
+fn rectangle(class: &str, (x, y): (usize, usize), width: usize, height: usize) -> String {
+    format!("<rect class=\"{class}\" x=\"{x}\" y=\"{y}\" width=\"{width}\" height=\"{height}\" rx=\"5\"/>")
 }

@@ -131,7 +131,8 @@ fn derivation((derivation, number): (&Derivation, usize)) -> Html {
 impl Interactions {
     /// One page: the graph, each cycle with its input, and each relation with its witness.
     pub fn html(&self) -> String {
-        let legend = "Red: undoes. Green: enables. Dashed: pre-empts. Gold: part of a cycle. A large graph shows only undoing and cycles.";
+        let legend = "Red: undoes. Green: enables. Dashed: pre-empts. Gold: part of a cycle. \
+                      A large graph shows only undoing and cycles.";
         let cycles = self.cycles.iter().map(|cycle| folded(cycle, self.cycles.len() <= 3, tagged("pre", &cycle.input)));
         let relations =
             self.interactions.iter().take(MAX_ROWS).map(|found| folded(found, false, tagged("pre", &found.witness)));

@@ -49,8 +49,10 @@ pub fn split(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<
         let cases = [0, 1].map(|side| pairs.iter().map(|arms| arms[side].clone()).collect::<SmallVec<[Arm; 3]>>());
         let folded = cases.iter().filter(|case| folds(context, member.operation, case)).count();
         let splits_a_select = args.iter().any(|&arg| context.view.ops(arg) & Op::Select.bit() != 0);
-        let are_swapped = op.commutes()
-            && matches!(&pairs[..], [[Arm::Class(a), Arm::Class(b)], [Arm::Class(c), Arm::Class(d)]] if (a, b) == (d, c));
+        let are_swapped = match &pairs[..] {
+            [[Arm::Class(a), Arm::Class(b)], [Arm::Class(c), Arm::Class(d)]] => op.commutes() && (a, b) == (d, c),
+            _ => false,
+        };
         if folded == 2 || folded == 1 && splits_a_select || are_swapped {
             let [yes, no] = cases.map(|case| {
                 let part = |arm: Arm| match arm {

@@ -160,7 +160,8 @@ const INTEGER_THEMES: [&str; 13] = [
     "mul mul add add sub",
     "add sub mul add",
     "eq ne ult ugt slt sge and or xor select add",
-    "eq ult slt add sub mul udiv sdiv urem srem shl lshr ashr zext sext trunc abs umin umax smin smax uadd-sat usub-sat ctpop ctlz",
+    "eq ult slt add sub mul udiv sdiv urem srem shl lshr ashr zext sext trunc abs umin umax smin smax \
+     uadd-sat usub-sat ctpop ctlz",
     "shl lshr ashr and or xor trunc zext sext fshl fshr bswap bitreverse add mul eq",
     "and and eq ne or trunc slt",
     "select select eq ult add sub and or umin smax zext sext udiv shl",
@@ -179,7 +180,8 @@ fn integer_proposals_hold_on_every_narrow_input() {
     let counts = check_themes(&INTEGER_THEMES, &leaves, &[Type::BOOL, Type::int(5)], 40_000);
     assert_used(
         &counts,
-        "linear truth-table value-set bits bit-tests demanded-bits case-split common-operator regroup known-order special-case quadratic",
+        "linear truth-table value-set bits bit-tests demanded-bits case-split common-operator regroup \
+         known-order special-case quadratic",
     );
 }
 
