@@ -133,8 +133,8 @@ impl Skimmed {
     /// Its alternatives and directions.
     pub fn compile(&self) -> Vec<Arc<Rule>> {
         let mut text = self.text.to_owned();
-        let definitions = memchr::memmem::rfind_iter(self.before.as_bytes(), "\nlet ");
-        for (definition, _) in definitions.filter_map(|at| entries(&self.before[at + 1..]).next()) {
+        let definitions: Vec<usize> = memchr::memmem::find_iter(self.before.as_bytes(), "\nlet ").collect();
+        for (definition, _) in definitions.into_iter().rev().filter_map(|at| entries(&self.before[at + 1..]).next()) {
             if text.contains(first_word(definition["let ".len()..].trim_start_matches('('))) {
                 text.insert_str(0, definition);
             }

@@ -39,14 +39,15 @@ impl<'a> Tracer<'a> {
     /// The bits of a constant, or of a class as its own source.
     fn plain(&self, class: Id) -> Bits {
         let facts = self.context.view.facts(class);
-        let bit = |index: u32| {
-            if (facts.zeros | facts.ones) >> index & 1 == 1 {
-                Bit::Known(facts.ones >> index & 1 == 1)
-            } else {
-                Bit::Of(index as u8)
+        let mut bits: Bits = (0..facts.bits() as u8).map(Bit::Of).collect();
+        let (mut known, mut ones) = (facts.zeros | facts.ones, facts.ones);
+        for bit in bits.iter_mut().take(128 - known.leading_zeros() as usize) {
+            if known & 1 == 1 {
+                *bit = Bit::Known(ones & 1 == 1);
             }
-        };
-        (0..facts.bits()).map(bit).collect()
+            (known, ones) = (known >> 1, ones >> 1);
+        }
+        bits
     }
 
     pub fn class(&mut self, class: Id) -> Option<Bits> {
