@@ -98,22 +98,20 @@ impl Compile {
     }
 
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let module = files::read_module(&self.file)?;
-        let compiler = self.compiler(&module)?;
         if let Some(count) = self.top {
-            let listings = compiler.select(&module, usize::from(count) - 1)?;
+            let module = files::read_module(&self.file)?;
+            let listings = self.compiler(&module)?.select(&module, usize::from(count) - 1)?;
             let all = listings.iter().flat_map(|best| [best].into_iter().chain(best.next_best()));
             files::write(&self.output, &all.map(Listing::to_string).collect::<String>())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let code = compiler.compile(&module)?;
+        let compile = |name: &str, bytes| Ok(Compiler::compile_bytes(name, bytes, |module| self.compiler(module)));
+        let code = files::read_with(&self.file, compile)??;
         files::write(&self.output, code.assembly())?;
         code.skipped().iter().for_each(|error| eprintln!("skipped: {error}"));
         for function in code.functions().iter().filter(|_| self.stats) {
             eprintln!("{:>9.2}  @{}: {}", function.cost, function.name, function.optimality);
         }
-        // The process is about to end, and freeing a large module piece by piece takes a while.
-        std::mem::forget(module);
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -6,11 +6,11 @@ use regalloc2::{Block, Operand, OperandConstraint, OperandKind, OperandPos, PReg
 use smallvec::SmallVec;
 
 use super::body::{Body, BodyBlock, Instruction, Placed};
-use super::description::{Description, KindId, Placement};
-use super::flow::{Anchor, Content, Ending, Flow, Handover, NodeId, Step};
+use super::description::{Description, Head, KindId, Placement};
+use super::flow::{Anchor, Content, Ending, Flow, Handover, Node, NodeId, Step};
 use super::groups::Grouper;
 use super::layout::Layout;
-use super::select::{Access, Depth, Region, Selection, Term};
+use super::select::{Access, Depth, Numbers, Region, Selection, Selector, Term};
 use super::targets::abi::spill_bytes;
 use crate::ir::{Constant, Flags, Op, Type};
 
@@ -20,6 +20,15 @@ pub type Choose<'a> = dyn FnMut(usize, &Region) -> Result<Arc<Selection>, String
 enum Input {
     Register(VReg),
     Anchor(Anchor),
+}
+
+/// A value that a step must end with.
+#[derive(Clone, Copy)]
+struct Wanted {
+    node: NodeId,
+    kind: KindId,
+    /// Where it is held and how, once it has been selected.
+    held: Option<(VReg, KindId)>,
 }
 
 struct Assembler<'a> {
@@ -32,7 +41,10 @@ struct Assembler<'a> {
     terms: Vec<(usize, u16)>,
     region: Region,
     region_count: usize,
+    makes_blanks: bool,
     grouper: Grouper,
+    /// The current step's exports, what it takes, and its action.
+    wanted: Vec<Wanted>,
     inputs: Vec<Input>,
     anchor_terms: SmallVec<[(Anchor, u16); 4]>,
 }
@@ -40,21 +52,29 @@ struct Assembler<'a> {
 pub fn assemble(
     flow: &Flow,
     layout: &Layout,
-    description: &Description,
+    selector: &Selector,
     depth: Depth,
     choose: &mut Choose,
 ) -> Result<Body, String> {
-    let order = &layout.order;
+    let (order, description) = (&layout.order, selector.description());
     let word = (description.word_bits / 8) as u8;
     let mut assembler = Assembler {
         flow,
         description,
-        body: Body { spill_bytes: [word, word.max(8), word.max(8)], ..Body::default() },
+        body: Body {
+            spill_bytes: [word, word.max(8), word.max(8)],
+            instructions: Vec::with_capacity(flow.nodes.len() / 2 + flow.steps.len()),
+            operands: Vec::with_capacity(flow.nodes.len()),
+            placed: Vec::with_capacity(flow.steps.len()),
+            ..Body::default()
+        },
         held: vec![None; flow.nodes.len()],
         terms: vec![(usize::MAX, 0); flow.nodes.len()],
         region: Region { depth, ..Region::default() },
         region_count: 0,
+        makes_blanks: depth == Depth::Light && selector.allows_blanks(),
         grouper: Grouper::new(flow),
+        wanted: Vec::new(),
         inputs: Vec::new(),
         anchor_terms: SmallVec::new(),
     };
@@ -66,7 +86,7 @@ pub fn assemble(
     for block in by_step {
         let data = &flow.blocks[block];
         let mut made = BodyBlock { label: data.label.clone(), is_cold: layout.is_cold[block], ..BodyBlock::default() };
-        made.successors = data.successors.iter().map(|&successor| numbers[successor]).collect();
+        data.successors.iter().for_each(|&successor| made.successors.push(numbers[successor]));
         made.parameters = data.parameters.iter().map(|&parameter| assembler.given(parameter)).collect();
         made.instructions.start = assembler.body.instructions.len();
         for index in data.steps.clone() {
@@ -84,8 +104,8 @@ pub fn assemble(
     for (block, &original) in order.iter().enumerate() {
         let outer = layout.parents[original].map_or(0, |header| body.blocks[numbers[header].index()].loop_depth);
         body.blocks[block].loop_depth = outer + usize::from(layout.is_header[original]);
-        for successor in body.blocks[block].successors.clone() {
-            body.blocks[successor.index()].predecessors.push(Block::new(block));
+        for &successor in &flow.blocks[original].successors {
+            body.blocks[numbers[successor].index()].predecessors.push(Block::new(block));
         }
     }
     Ok(body)
@@ -113,72 +133,126 @@ impl Assembler<'_> {
     /// Gives the arguments of the step's jump.
     fn step(&mut self, index: usize, exports: &[NodeId], choose: &mut Choose) -> Result<Vec<VReg>, String> {
         let step = &self.flow.steps[index];
-        // A value that is already held as it must be needs no region.
-        let wanted: SmallVec<[(NodeId, KindId); 8]> = self.wanted(step, exports)?;
-        let is_ready = |&(node, kind): &(NodeId, KindId)| {
-            self.held[node.index()].filter(|held| self.description.serves(held.1, kind, self.flow[node].ty))
-        };
-        let mut results: SmallVec<[Option<(VReg, KindId)>; 8]> = wanted.iter().map(is_ready).collect();
-        let missing: SmallVec<[usize; 8]> = (0..wanted.len()).filter(|&at| results[at].is_none()).collect();
-        let mut ends_in_action = false;
-        let roots: SmallVec<[NodeId; 8]> = missing.iter().map(|&at| wanted[at].0).collect();
-        let leaders = match self.region.depth {
-            Depth::Light => self.grouper.leaders(self.flow, index, &roots),
-            _ => smallvec::smallvec![roots.len().saturating_sub(1); roots.len()],
-        };
-        // The action goes last, and constants just before it: they would only hold registers until then.
-        let is_action = |root: usize| step.action.is_some() && root + 1 == roots.len();
-        let mut groups: SmallVec<[usize; 8]> = (0..roots.len()).filter(|&root| leaders[root] == root).collect();
-        groups.sort_by_key(|&leader| (is_action(leader), self.flow[roots[leader]].home().is_none()));
-        for leader in groups {
-            let members = || missing.iter().zip(&leaders).filter(|(_, own)| **own == leader).map(|(&at, _)| at);
-            self.build_region(index, members().map(|at| wanted[at]), is_action(leader));
-            let selection = choose(index, &self.region)?;
-            let registers = self.place(&selection);
-            for (at, result) in members().zip(&selection.results) {
-                results[at] = result.map(|(local, kind)| (registers[local as usize], kind));
+        self.list_wanted(step, exports)?;
+        if self.region.depth == Depth::Light {
+            for (at, &export) in exports.iter().enumerate() {
+                if self.grouper.goes_first(self.flow, step, export) {
+                    self.select(index, &[at], false, choose)?;
+                    self.held[export.index()] = self.wanted[at].held;
+                }
             }
-            ends_in_action = selection.ends_in_action;
         }
-        let (exported, rest) = results.split_at(exports.len());
-        exports
-            .iter()
-            .zip(exported)
-            .chain(step.action.as_ref().zip(rest.last()))
-            .for_each(|(node, held)| self.held[node.index()] = *held);
-        let taken: Vec<VReg> = rest[..step.takes.len()].iter().flatten().map(|held| held.0).collect();
+        let ends_in_action = self.select_missing(index, choose)?;
+        let (exported, rest) = self.wanted.split_at(exports.len());
+        for wanted in exported.iter().chain(&rest[step.takes.len()..]) {
+            self.held[wanted.node.index()] = wanted.held;
+        }
+        let taken: Vec<VReg> = rest[..step.takes.len()].iter().filter_map(|wanted| Some(wanted.held?.0)).collect();
         self.end(step, &taken, ends_in_action);
         Ok(if step.ending == Ending::Jump { taken } else { Vec::new() })
     }
 
-    /// The exports, what the step takes, and its action, each with how it must be held.
-    fn wanted(&self, step: &Step, exports: &[NodeId]) -> Result<SmallVec<[(NodeId, KindId); 8]>, String> {
-        let home = |node: NodeId| match self.flow[node].ty {
-            Type::VOID => Ok((node, KindId::EFFECT)),
-            ty => self.description.home(ty).map(|kind| (node, kind)).ok_or_else(|| format!("the type {ty}")),
-        };
-        let held = |node: NodeId, is_plain: bool| {
-            home(node).map(|(node, kind)| (node, if is_plain { self.description.plain(kind) } else { kind }))
-        };
-        let taken = step.takes.iter().map(|&(node, register)| held(node, register.is_some()));
+    fn list_wanted(&mut self, step: &Step, exports: &[NodeId]) -> Result<(), String> {
         // Extending a value ahead of its uses pays in loops, which a single block has none of.
-        let exported = exports.iter().map(|&node| held(node, self.flow.blocks.len() == 1));
-        exported.chain(taken).chain(step.action.map(home)).collect()
+        let exported = exports.iter().map(|&node| (node, self.flow.blocks.len() == 1));
+        let taken = step.takes.iter().map(|&(node, register)| (node, register.is_some()));
+        self.wanted.clear();
+        for (node, is_plain) in exported.chain(taken).chain(step.action.map(|node| (node, false))) {
+            let home = match self.flow[node].ty {
+                Type::VOID => KindId::EFFECT,
+                ty => self.description.home(ty).ok_or_else(|| format!("the type {ty}"))?,
+            };
+            self.wanted.push(Wanted {
+                node,
+                kind: if is_plain { self.description.plain(home) } else { home },
+                held: None,
+            });
+        }
+        Ok(())
     }
 
-    fn build_region(&mut self, step: usize, roots: impl Iterator<Item = (NodeId, KindId)>, has_action: bool) {
+    /// Selects the wanted values that are not yet held as they must be. Gives whether the action is an instruction.
+    fn select_missing(&mut self, index: usize, choose: &mut Choose) -> Result<bool, String> {
+        let (mut missing, mut roots) = (SmallVec::<[usize; 8]>::new(), SmallVec::<[NodeId; 8]>::new());
+        for (at, wanted) in self.wanted.iter_mut().enumerate() {
+            let serves =
+                |held: &(VReg, KindId)| self.description.serves(held.1, wanted.kind, self.flow[wanted.node].ty);
+            wanted.held = self.held[wanted.node.index()].filter(serves);
+            if wanted.held.is_none() {
+                missing.push(at);
+                roots.push(wanted.node);
+            }
+        }
+        let has_action = self.flow.steps[index].action.is_some();
+        if roots.len() <= 1 || self.region.depth != Depth::Light {
+            return Ok(!roots.is_empty() && self.select(index, &missing, has_action, choose)?);
+        }
+        let leaders = self.grouper.leaders(self.flow, index, &roots, |node| self.held[node.index()].is_some());
+        // The action goes last, and constants just before it: they would only hold registers until then.
+        let is_action = |root: usize| has_action && root + 1 == roots.len();
+        let mut groups: SmallVec<[usize; 8]> = (0..roots.len()).filter(|&root| leaders[root] == root).collect();
+        groups.sort_by_key(|&leader| (is_action(leader), self.flow[roots[leader]].home().is_none()));
+        let (mut members, mut ends_in_action) = (SmallVec::<[usize; 8]>::new(), false);
+        for &leader in &groups {
+            members.clear();
+            (0..roots.len()).filter(|&root| leaders[root] == leader).for_each(|root| members.push(missing[root]));
+            ends_in_action = self.select(index, &members, is_action(leader), choose)?;
+        }
+        Ok(ends_in_action)
+    }
+
+    /// Selects some of the wanted values as one region. Gives whether its last instruction is the action.
+    fn select(
+        &mut self,
+        step: usize,
+        members: &[usize],
+        has_action: bool,
+        choose: &mut Choose,
+    ) -> Result<bool, String> {
+        self.build_region(step, members, has_action);
+        let (selection, numbers) = self.choose(step, choose)?;
+        let placed = self.place(selection, numbers);
+        for (&at, result) in members.iter().zip(&placed.selection.results) {
+            self.wanted[at].held = result.map(|(local, kind)| (placed.registers[local as usize], kind));
+        }
+        let ends_in_action = placed.selection.ends_in_action;
+        self.body.placed.push(placed);
+        Ok(ends_in_action)
+    }
+
+    /// With blanks in the region, if what is selected for those is right for its constants.
+    fn choose(&mut self, step: usize, choose: &mut Choose) -> Result<(Arc<Selection>, Numbers), String> {
+        let fillings = if self.makes_blanks { self.region.blank_constants() } else { Default::default() };
+        if !fillings.is_empty() {
+            if let Ok(selection) = choose(step, &self.region)
+                && let Some(numbers) = selection.demands.numbers(&fillings)
+            {
+                return Ok((selection, numbers));
+            }
+            self.region.fill_blanks(&fillings);
+        }
+        Ok((choose(step, &self.region)?, Numbers::new()))
+    }
+
+    fn build_region(&mut self, step: usize, members: &[usize], has_action: bool) {
         self.region_count += 1;
         self.region.terms.clear();
         self.region.roots.clear();
         self.inputs.clear();
         self.anchor_terms.clear();
-        for (node, kind) in roots {
-            let term = self.term(step, node);
-            self.region.roots.push((term, kind));
+        for &at in members {
+            let term = self.term(step, self.wanted[at].node);
+            self.region.roots.push((term, self.wanted[at].kind));
         }
         self.region.has_action = has_action;
         let may_assume_flags = self.region.roots.iter().all(|&(_, kind)| self.description.plain(kind) == kind);
         self.region.keep_only_sure_flags(may_assume_flags);
+    }
+
+    fn apply(&mut self, step: usize, head: Head, flags: Flags, node: &Node) -> u16 {
+        let mut args = SmallVec::new();
+        node.args.iter().for_each(|&arg| args.push(self.term(step, arg)));
+        self.region.push(Term::Apply(head, flags, args), node.ty)
     }
 
     /// Recurses no deeper than a step is long.
@@ -191,14 +265,10 @@ impl Assembler<'_> {
             Content::Constant(constant) => self.region.push(Term::Constant(constant.clone()), node.ty),
             Content::OutgoingBytes => self.number(node.ty, self.flow.needs.outgoing_bytes as i64),
             Content::Address(anchor, offset) => self.address(anchor, *offset, node.ty),
-            &Content::Apply(head, home) if home == step => {
-                let args = node.args.iter().map(|&arg| self.term(step, arg)).collect();
-                self.region.push(Term::Apply(head, node.flags.poisoning() - Flags::ANNOTATED, args), node.ty)
+            &Content::Apply(head, home) if home == step && self.held[id.index()].is_none() => {
+                self.apply(step, head, node.flags.poisoning() - Flags::ANNOTATED, node)
             }
-            &Content::Inner(op) => {
-                let args = node.args.iter().map(|&arg| self.term(step, arg)).collect();
-                self.region.push(Term::Apply(op.into(), Flags::NONE, args), node.ty)
-            }
+            &Content::Inner(op) => self.apply(step, op.into(), Flags::NONE, node),
             Content::Given(_) | Content::Apply(..) => {
                 let (register, kind) = self.held[id.index()].expect("a value is computed before it is used");
                 self.inputs.push(Input::Register(register));
@@ -234,20 +304,17 @@ impl Assembler<'_> {
         self.region.push(Term::Apply(Op::Add.into(), Flags::NONE, [base, offset][..].into()), ty)
     }
 
-    /// Adds a selection's instructions, and gives the register of each of its locals.
-    fn place(&mut self, selection: &Arc<Selection>) -> SmallVec<[VReg; 8]> {
-        let mut placed = Placed {
-            selection: selection.clone(),
-            anchors: SmallVec::new(),
-            registers: smallvec::smallvec![VReg::invalid(); selection.local_count],
-        };
+    /// Adds a selection's instructions. The result must be the next of the body's placed selections.
+    fn place(&mut self, selection: Arc<Selection>, numbers: Numbers) -> Placed {
+        let registers = smallvec::smallvec![VReg::invalid(); selection.local_count];
+        let mut placed = Placed { selection, anchors: SmallVec::new(), registers, numbers };
         for (input, local) in self.inputs.drain(..).zip(0..) {
             match input {
                 Input::Register(register) => placed.registers[local as usize] = register,
                 Input::Anchor(anchor) => placed.anchors.push((local, anchor)),
             }
         }
-        for (selected, index) in selection.instructions.iter().zip(0..) {
+        for (selected, index) in placed.selection.instructions.iter().zip(0..) {
             let first = self.body.operands.len() as u32;
             for operand in &selected.operands {
                 if operand.access != Access::Read {
@@ -273,9 +340,7 @@ impl Assembler<'_> {
                 handover: Handover::default(),
             });
         }
-        let registers = placed.registers.clone();
-        self.body.placed.push(placed);
-        registers
+        placed
     }
 
     /// Makes the last instruction the step's ending, or adds one.

@@ -7,7 +7,7 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::flow::{Anchor, Ending, Handover};
-use super::select::{Local, Selected, Selection};
+use super::select::{Local, Numbers, Selected, Selection};
 
 /// One use of a selection, with what its anchors stand for here.
 pub struct Placed {
@@ -15,6 +15,7 @@ pub struct Placed {
     pub anchors: SmallVec<[(Local, Anchor); 1]>,
     /// By local. Those of anchors are invalid.
     pub registers: SmallVec<[VReg; 8]>,
+    pub numbers: Numbers,
 }
 
 #[derive(Clone, Debug)]

@@ -1,5 +1,6 @@
 //! The back end's public face.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use super::description::Description;
 use super::listing::Listing;
 use super::session::Session;
 use super::targets::{self, BuiltIn};
+use crate::llvm::Unread;
 use crate::{Error, Module, Optimizer, Rules};
 
 /// Compiles modules for one target.
@@ -131,7 +133,39 @@ impl Compiler {
     pub fn compile(&self, module: &Module) -> Result<Code, Error> {
         let module = self.laid_out(module)?;
         let session = Session::new(self, &module, false)?;
-        if self.built_in.is_some() { session.compile() } else { session.list() }
+        session.code(|| Ok(session.outcomes(|function| session.function(function))))
+    }
+
+    /// Compiles the content of a file. `file` is the name that error messages give it. `choose` is shown the module
+    /// without its functions, and gives the compiler for it.
+    ///
+    /// The result is that of [`Module::parse_bytes`] and [`Compiler::compile`], in less time and memory: each function
+    /// is compiled and dropped before the next is read.
+    ///
+    /// ```
+    /// use eggcombine::Compiler;
+    ///
+    /// let text = "target triple = \"aarch64\"\ndefine void @f() {\n  ret void\n}\n";
+    /// let code = Compiler::compile_bytes("f.ll", text.into(), Compiler::for_module)?;
+    /// assert!(code.assembly().contains("\tret\n"));
+    /// # Ok::<(), eggcombine::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for those two, and for `choose`.
+    pub fn compile_bytes<E: From<Error>>(
+        file: &str,
+        bytes: Vec<u8>,
+        choose: impl FnOnce(&Module) -> Result<Compiler, E>,
+    ) -> Result<Code, E> {
+        let mut unread = Unread::of_bytes(file, bytes)?;
+        let compiler = choose(&unread.module)?;
+        if !compiler.is_named_by(&unread.module) {
+            unread = unread.with_layout(compiler.description.layout())?;
+        }
+        let session = Session::new(&compiler, &unread.module, false)?;
+        let compile = |function| session.outcome(function, |function| session.function(function));
+        Ok(session.code(|| Ok(unread.each(compile)?.0))?)
     }
 
     /// Selects each function's instructions without allocating registers, with up to `next_best` other sequences.
@@ -153,16 +187,21 @@ impl Compiler {
     pub fn select(&self, module: &Module, next_best: usize) -> Result<Vec<Listing>, Error> {
         let module = self.laid_out(module)?;
         let session = Session::new(self, &module, true)?;
-        let results = session.each_function(|function| session.listing(function, next_best));
-        results.into_iter().filter(|result| result.is_ok() || !self.keeps_going).collect()
+        let outcomes = session.outcomes(|function| session.listing(function, next_best));
+        outcomes.into_iter().flatten().filter(|result| result.is_ok() || !self.keeps_going).collect()
     }
 
-    /// The module with the target's sizes and alignments, which it has already if it names the target.
-    fn laid_out<'m>(&self, module: &'m Module) -> Result<std::borrow::Cow<'m, Module>, Error> {
+    /// Whether a module names this target, and so has its sizes and alignments already.
+    fn is_named_by(&self, module: &Module) -> bool {
         let own = module.triple.as_deref().and_then(targets::find).filter(|_| module.shapes.layout.is_known);
-        if own.zip(self.built_in).is_some_and(|(own, target)| own.architectures == target.architectures) {
-            return Ok(std::borrow::Cow::Borrowed(module));
-        }
-        module.with_layout(self.description.layout()).map(std::borrow::Cow::Owned)
+        own.zip(self.built_in).is_some_and(|(own, target)| own.architectures == target.architectures)
+    }
+
+    fn laid_out<'m>(&self, module: &'m Module) -> Result<Cow<'m, Module>, Error> {
+        Ok(if self.is_named_by(module) {
+            Cow::Borrowed(module)
+        } else {
+            Cow::Owned(module.with_layout(self.description.layout())?)
+        })
     }
 }

@@ -8,7 +8,7 @@ use super::flow::{Anchor, Ending};
 use super::placement::Plan;
 use super::select::{Piece, Selected};
 use super::targets::abi::{Machine, Transfer};
-use super::text::{Assembly, emit};
+use super::text::{Assembly, emit, push_number};
 
 /// A loop is aligned only if that takes at most so many bytes.
 const MAX_PADDING: usize = 10;
@@ -18,22 +18,15 @@ pub struct Emitter<'a, 'o> {
     pub machine: &'a dyn Machine,
     pub body: &'a Body,
     pub allocated: &'a Allocated<'a>,
-    /// Makes the function's labels its own.
-    pub number: u32,
-}
-
-/// A block's label.
-#[derive(Clone, Copy)]
-struct Label(u32, usize);
-
-impl std::fmt::Display for Label {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, ".LB{}_{}", self.0, self.1)
-    }
+    /// What the labels of the function's blocks start with.
+    pub prefix: String,
 }
 
 impl Emitter<'_, '_> {
     pub fn code(&mut self) {
+        /// About as long as a line is.
+        const LINE_BYTES: usize = 24;
+        self.out.text.reserve(LINE_BYTES * self.body.instructions.len());
         self.machine.prologue(self.out, &self.allocated.frame);
         let start = self.out.text.len();
         let mut ends = Vec::with_capacity(self.body.blocks.len());
@@ -51,7 +44,7 @@ impl Emitter<'_, '_> {
                 emit!(self.out, ".p2align {},,{MAX_PADDING}", self.machine.code_alignment().1);
             }
             if at != 0 {
-                self.out.label(self.label(block));
+                self.out.text.extend([&self.label(block), ":\n"]);
             }
             let last = plan.continuations[block].unwrap_or(block);
             self.out.text.push_str(texts[block]);
@@ -59,13 +52,18 @@ impl Emitter<'_, '_> {
             self.ending(block, last, plan.order.get(at + 1).copied(), &plan, &starts);
         }
         for (data, &destination) in self.body.blocks.iter().zip(&plan.destinations) {
-            data.label.iter().for_each(|label| emit!(self.out, ".set {label}, {}", Label(self.number, destination)));
+            if let Some(label) = &data.label {
+                let block = self.label(destination);
+                emit!(self.out, ".set {label}, {block}");
+            }
         }
         self.tables(&plan);
     }
 
-    fn label(&self, block: usize) -> Label {
-        Label(self.number, block)
+    fn label(&self, block: usize) -> String {
+        let mut label = String::with_capacity(self.prefix.len() + 8) + &self.prefix;
+        push_number(&mut label, block as i128);
+        label
     }
 
     /// By block, bounds on how many machine instructions come before its start and its end. Empty if all branches
@@ -149,7 +147,7 @@ impl Emitter<'_, '_> {
 
     fn jump(&mut self, target: usize, next: Option<usize>) {
         if Some(target) != next {
-            self.machine.jump(self.out, &self.label(target).to_string());
+            self.machine.jump(self.out, &self.label(target));
         }
     }
 
@@ -171,11 +169,11 @@ impl Emitter<'_, '_> {
     fn instruction(&mut self, index: usize) {
         if let Some((placed, selected)) = self.body.selected(&self.body.instructions[index]) {
             let places = self.allocated.lines.places_of(index);
-            self.line(spelling(selected, places), placed, places, &"");
+            self.line(spelling(selected, places), placed, places, "");
         }
     }
 
-    fn line(&mut self, pieces: &[Piece], placed: &Placed, places: &[Allocation], target: &dyn std::fmt::Display) {
+    fn line(&mut self, pieces: &[Piece], placed: &Placed, places: &[Allocation], target: &str) {
         if pieces.is_empty() {
             return;
         }
@@ -184,11 +182,15 @@ impl Emitter<'_, '_> {
         for piece in pieces {
             let text = match piece {
                 Piece::Text(text) => text,
+                Piece::Number(index) => {
+                    push_number(&mut self.out.text, placed.numbers[*index].into());
+                    continue;
+                }
                 Piece::Register { operand, view } => {
                     &description.views[*view].registers[places[*operand].as_reg().map_or(0, PReg::hw_enc)]
                 }
                 Piece::Base => description.register_name(base),
-                Piece::Target => &target.to_string(),
+                Piece::Target => target,
                 Piece::Anchor(local) => match placed.anchor(*local) {
                     Anchor::Symbol(name, _) => name,
                     Anchor::Locals => description.register_name(base),
@@ -205,9 +207,10 @@ impl Emitter<'_, '_> {
         for (label, targets) in &self.body.tables {
             emit!(self.out, ".pushsection .rodata\n\t.p2align 2");
             self.out.label(label);
-            targets.iter().for_each(|target| {
-                emit!(self.out, ".long {}-{label}", Label(self.number, plan.destinations[target.index()]))
-            });
+            for target in targets {
+                let block = self.label(plan.destinations[target.index()]);
+                emit!(self.out, ".long {block}-{label}");
+            }
             emit!(self.out, ".popsection");
         }
     }

@@ -19,7 +19,7 @@ use super::session::{Compiled, Session};
 use super::targets::abi::Machine;
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
-use crate::ir::{Def, Function};
+use crate::ir::{Def, Function, SymbolId, Value};
 use crate::optimize::Effort;
 use crate::saturate::Stop;
 
@@ -38,11 +38,12 @@ fn trials(depth: Depth) -> usize {
 }
 
 /// A function that is ready for selection.
-pub struct Lowered<'s> {
+pub struct Lowered {
+    pub symbol: SymbolId,
     pub flow: Flow,
     pub layout: Layout,
     pub depth: Depth,
-    pub selector: &'s Selector,
+    pub selector: Arc<Selector>,
 }
 
 /// The selections that are to be used for some steps, in place of the cheapest.
@@ -51,7 +52,7 @@ pub type Overrides = Vec<(usize, Arc<Selection>)>;
 /// A step, its region, and the price of that region's instructions.
 type Largest = (usize, Region, f64);
 
-impl Lowered<'_> {
+impl Lowered {
     /// `on_region` is shown the region of each step.
     pub fn select(
         &self,
@@ -65,7 +66,7 @@ impl Lowered<'_> {
             on_region(step, region, &selection);
             Ok(selection)
         };
-        let mut body = assemble(&self.flow, &self.layout, self.selector.description(), self.depth, &mut choose)?;
+        let mut body = assemble(&self.flow, &self.layout, &self.selector, self.depth, &mut choose)?;
         tidy(&mut body);
         Ok(body)
     }
@@ -126,9 +127,9 @@ impl Lowered<'_> {
     }
 }
 
-impl<'a> Session<'a> {
+impl Session<'_> {
     fn depth(&self, function: &Function) -> Depth {
-        let calls = |value: crate::ir::Value| matches!(function[value].def, Def::Call(_));
+        let calls = |value: Value| matches!(function[value].def, Def::Call(_));
         let limit =
             if function.all_instructions().any(calls) { MAX_FOLDED_WITH_CALLS } else { MAX_FOLDED_INSTRUCTIONS };
         let is_small = function.block_order.len() == 1 && function.all_instructions().nth(limit).is_none();
@@ -140,52 +141,58 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn lower(&self, original: &'a Function) -> Result<Lowered<'_>, String> {
-        self.machine.finisher().map_or(Ok(()), |finisher| finisher.admit(self.module, original))?;
-        let (selector, mut function) = (self.selector(original), original.clone());
+    fn lower(&self, mut function: Function) -> Result<Lowered, String> {
+        self.machine.finisher().map_or(Ok(()), |finisher| finisher.admit(self.module, &function))?;
+        let selector = self.selector(&function);
         let unlikely_edges = hints::strip(self.module, &mut function);
         self.engine.optimize(self.module, &mut function);
-        let mut flow = lower(
-            &function,
-            &unlikely_edges,
-            Surroundings { module: self.module, symbols: &self.symbols, selector, machine: self.machine },
-        )?;
+        let surroundings =
+            Surroundings { module: self.module, symbols: &self.symbols, selector: &selector, machine: self.machine };
+        let mut flow = lower(&function, &unlikely_edges, surroundings)?;
         let layout = Layout::new(&flow);
         hoist(&mut flow, &layout);
-        Ok(Lowered { layout, flow, depth: self.depth(&function), selector })
+        Ok(Lowered { symbol: function.symbol, layout, flow, depth: self.depth(&function), selector })
     }
 
-    pub fn function(&self, function: &'a Function) -> Result<Compiled, String> {
-        let lowered = self.lower(function)?;
-        if let Some(finisher) = self.machine.finisher() {
-            let (body, mut out) = (lowered.select(&Vec::new(), |_, _, _| {})?, self.heading(function, &lowered)?);
-            let note = finisher.function(&mut out, self.symbols.get(function.symbol).0, function, &body)?;
-            let summary = self.summary(function, &lowered, &body);
-            return Ok(Compiled { text: out.text, pool: Vec::new(), note, summary });
+    /// For a target without a calling convention, the text is a listing.
+    pub fn function(&self, function: Function) -> Result<Compiled, String> {
+        if self.compiler.built_in.is_none() {
+            let listing = self.listing(function, 0)?;
+            return Ok(Compiled {
+                text: listing.to_string(),
+                pool: Vec::new(),
+                note: String::new(),
+                summary: listing.function,
+            });
         }
-        let body = lowered.best_body(self.machine)?;
-        let description = lowered.selector.description();
+        if let Some(finisher) = self.machine.finisher() {
+            let lowered = self.lower(function.clone())?;
+            let (body, mut out) = (lowered.select(&Vec::new(), |_, _, _| {})?, self.heading(&lowered)?);
+            let note = finisher.function(&mut out, self.symbols.get(function.symbol).0, &function, &body)?;
+            return Ok(Compiled { text: out.text, pool: Vec::new(), note, summary: self.summary(&lowered, &body) });
+        }
+        let lowered = self.lower(function)?;
+        let (body, description) = (lowered.best_body(self.machine)?, lowered.selector.description());
         let mut allocated = allocate(&body, lowered.flow.needs, description, self.machine)?;
         if description.issues_in_order {
             reorder(&mut allocated.lines);
         }
         Ok(Compiled {
-            text: self.write(function, &lowered, &body, &allocated)?,
-            pool: body.placed.iter().flat_map(|placed| placed.selection.pool.clone()).collect(),
+            text: self.write(&lowered, &body, &allocated)?,
+            pool: body.placed.iter().flat_map(|placed| &placed.selection.pool).cloned().collect(),
             note: String::new(),
-            summary: self.summary(function, &lowered, &body),
+            summary: self.summary(&lowered, &body),
         })
     }
 
-    fn summary(&self, function: &Function, lowered: &Lowered, body: &Body) -> CompiledFunction {
-        let name = self.module.symbol_name(function.symbol).to_owned();
+    fn summary(&self, lowered: &Lowered, body: &Body) -> CompiledFunction {
+        let name = self.module.symbol_name(lowered.symbol).to_owned();
         CompiledFunction { name, cost: body.price(), optimality: lowered.optimality(body) }
     }
 
-    pub fn listing(&self, function: &'a Function, next_best: usize) -> Result<Listing, String> {
+    pub fn listing(&self, function: Function, next_best: usize) -> Result<Listing, String> {
         let lowered = self.lower(function)?;
-        let list =
-            |body: &Body| Listing::new(self.summary(function, &lowered, body), body, lowered.selector.description());
+        let list = |body: &Body| Listing::new(self.summary(&lowered, body), body, lowered.selector.description());
         let (body, largest) = lowered.select_and_find_largest()?;
         let mut listings = vec![list(&body)];
         if let Some((step, region, _)) = largest.filter(|_| next_best > 0) {
@@ -207,24 +214,18 @@ impl<'a> Session<'a> {
     }
 
     /// A function's section and binding.
-    fn heading<'s>(&'s self, function: &Function, lowered: &Lowered<'s>) -> Result<Assembly<'s>, String> {
+    fn heading<'s>(&'s self, lowered: &'s Lowered) -> Result<Assembly<'s>, String> {
         let mut out = Assembly::new(lowered.selector.description(), &lowered.selector.grammar.features);
         let mut writer = Writer { out: &mut out, module: self.module, symbols: &self.symbols };
-        writer.section(self.module.symbol(function.symbol), ".text", "ax")?;
-        writer.declare(function.symbol);
+        writer.section(self.module.symbol(lowered.symbol), ".text", "ax")?;
+        writer.declare(lowered.symbol);
         Ok(out)
     }
 
-    fn write(
-        &self,
-        function: &Function,
-        lowered: &Lowered,
-        body: &Body,
-        allocated: &Allocated,
-    ) -> Result<String, String> {
-        let (id, machine) = (function.symbol, self.machine);
+    fn write(&self, lowered: &Lowered, body: &Body, allocated: &Allocated) -> Result<String, String> {
+        let (id, machine) = (lowered.symbol, self.machine);
         let (symbol, (name, _)) = (self.module.symbol(id), self.symbols.get(id));
-        let mut out = self.heading(function, lowered)?;
+        let mut out = self.heading(lowered)?;
         emit!(
             out,
             ".p2align {}\n\t.type {name},%function",
@@ -233,7 +234,7 @@ impl<'a> Session<'a> {
         out.label(name);
         emit!(out, ".cfi_startproc");
         lowered.flow.unused_labels.iter().for_each(|label| out.label(label));
-        Emitter { out: &mut out, machine, body, allocated, number: id.0 }.code();
+        Emitter { out: &mut out, machine, body, allocated, prefix: format!(".LB{}_", id.0) }.code();
         emit!(out, ".cfi_endproc\n\t.size {name},.-{name}");
         Ok(machine.finish(name, &allocated.frame, out.text))
     }

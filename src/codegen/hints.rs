@@ -4,13 +4,10 @@ use crate::ir::{Block, Def, Function, Module, Op, Value};
 
 /// Gives the edges that `llvm.expect` calls unlikely.
 pub fn strip(module: &Module, function: &mut Function) -> Vec<(Block, Block)> {
-    let intrinsic = |function: &Function, value: Value| {
-        Some(module.callee_name(function, value)?.strip_prefix("llvm.")?.split('.').next()?.to_owned())
-    };
     let is_call = |value: &Value| matches!(function[*value].def, Def::Call(_) | Def::Debug);
     let mut unlikely = Vec::new();
     for value in function.all_instructions().filter(is_call).collect::<Vec<_>>() {
-        match (intrinsic(function, value).as_deref(), &function[value].operands[..]) {
+        match (intrinsic(module, function, value), &function[value].operands[..]) {
             (Some("expect"), &[_, actual, expected, ..]) => {
                 unlikely
                     .extend(function[expected].splat().and_then(|expected| unlikely_edge(function, value, expected)));
@@ -27,6 +24,11 @@ pub fn strip(module: &Module, function: &mut Function) -> Vec<(Block, Block)> {
         function.remove(value);
     }
     unlikely
+}
+
+/// The first part of the name of the intrinsic that a call calls.
+fn intrinsic<'m>(module: &'m Module, function: &'m Function, call: Value) -> Option<&'m str> {
+    module.callee_name(function, call)?.strip_prefix("llvm.")?.split('.').next()
 }
 
 fn is_constant_test(module: &Module, function: &Function, callee: Value) -> bool {

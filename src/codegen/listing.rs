@@ -187,6 +187,7 @@ impl Lister<'_> {
             (self.registers(instruction, OperandKind::Use), self.registers(instruction, OperandKind::Def));
         let piece = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
+            Piece::Number(index) => placed.numbers[*index].to_string(),
             Piece::Register { operand, .. } => {
                 self.register(self.body.operands_of(instruction)[*operand].vreg()).to_string()
             }

@@ -42,7 +42,8 @@ impl Plan {
             else {
                 continue;
             };
-            let lines = || texts[target].lines().filter(|line| !line.starts_with("\t.")).count();
+            let lines =
+                || texts[target].lines().filter(|line| !line.starts_with("\t.")).take(MAX_COPIED_DISPATCH + 1).count();
             let is_worth_copying = match body.terminator(target).role {
                 Ending::Branch => {
                     positions[target] < at

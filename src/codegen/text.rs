@@ -19,6 +19,19 @@ macro_rules! emit {
 }
 pub(crate) use emit;
 
+/// In decimal. Most of an assembly's numbers are short, and `write!` takes longer to start than to write those.
+pub fn push_number(text: &mut String, number: i128) {
+    match u32::try_from(number) {
+        Ok(short) => {
+            if short >= 10 {
+                push_number(text, (short / 10).into());
+            }
+            text.push(char::from(b'0' + (short % 10) as u8));
+        }
+        Err(_) => text.push_str(&number.to_string()),
+    }
+}
+
 impl<'a> Assembly<'a> {
     pub fn new(description: &'a Description, features: &'a [String]) -> Assembly<'a> {
         Assembly { description, features, text: String::new() }
@@ -29,7 +42,9 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn line(&mut self, line: impl Display) {
-        self.write(format_args!("\t{line}\n"));
+        self.text.push('\t');
+        self.write(line);
+        self.text.push('\n');
     }
 
     pub fn label(&mut self, name: impl Display) {

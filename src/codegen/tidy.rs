@@ -80,13 +80,10 @@ fn liveness(body: &Body) -> (Vec<bool>, Vec<bool>) {
 fn sweep(body: &mut Body, live_registers: &[bool], live_instructions: &[bool]) {
     for block in 0..body.blocks.len() {
         if let [successor] = body.blocks[block].successors[..] {
-            let mut is_live = body.blocks[successor.index()]
-                .parameters
-                .iter()
-                .map(|it| live_registers[it.vreg()])
-                .collect::<Vec<_>>()
-                .into_iter();
-            body.blocks[block].arguments.retain(|_| is_live.next() == Some(true));
+            let mut arguments = std::mem::take(&mut body.blocks[block].arguments);
+            let mut parameters = body.blocks[successor.index()].parameters.iter();
+            arguments.retain(|_| parameters.next().is_some_and(|it| live_registers[it.vreg()]));
+            body.blocks[block].arguments = arguments;
         }
     }
     let mut kept = Vec::with_capacity(body.instructions.len());

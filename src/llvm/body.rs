@@ -17,10 +17,10 @@ use crate::ir::{
 /// What all bodies share.
 pub struct Context<'a> {
     pub module: &'a Module,
-    pub groups: Groups,
+    pub groups: &'a Groups,
     /// By symbol.
-    pub parameters: Vec<Vec<Parameter>>,
-    pub metadata: Map<u32, Span>,
+    pub parameters: &'a [Vec<Parameter>],
+    pub metadata: &'a Map<u32, Span>,
 }
 
 /// What a local name stands for.

@@ -76,7 +76,7 @@ impl Body<'_> {
             }
             _ => (written, None),
         };
-        let attributes = self.parser.call_attributes(&self.context.groups)?;
+        let attributes = self.parser.call_attributes(self.context.groups)?;
         let has_bundles = self.bundles()?;
         let call = Call { effects: Effects::all(), arguments, named_arguments, tail, convention, has_bundles };
         Ok(Site { ty, flags, result, attributes, call, callee })

@@ -31,6 +31,7 @@ pub use data::{Data, Piece, block_addresses, constant_lanes, member};
 pub use intrinsics::suffix;
 pub use lexer::unquoted;
 pub use print::{function_text, instruction_text};
+pub use read::Unread;
 
 use crate::Error;
 use crate::ir::{Function, Module};
@@ -49,4 +50,4 @@ pub fn rewrite<T: Send>(
 }
 
 /// Less text than this is read and printed on the calling thread: starting others would take longer.
-const LEAST_PARALLEL_BYTES: usize = 1 << 16;
+pub const LEAST_PARALLEL_BYTES: usize = 1 << 16;

@@ -7,9 +7,10 @@ use rayon::prelude::*;
 
 use super::attributes::Groups;
 use super::body::{self, Context};
+use super::globals::Parameter;
 use super::lexer::{self, Tag};
 use super::outline::{Outline, outline};
-use super::parser::{Parsed, Parser, fault};
+use super::parser::{Fault, Parsed, Parser, fault};
 use crate::error::{Error, normalized};
 use crate::hash::Map;
 use crate::ir::{Function, FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
@@ -78,9 +79,15 @@ pub(super) fn read_each<T: Send>(
     layout: Option<Layout>,
     take: impl Fn(&Module, Function) -> T + Sync,
 ) -> Result<(Module, Vec<T>), Error> {
-    let text = Arc::new(text);
-    read(file, text.clone(), layout, take)
-        .map_err(|fault| Error::at(file, &text, fault.span.range(), one_line(&fault.message)))
+    let unread = Unread::new(file, Arc::new(text), layout)?;
+    let (taken, use_orders) = unread.each(|function| take(&unread.module, function))?;
+    let mut module = unread.module;
+    module.use_orders.extend(use_orders);
+    Ok((module, taken))
+}
+
+fn located(file: &str, text: &str, fault: &Fault) -> Error {
+    Error::at(file, text, fault.span.range(), one_line(&fault.message))
 }
 
 /// A message may quote the input, which can be long and span lines.
@@ -111,46 +118,71 @@ fn escaped(bytes: &[u8]) -> String {
     text
 }
 
-fn read<T: Send>(
-    file: &str,
-    text: Arc<String>,
-    layout: Option<Layout>,
-    take: impl Fn(&Module, Function) -> T + Sync,
-) -> Parsed<(Module, Vec<T>)> {
-    let outline = outline(&text)?;
-    let mut module = named_symbols(file, text, &outline)?;
-    if let Some(layout) = layout {
-        module.shapes = Arc::new(Shapes::new(Arc::new(layout)));
-    }
-    let mut parser = Parser::new(&module, Shapes::clone(&module.shapes), Span::default());
-    parser.define_types(&outline.types)?;
-    let groups = parser.attribute_groups(&outline.groups)?;
-    let (symbols, parameters) =
-        outline.globals.iter().map(|global| parser.global(global, &groups)).collect::<Parsed<(Vec<_>, Vec<_>)>>()?;
-    (module.shapes, module.symbols) = (Arc::new(parser.shapes), symbols);
+/// A module without its functions, whose bodies are still to be read.
+pub struct Unread {
+    pub module: Module,
+    groups: Groups,
+    /// By symbol.
+    parameters: Vec<Vec<Parameter>>,
+    metadata: Map<u32, Span>,
+    bodies: Vec<(SymbolId, Span)>,
+}
 
-    let context = Context { module: &module, groups, parameters, metadata: outline.metadata };
-    let mut bodies: Vec<_> =
-        (0..).map(SymbolId).zip(&outline.globals).filter_map(|(id, global)| Some((id, global.body?))).collect();
-    let read_body = |&(id, span): &(SymbolId, Span)| {
-        (id, body::read(&context, id, span).map(|(function, use_orders)| (take(&module, function), use_orders)))
-    };
-    let mut results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES {
-        bodies.iter().map(read_body).collect()
-    } else {
-        // The largest go first, so that no thread is left with one of them at the end.
-        bodies.sort_by_key(|(_, span)| Reverse(span.range().len()));
-        bodies.iter().par_bridge().map(read_body).collect()
-    };
-    results.sort_by_cached_key(|(id, _)| *id);
-    module.use_orders = outline.use_orders;
-    let mut taken = Vec::with_capacity(results.len());
-    for (_, result) in results {
-        let (made, use_orders) = result?;
-        taken.push(made);
-        module.use_orders.extend(use_orders);
+impl Unread {
+    /// For the content of a file.
+    pub fn of_bytes(file: &str, bytes: Vec<u8>) -> Result<Unread, Error> {
+        Unread::new(file, Arc::new(decoded(file, bytes)?), None)
     }
-    Ok((module, taken))
+
+    /// With sizes and alignments that are not those that it names.
+    pub fn with_layout(self, layout: Layout) -> Result<Unread, Error> {
+        Unread::new(&self.module.file, self.module.text, Some(layout))
+    }
+
+    fn new(file: &str, text: Arc<String>, layout: Option<Layout>) -> Result<Unread, Error> {
+        Unread::read(file, text.clone(), layout).map_err(|fault| located(file, &text, &fault))
+    }
+
+    fn read(file: &str, text: Arc<String>, layout: Option<Layout>) -> Parsed<Unread> {
+        let outline = outline(&text)?;
+        let mut module = named_symbols(file, text, &outline)?;
+        if let Some(layout) = layout {
+            module.shapes = Arc::new(Shapes::new(Arc::new(layout)));
+        }
+        let mut parser = Parser::new(&module, Shapes::clone(&module.shapes), Span::default());
+        parser.define_types(&outline.types)?;
+        let groups = parser.attribute_groups(&outline.groups)?;
+        let globals = outline.globals.iter().map(|global| parser.global(global, &groups));
+        let (symbols, parameters) = globals.collect::<Parsed<(Vec<_>, Vec<_>)>>()?;
+        (module.shapes, module.symbols, module.use_orders) = (Arc::new(parser.shapes), symbols, outline.use_orders);
+        let bodies = (0..).map(SymbolId).zip(&outline.globals).filter_map(|(id, global)| Some((id, global.body?)));
+        Ok(Unread { module, groups, parameters, metadata: outline.metadata, bodies: bodies.collect() })
+    }
+
+    /// What `take` makes of each function, and their `uselistorder` directives.
+    pub fn each<T: Send>(&self, take: impl Fn(Function) -> T + Sync) -> Result<(Vec<T>, Vec<Span>), Error> {
+        let Unread { module, groups, parameters, metadata, bodies } = self;
+        let context = Context { module, groups, parameters, metadata };
+        let read_body = |&(id, span): &(SymbolId, Span)| {
+            (id, body::read(&context, id, span).map(|(function, use_orders)| (take(function), use_orders)))
+        };
+        let mut results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES {
+            bodies.iter().map(read_body).collect()
+        } else {
+            // The largest go first, so that no thread is left with one of them at the end.
+            let mut bodies = bodies.clone();
+            bodies.sort_by_key(|(_, span)| Reverse(span.range().len()));
+            bodies.iter().par_bridge().map(read_body).collect()
+        };
+        results.sort_by_cached_key(|(id, _)| *id);
+        let (mut taken, mut use_orders) = (Vec::with_capacity(results.len()), Vec::new());
+        for (_, result) in results {
+            let (made, own) = result.map_err(|fault| located(&module.file, &module.text, &fault))?;
+            taken.push(made);
+            use_orders.extend(own);
+        }
+        Ok((taken, use_orders))
+    }
 }
 
 /// A module that knows its target and the names of its symbols, and nothing else yet.

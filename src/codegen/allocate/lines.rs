@@ -76,9 +76,12 @@ impl<'b> Lines<'b> {
             }
             InstOrEdit::Edit(&Edit::Move { from, to }) => Line::Move { from, to },
         };
-        let blocks = (0..body.blocks.len())
-            .map(|block| output.block_insts_and_edits(body, Block::new(block)).map(&mut line).collect())
-            .collect();
+        let mut blocks = Vec::with_capacity(body.blocks.len());
+        for (block, data) in body.blocks.iter().enumerate() {
+            let mut own = Vec::with_capacity(data.instructions.len() + 2);
+            own.extend(output.block_insts_and_edits(body, Block::new(block)).map(&mut line));
+            blocks.push(own);
+        }
         Lines { body, blocks, places, slot_count: output.num_spillslots }
     }
 

@@ -18,6 +18,10 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub fn of_constant(constant: Constant) -> Subject {
+        Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) }
+    }
+
     /// The value of a scalar or splat constant.
     pub fn splat(&self) -> Option<u128> {
         self.constant.as_ref()?.as_splat()
@@ -44,9 +48,13 @@ fn value(subject: &Subject) -> Option<i128> {
     Some(subject.splat()? as i128)
 }
 
+fn signed_value(subject: &Subject) -> Option<i128> {
+    Some(signed(subject.splat()?, subject.ty.bits()))
+}
+
 fn query(name: &str) -> Option<Query> {
     Some(match name {
-        "signed" => |it| Some(signed(value(it)? as u128, it.ty.bits())),
+        "signed" => signed_value,
         "unsigned" => value,
         "bits" => |it| Some(it.ty.bits().into()),
         "lanes" => |it| Some(it.ty.lane_count() as i128),
@@ -112,6 +120,29 @@ impl Formula {
             Formula::Apply(apply, args) => apply(args[0].evaluate(operand)?, args[1].evaluate(operand)?),
             Formula::If(args) => args[if args[0].evaluate(operand)? != 0 { 1 } else { 2 }].evaluate(operand),
         }
+    }
+
+    /// The signed value of an operand.
+    pub fn signed(slot: usize) -> Formula {
+        Formula::Ask(signed_value, slot)
+    }
+
+    /// The same over fewer operands: `operand` gives each one's new number, or else what is known of it for good.
+    pub fn partial<'s>(&self, operand: &impl Fn(usize) -> Result<usize, &'s Subject>) -> Option<Formula> {
+        Some(match self {
+            Formula::Number(number) => Formula::Number(*number),
+            Formula::Ask(query, slot) => match operand(*slot) {
+                Ok(slot) => Formula::Ask(*query, slot),
+                Err(subject) => Formula::Number(query(subject)?),
+            },
+            Formula::Lane(slot, index) => Formula::Lane(operand(*slot).ok()?, Box::new(index.partial(operand)?)),
+            Formula::Apply(apply, args) => {
+                Formula::Apply(*apply, Box::new([args[0].partial(operand)?, args[1].partial(operand)?]))
+            }
+            Formula::If(args) => {
+                Formula::If(Box::new([args[0].partial(operand)?, args[1].partial(operand)?, args[2].partial(operand)?]))
+            }
+        })
     }
 
     /// `slot_of` finds an operand by its name.

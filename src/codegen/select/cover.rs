@@ -139,8 +139,10 @@ impl<'g> Cover<'g> {
         let (instruction, fresh) = (&self.production(found).instruction, self.problem.class_count as u32);
         self.runs[found] = match self.runs[found] {
             NONE if instruction.meanings.len() > 1 => {
-                let operands = instruction.operands.iter().enumerate().filter(|(_, it)| it.is_named_by_pattern());
-                let inputs = operands.map(|(slot, _)| self.offers.class_in(found, slot)).collect();
+                let mut inputs = SmallVec::new();
+                for (slot, _) in instruction.operands.iter().enumerate().filter(|(_, it)| it.is_named_by_pattern()) {
+                    inputs.push(self.offers.class_in(found, slot));
+                }
                 *self.shared_runs.entry((Arc::as_ptr(instruction), inputs)).or_insert(fresh)
             }
             NONE => fresh,

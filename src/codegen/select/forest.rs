@@ -5,10 +5,10 @@ use std::ops::Range;
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::division;
 use super::region::{Region, Term};
 use super::rewriters::Rewriters;
-use crate::codegen::description::{Bucket, Head, KindId, Subject};
+use super::{blanks, division};
+use crate::codegen::description::{Action, Bucket, Head, KindId, Subject};
 use crate::graph::{Build, Facts, Form, Graph, Operation};
 use crate::ir::{Constant, Flags, Op, Type, mask};
 use crate::saturate::Stop;
@@ -27,7 +27,9 @@ pub struct Class {
     /// The [`Bucket::bit`] of each kind of pattern that it may match.
     pub buckets: u128,
     /// How many roots and operations name it, other spellings of them aside.
-    pub users: u16,
+    pub users: u32,
+    /// For a blank, its number. The subject is then a stand-in.
+    pub blank: Option<u8>,
     /// Its number among the region's inputs, and how it is held.
     pub inputs: SmallVec<[(u32, KindId); 1]>,
 }
@@ -37,7 +39,7 @@ impl Class {
     fn new(subject: Subject, members: &[Member], first: usize, inputs: SmallVec<[(u32, KindId); 1]>) -> Class {
         let own = Bucket::CONVERSIONS.bit() | subject.constant.as_ref().map_or(0, |_| Bucket::CONSTANTS.bit());
         let buckets = members[first..].iter().fold(own, |all, member| all | Bucket::of(member.head).bit());
-        Class { subject, members: first..members.len(), buckets, users: 0, inputs }
+        Class { subject, members: first..members.len(), buckets, users: 0, blank: None, inputs }
     }
 }
 
@@ -54,8 +56,10 @@ pub struct Forest {
 }
 
 /// What a leaf of the e-graph stands for.
+#[derive(PartialEq)]
 enum Leaf {
     Input(u32, KindId),
+    Blank(u8),
     Apply(Head, SmallVec<[Id; 4]>),
 }
 
@@ -85,14 +89,16 @@ impl Loaded {
             let id = match term {
                 Term::Input(kind) => loaded.leaf(Leaf::Input(inputs.next().unwrap_or_default(), *kind), *ty),
                 Term::Constant(constant) => loaded.graph.constant(constant.clone()),
-                Term::Apply(head, flags, args) => {
-                    let args = args.iter().map(|&arg| loaded.ids[usize::from(arg)]).collect();
+                &Term::Blank(blank) => loaded.shared_leaf(Leaf::Blank(blank), *ty),
+                Term::Apply(head, flags, operands) => {
+                    let mut args = SmallVec::new();
+                    operands.iter().for_each(|&operand| args.push(loaded.ids[usize::from(operand)]));
                     match *head {
                         Head::Op(op) => {
                             loaded.operation(op, *ty, args, if assumes_flags { *flags } else { Flags::NONE }, word_bits)
                         }
                         _ if region.action() == Some(index) => loaded.leaf(Leaf::Apply(*head, args), *ty),
-                        _ => loaded.shared_leaf(*head, args, *ty),
+                        _ => loaded.shared_leaf(Leaf::Apply(*head, args), *ty),
                     }
                 }
             };
@@ -109,12 +115,9 @@ impl Loaded {
     }
 
     /// Nothing is written within a region, so two loads from one address are one value.
-    fn shared_leaf(&mut self, head: Head, args: SmallVec<[Id; 4]>, ty: Type) -> Id {
-        let is_same = |(leaf, id): &&(Leaf, Id)| {
-            matches!(leaf, Leaf::Apply(known, others) if *known == head && *others == args)
-                && self.graph[*id].data.ty == ty
-        };
-        self.leaves.iter().find(is_same).map(|&(_, id)| id).unwrap_or_else(|| self.leaf(Leaf::Apply(head, args), ty))
+    fn shared_leaf(&mut self, leaf: Leaf, ty: Type) -> Id {
+        let known = self.leaves.iter().find(|(known, id)| *known == leaf && self.graph[*id].data.ty == ty);
+        known.map(|&(_, id)| id).unwrap_or_else(|| self.leaf(leaf, ty))
     }
 
     fn operation(&mut self, op: Op, ty: Type, args: SmallVec<[Id; 4]>, facts: Flags, word_bits: u32) -> Id {
@@ -171,6 +174,26 @@ impl Loaded {
         }
     }
 
+    /// Shows `visit` each root and operand of the expanded region. An address counts once: its uses take nothing from
+    /// each other, since they all do the same with it.
+    fn each_use(&self, region: &Region, mut visit: impl FnMut(Id)) {
+        let mut addresses = SmallVec::<[Id; 8]>::new();
+        region.roots.iter().for_each(|root| visit(self.ids[usize::from(root.0)]));
+        for node in &self.graph.nodes()[..self.expanded_nodes] {
+            egg::Language::children(node).iter().for_each(|&arg| visit(arg));
+        }
+        for (leaf, _) in &self.leaves {
+            let mut args = leaf.args();
+            if let Leaf::Apply(Head::Action(Action::Load | Action::Store), _) = leaf
+                && let Some((&address, others)) = args.split_last()
+            {
+                args = if addresses.contains(&address) { others } else { args };
+                addresses.push(address);
+            }
+            args.iter().for_each(|&arg| visit(arg));
+        }
+    }
+
     /// A division may be done only if the region did it too, or if it cannot trap.
     fn is_safe(&self, operation: &Operation) -> bool {
         let is_signed = |op: Op| matches!(op, Op::SDiv | Op::SRem);
@@ -202,39 +225,35 @@ impl Forest {
         let mut numbers = vec![0; graph.nodes().len()];
         canonical.clone().zip(0..).for_each(|(id, number)| numbers[usize::from(id)] = number);
         let number = |id: &Id| numbers[usize::from(graph.find(*id))];
+        let member = |head: Head, operands: &[Id]| {
+            let mut member = Member { head, args: SmallVec::new() };
+            operands.iter().for_each(|operand| member.args.push(number(operand)));
+            member
+        };
         let (mut classes, mut members) = (Vec::with_capacity(numbers.len() + 4), Vec::with_capacity(numbers.len()));
         for id in canonical {
-            let (data, first, mut inputs) = (&graph[id].data, members.len(), SmallVec::new());
-            for node in &graph[id].nodes {
+            let (class, first) = (&graph[id], members.len());
+            let (data, mut inputs, mut blank) = (&class.data, SmallVec::new(), None);
+            for node in &class.nodes {
                 match &node.0 {
                     Form::Operation(operation)
                         if data.constant.is_none() && !operation.args().contains(&id) && loaded.is_safe(operation) =>
                     {
-                        members.push(Member {
-                            head: operation.op.into(),
-                            args: operation.args().iter().map(number).collect(),
-                        });
+                        members.push(member(operation.op.into(), operation.args()));
                     }
                     Form::Leaf(index, _) => match &loaded.leaves[*index as usize].0 {
                         Leaf::Input(input, kind) => inputs.push((*input, *kind)),
-                        Leaf::Apply(head, args) => {
-                            members.push(Member { head: *head, args: args.iter().map(number).collect() })
-                        }
+                        Leaf::Blank(number) => blank = Some(*number),
+                        Leaf::Apply(head, args) => members.push(member(*head, args)),
                     },
                     _ => {}
                 }
             }
-            let subject = Subject { ty: data.ty, constant: data.constant.clone(), facts: data.facts };
-            classes.push(Class::new(subject, &members, first, inputs));
+            let known = || Subject { ty: data.ty, constant: data.constant.clone(), facts: data.facts };
+            let subject = blank.map_or_else(known, |_| blanks::stand_in(data.ty));
+            classes.push(Class { blank, ..Class::new(subject, &members, first, inputs) });
         }
-        let operands = graph.nodes()[..loaded.expanded_nodes].iter().flat_map(|node| match node.0 {
-            Form::Leaf(index, _) => loaded.leaves[index as usize].0.args(),
-            _ => egg::Language::children(node),
-        });
-        for id in region.roots.iter().map(|root| &loaded.ids[usize::from(root.0)]).chain(operands) {
-            let users = &mut classes[number(id) as usize].users;
-            *users = users.saturating_add(1);
-        }
+        loaded.each_use(region, |id| classes[number(&id) as usize].users += 1);
         Forest {
             classes,
             members,
@@ -259,10 +278,10 @@ impl Forest {
 
     /// The class of a constant, which is added if it is new.
     pub fn constant(&mut self, constant: Constant) -> ClassId {
-        let known = self.classes.iter().position(|class| class.subject.constant.as_ref() == Some(&constant));
+        let is_same = |class: &Class| class.blank.is_none() && class.subject.constant.as_ref() == Some(&constant);
+        let known = self.classes.iter().position(is_same);
         known.unwrap_or_else(|| {
-            let subject = Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) };
-            self.classes.push(Class::new(subject, &[], 0, SmallVec::new()));
+            self.classes.push(Class::new(Subject::of_constant(constant), &[], 0, SmallVec::new()));
             self.classes.len() - 1
         }) as ClassId
     }

@@ -1,6 +1,7 @@
 //! Instruction selection: saturate a region's e-graph, match every instruction's meaning against it, and extract
 //! the cheapest cover.
 
+mod blanks;
 mod cover;
 mod division;
 mod explore;
@@ -18,6 +19,7 @@ mod trees;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub use blanks::Numbers;
 pub use grammar::Grammar;
 pub use region::{Depth, Region, Term};
 pub use render::{Style, pool_label};
@@ -53,6 +55,10 @@ impl Selector {
         &self.grammar.description
     }
 
+    pub fn allows_blanks(&self) -> bool {
+        self.style.allows_blanks
+    }
+
     pub fn has_jump_tables(&self) -> bool {
         self.grammar.has(Action::JumpTable)
     }
@@ -63,11 +69,8 @@ impl Selector {
 
     /// `None` if the target has no instructions for some part of the region.
     pub fn select(&self, region: &Region) -> Option<Arc<Selection>> {
-        let shard = || {
-            self.remembered[(fxhash::hash64(region) >> 32) as usize % SHARDS]
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let shard = &self.remembered[(fxhash::hash64(region) >> 32) as usize % SHARDS];
+        let shard = || shard.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = shard().get(region) {
             return known.clone();
         }

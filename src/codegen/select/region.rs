@@ -10,6 +10,8 @@ pub enum Term {
     /// The next of the values that come from outside, held in this way.
     Input(KindId),
     Constant(Constant),
+    /// A constant that each use of the selection fills in, by its number.
+    Blank(u8),
     /// Operands are indices of earlier terms.
     Apply(Head, Flags, SmallVec<[u16; 4]>),
 }

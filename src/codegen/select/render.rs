@@ -2,22 +2,25 @@
 
 use smallvec::SmallVec;
 
+use super::blanks::{Demands, has_blank};
 use super::cover::{Cover, Way};
 use super::region::{Region, Term};
 use super::schedule::{self, Picked, Source};
 use super::selection::{Access, Expression, Local, Piece, Selected, Selection, Use};
 use crate::codegen::description::{
-    Description, Holder, KindId, Modifier, Pattern, Placement, Role, Segment, Subject, Table, Template,
+    Description, Formula, Holder, KindId, Modifier, Pattern, Placement, Role, Segment, Subject, Table, Template,
 };
 use crate::codegen::targets::abi::{bytes_of, spill_bytes};
 use crate::ir::{Constant, Type, signed};
 use crate::semantics::float;
 
-/// Is told how to write a constant in memory.
+/// What is asked of every selection for a module.
 #[derive(Clone, Copy)]
 pub struct Style {
     pub big_endian: bool,
     pub keeps_meanings: bool,
+    /// Meanings and finishers need each number where it stands.
+    pub allows_blanks: bool,
 }
 
 /// The label of a constant in memory. It spells out the content, so equal constants are one.
@@ -33,6 +36,8 @@ struct Renderer<'a> {
     written: SmallVec<[((usize, usize), Local); 8]>,
     local_count: Local,
     pool: Vec<Vec<u8>>,
+    /// `None` if the region has no blanks.
+    demands: Option<Demands>,
     /// The current instruction's registers, and whether it takes the flags.
     operands: SmallVec<[Use; 4]>,
     reads_flags: bool,
@@ -43,10 +48,13 @@ struct Renderer<'a> {
 pub fn render(cover: &Cover, picks: &[usize], region: &Region, style: Style) -> Selection {
     let (picked, description) = (Picked { cover, picks }, &*cover.offers.grammar.description);
     let local_count = region.terms.iter().filter(|(term, _)| matches!(term, Term::Input(_))).count() as Local;
+    let needed = cover.problem.needed(picks);
+    let has_blanks = region.terms.iter().any(|(term, _)| matches!(term, Term::Blank(_)));
+    let demands = has_blanks.then(|| Demands::of(picked, &needed));
     let (written, pool, operands, reads_flags, indices) = Default::default();
     let mut renderer =
-        Renderer { picked, description, style, written, local_count, pool, operands, reads_flags, indices };
-    let order = schedule::order(picked, region.has_action);
+        Renderer { picked, description, style, written, local_count, pool, demands, operands, reads_flags, indices };
+    let order = schedule::order(picked, &needed, region.has_action);
     let instructions: Vec<Selected> = order.iter().map(|&run| renderer.instruction(run)).collect();
     let result = |(&goal, &(_, wanted)): (&usize, &(u16, KindId))| {
         let held = match picked.way(goal) {
@@ -65,6 +73,7 @@ pub fn render(cover: &Cover, picks: &[usize], region: &Region, style: Style) -> 
         instructions,
         local_count: renderer.local_count as usize,
         pool: renderer.pool,
+        demands: renderer.demands.unwrap_or_default(),
         stop: cover.offers.forest.stop,
         is_cheapest: false,
     }
@@ -210,6 +219,9 @@ impl<'a> Renderer<'a> {
             match segment {
                 Segment::Text(text) => push_text(pieces, text),
                 Segment::Target => pieces.push(Piece::Target),
+                Segment::Number(formula, modifier) if self.has_blank(found) => {
+                    self.open_number(pieces, found, formula, *modifier);
+                }
                 Segment::Number(formula, modifier) => {
                     let value = formula.evaluate(&|slot| self.subject(found, slot));
                     let ty = self.subject(found, self.picked.instruction_of(found).root_slot()).ty;
@@ -232,6 +244,9 @@ impl<'a> Renderer<'a> {
             );
         }
         let Some(kind) = described.kind() else {
+            if self.picked.cover.offers.blank_in(found, slot).is_some() {
+                return self.open_number(pieces, found, &Formula::signed(slot), modifier);
+            }
             let constant = self.subject(found, slot).constant.as_ref().expect("it matched a constant");
             let text = self.number(signed(constant.lane(0), ty.bits()), constant, modifier);
             return push_text(pieces, &text);
@@ -270,6 +285,19 @@ impl<'a> Renderer<'a> {
                 self.reads_flags = true;
                 push_text(pieces, self.translated(condition, modifier));
             }
+        }
+    }
+
+    fn has_blank(&self, found: usize) -> bool {
+        self.demands.is_some() && has_blank(&self.picked.cover.offers, found)
+    }
+
+    /// Leaves a number to be worked out from the blanks. That is done only in decimal.
+    fn open_number(&mut self, pieces: &mut Vec<Piece>, found: usize, formula: &Formula, modifier: Modifier) {
+        let demands = self.demands.as_mut().expect("the region has blanks");
+        pieces.push(Piece::Number(demands.add_number(&self.picked.cover.offers, found, formula)));
+        if modifier != Modifier::None {
+            demands.give_up();
         }
     }
 

@@ -109,10 +109,12 @@ struct Scheduler {
 }
 
 /// The runs in the order of their instructions. One that makes flags may come more than once.
-pub fn order(picked: Picked, has_action: bool) -> Vec<usize> {
+pub fn order(picked: Picked, needed: &[usize], has_action: bool) -> Vec<usize> {
     let problem = &picked.cover.problem;
-    let runs: Vec<usize> =
-        problem.needed(picked.picks).into_iter().filter(|&class| matches!(picked.way(class), Way::Run(_))).collect();
+    let runs: Vec<usize> = needed.iter().copied().filter(|&class| matches!(picked.way(class), Way::Run(_))).collect();
+    if runs.len() == 1 {
+        return runs;
+    }
     let mut numbers = vec![0; picked.picks.len()];
     let mut tasks: Vec<Task> = Vec::with_capacity(runs.len());
     for (number, &run) in runs.iter().enumerate() {
@@ -126,7 +128,13 @@ pub fn order(picked: Picked, has_action: bool) -> Vec<usize> {
     let action = problem.roots.last().filter(|_| has_action).and_then(task_of);
     let mut roots: Vec<usize> = problem.roots.iter().filter_map(task_of).collect();
     roots.iter().for_each(|&root| tasks[root].gives_register = true);
-    let mut scheduler = Scheduler { tasks, action, started: Vec::new(), flags: None, order: Vec::new() };
+    let mut scheduler = Scheduler {
+        tasks,
+        action,
+        started: Vec::with_capacity(runs.len()),
+        flags: None,
+        order: Vec::with_capacity(runs.len() + 1),
+    };
     // What sets the branch's flags goes last, and constants just before: they would only hold registers until then.
     let condition = action.and_then(|action| scheduler.tasks[action].condition);
     let rank = |&root: &usize| {
@@ -141,14 +149,38 @@ pub fn order(picked: Picked, has_action: bool) -> Vec<usize> {
     scheduler.order.iter().map(|&task| scheduler.tasks[task].run).collect()
 }
 
+/// Two matches of one run name one register, if they take the same result.
+fn register(picked: Picked, source: Source) -> Source {
+    if let Source::Result(run, found) = source {
+        Source::Result(run, picked.cover.production(found).meaning)
+    } else {
+        source
+    }
+}
+
+impl Task {
+    /// Notes what the operands of a run read, or those of a text in it.
+    fn read(&mut self, picked: Picked, class: usize, numbers: &[usize]) {
+        for &goal in picked.children(class) {
+            match picked.source(goal) {
+                Source::Text(goal, _) => self.read(picked, goal, numbers),
+                Source::Result(maker, found) if picked.holder_of(found) == Holder::Flags => {
+                    self.condition = Some(numbers[maker])
+                }
+                source => {
+                    self.registers.push(register(picked, source));
+                    if let Source::Result(maker, _) = source {
+                        self.inputs.push(numbers[maker]);
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn task(picked: Picked, run: usize, numbers: &[usize], earlier: &[Task], count: usize) -> Task {
     let found = picked.match_of(run);
     let instruction = picked.instruction_of(found);
-    // Two matches of one run name one register, if they take the same result.
-    let canonical = |source| match source {
-        Source::Result(run, found) => Source::Result(run, picked.cover.production(found).meaning),
-        other => other,
-    };
     let tied = instruction
         .operands
         .iter()
@@ -158,25 +190,13 @@ fn task(picked: Picked, run: usize, numbers: &[usize], earlier: &[Task], count: 
         inputs: SmallVec::new(),
         condition: None,
         registers: SmallVec::new(),
-        destroys: tied.map(|input| canonical(picked.source(picked.operand_goal(run, found, input)))),
+        destroys: tied.map(|input| register(picked, picked.source(picked.operand_goal(run, found, input)))),
         writes_flags: instruction.writes_flags,
         gives_register: false,
         needs: smallvec::smallvec![0; count.div_ceil(128)],
         state: State::Waiting,
     };
-    let mut pending: SmallVec<[usize; 8]> = picked.children(run).iter().rev().copied().collect();
-    while let Some(goal) = pending.pop() {
-        match picked.source(goal) {
-            Source::Text(goal, _) => pending.extend(picked.children(goal).iter().rev().copied()),
-            Source::Result(maker, found) if picked.holder_of(found) == Holder::Flags => {
-                task.condition = Some(numbers[maker])
-            }
-            source => {
-                task.registers.push(canonical(source));
-                task.inputs.extend(if let Source::Result(maker, _) = source { Some(numbers[maker]) } else { None });
-            }
-        }
-    }
+    task.read(picked, run, numbers);
     task.needs[earlier.len() / 128] |= 1 << (earlier.len() % 128);
     for &input in task.inputs.iter().chain(&task.condition) {
         task.needs.iter_mut().zip(&earlier[input].needs).for_each(|(own, theirs)| *own |= theirs);
@@ -192,11 +212,11 @@ impl Scheduler {
         self.tasks[task].needs[other / 128] >> (other % 128) & 1 != 0
     }
 
-    /// Whether a task can be done now, ahead of its turn.
-    fn is_free(&self, task: usize) -> bool {
-        self.tasks[task].state == State::Waiting
-            && Some(task) != self.action
-            && !self.started.iter().any(|&started| self.needs(task, started))
+    /// Does a task ahead of its turn, if it can be done now.
+    fn run_early(&mut self, task: usize) {
+        if Some(task) != self.action && !self.started.iter().any(|&started| self.needs(task, started)) {
+            self.run(task);
+        }
     }
 
     fn run(&mut self, task: usize) {
@@ -206,28 +226,24 @@ impl Scheduler {
         self.tasks[task].state = State::Started;
         self.started.push(task);
         self.prepare(task);
-        let users: SmallVec<[usize; 2]> =
-            (task..self.tasks.len()).filter(|&user| self.tasks[user].condition == Some(task)).collect();
-        let their_inputs: SmallVec<[usize; 4]> =
-            users.iter().flat_map(|&user| self.tasks[user].inputs.clone()).collect();
+        let (count, destroys) = (self.tasks.len(), self.tasks[task].destroys);
+        for user in task..count {
+            if self.tasks[user].condition == Some(task) {
+                (0..self.tasks[user].inputs.len()).for_each(|at| self.run_early(self.tasks[user].inputs[at]));
+            }
+        }
         // The users of a value go before the instruction that destroys it, so that it need not be copied.
-        let Task { destroys, .. } = self.tasks[task];
-        let reads_first = |other: &Task| {
-            other.gives_register
-                && other.destroys != destroys
-                && destroys.is_some_and(|it| other.registers.contains(&it))
-        };
-        let readers: SmallVec<[usize; 4]> =
-            (0..self.tasks.len()).filter(|&other| reads_first(&self.tasks[other])).collect();
-        for other in their_inputs.into_iter().chain(readers) {
-            if self.is_free(other) {
-                self.run(other);
+        for other in 0..count {
+            let Task { gives_register, destroys: also, ref registers, .. } = self.tasks[other];
+            if gives_register && also != destroys && destroys.is_some_and(|it| registers.contains(&it)) {
+                self.run_early(other);
             }
         }
         self.issue(task);
         self.started.pop();
-        for user in users {
-            let is_ready = self.tasks[user].gives_register
+        for user in task..count {
+            let is_ready = self.tasks[user].condition == Some(task)
+                && self.tasks[user].gives_register
                 && self.tasks[user].inputs.iter().all(|&input| self.tasks[input].state == State::Done);
             if is_ready
                 && self.flags == Some(task)
@@ -243,9 +259,14 @@ impl Scheduler {
     fn prepare(&mut self, task: usize) {
         let condition = self.tasks[task].condition;
         condition.into_iter().for_each(|maker| self.prepare(maker));
-        let mut inputs = self.tasks[task].inputs.clone();
-        inputs.sort_by_key(|&input| condition.is_some_and(|maker| self.needs(input, maker)));
-        inputs.into_iter().for_each(|input| self.run(input));
+        for are_late in [false, true] {
+            for at in 0..self.tasks[task].inputs.len() {
+                let input = self.tasks[task].inputs[at];
+                if condition.is_some_and(|maker| self.needs(input, maker)) == are_late {
+                    self.run(input);
+                }
+            }
+        }
     }
 
     fn issue(&mut self, task: usize) {

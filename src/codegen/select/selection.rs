@@ -5,6 +5,7 @@ use std::sync::Arc;
 use regalloc2::RegClass;
 use smallvec::SmallVec;
 
+use super::blanks::Demands;
 use crate::codegen::description::{Head, Instruction, KindId, Placement};
 use crate::ir::{Constant, Type};
 use crate::saturate::Stop;
@@ -15,6 +16,8 @@ pub type Local = u32;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(String),
+    /// One that depends on the region's blanks, by its index among those of the selection.
+    Number(usize),
     /// By its index among the instruction's operands, in a view of the description.
     Register {
         operand: usize,
@@ -83,6 +86,7 @@ pub struct Selection {
     pub pool: Vec<Vec<u8>>,
     /// Whether the last instruction is the region's action.
     pub ends_in_action: bool,
+    pub demands: Demands,
     pub price: f64,
     pub stop: Stop,
     /// Whether the search showed that nothing in the graph is cheaper.
