@@ -14,7 +14,7 @@ const STEP_LIMIT: usize = 240;
 
 impl Lowering<'_> {
     fn push(&mut self, content: Content, ty: Type, flags: Flags, args: &[NodeId]) -> NodeId {
-        self.flow.nodes.push(Node { content, ty, flags, args: args.into() });
+        self.flow.nodes.push(Node { content, ty, flags, args: SmallVec::from_slice(args) });
         NodeId(self.flow.nodes.len() as u32 - 1)
     }
 
@@ -114,8 +114,12 @@ impl Lowering<'_> {
         if depth == 0 || !(is_compare && op.watched().is_none() || self.rebuildable.contains(&id)) {
             return id;
         }
-        let (ty, flags, old, is_here) =
-            (node.ty, node.flags, node.args.clone(), node.home() == Some(self.flow.steps.len()));
+        let (ty, flags, old, is_here) = (
+            node.ty,
+            node.flags,
+            SmallVec::<[NodeId; 4]>::from_slice(&node.args),
+            node.home() == Some(self.flow.steps.len()),
+        );
         let inner = |&arg: &NodeId| if is_compare { arg } else { self.copy_in_view(arg, depth - 1) };
         let args: SmallVec<[NodeId; 4]> = old.iter().map(inner).collect();
         if is_here && args == old { id } else { self.apply(op, ty, flags, &args) }
@@ -169,7 +173,7 @@ impl Lowering<'_> {
         self.end_step(step);
         let block = &mut self.flow.blocks[self.block];
         block.steps.end = self.flow.steps.len();
-        block.successors = successors.into();
+        block.successors = SmallVec::from_slice(successors);
     }
 
     pub(super) fn jump(&mut self, target: usize, arguments: impl IntoIterator<Item = NodeId>) {

@@ -103,7 +103,11 @@ pub fn lower(
         function,
         dominators: &dominators,
         pointer,
-        flow: Flow { blocks: vec![Block::default(); function.blocks.len()], ..Flow::default() },
+        flow: Flow {
+            nodes: Vec::with_capacity(2 * function.values.len()),
+            blocks: vec![Block::default(); function.blocks.len()],
+            ..Flow::default()
+        },
         values: vec![None; function.values.len()],
         rebuildable: Set::default(),
         block: 0,

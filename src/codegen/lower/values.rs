@@ -117,6 +117,9 @@ impl Lowering<'_> {
         let data = &self.function[value];
         let ty = machine_type(data.ty);
         match &data.def {
+            Def::Constant(constant) if !ty.is_vector() && !self.is_wide(ty) => {
+                smallvec::smallvec![self.number(ty, constant.lane(0))]
+            }
             Def::Constant(constant) => self.lanes_constant(ty, |lane| constant.lane(lane)).parts,
             Def::Partial(lanes) => {
                 let defined = |lane: &Lane| if let Lane::Bits(bits) = lane { Some(*bits) } else { None };
@@ -126,7 +129,7 @@ impl Lowering<'_> {
             Def::Undef | Def::Poison => self.zeros(data.ty),
             Def::Symbol(symbol, offset) => smallvec::smallvec![self.symbol_address(*symbol, *offset)],
             Def::Verbatim(text) => self.written_constant(data.ty, text),
-            _ => self.values[value.index()].clone().unwrap_or_else(|| self.zeros(data.ty)),
+            _ => self.values[value.index()].as_deref().map(Parts::from_slice).unwrap_or_else(|| self.zeros(data.ty)),
         }
     }
 
