@@ -98,6 +98,13 @@ impl Matcher {
         !self.rooted_at(op).is_empty()
     }
 
+    /// The rules that may start from `op` in a graph with no other operators than the [`Op::bit`]s of `ops`.
+    pub fn rules_for(&self, op: Op, ops: u128) -> impl Iterator<Item = &Rule> {
+        let entries = self.rooted_at(op).iter().filter(move |(needs, _)| needs.are_met_by(ops));
+        let patterns = entries.flat_map(|&(_, entry)| self.entries[entry].patterns());
+        patterns.filter(move |pattern| pattern.root == op).map(|pattern| &*pattern.rule)
+    }
+
     fn pattern(&self, rule: usize) -> &Pattern {
         &self.entries[rule / MAX_CASES].patterns()[rule % MAX_CASES]
     }

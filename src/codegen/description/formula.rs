@@ -18,6 +18,10 @@ pub struct Subject {
 }
 
 impl Subject {
+    pub fn unknown(ty: Type) -> Subject {
+        Subject { ty, constant: None, facts: Facts::unknown(ty) }
+    }
+
     pub fn of_constant(constant: Constant) -> Subject {
         Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) }
     }

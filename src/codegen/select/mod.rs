@@ -9,15 +9,19 @@ mod forest;
 mod grammar;
 mod matching;
 mod offers;
+mod plain;
 mod region;
 mod render;
 mod rewriters;
+mod saturated;
 mod schedule;
 mod search;
 mod selection;
 mod trees;
 
 use std::sync::{Arc, Mutex, PoisonError};
+
+use smallvec::SmallVec;
 
 pub use blanks::Numbers;
 pub use grammar::Grammar;
@@ -36,7 +40,8 @@ use forest::Forest;
 /// The table of remembered regions is split, so that threads seldom wait for each other.
 const SHARDS: usize = 64;
 
-type Remembered = Map<Region, Option<Arc<Selection>>>;
+/// By the hash of the region, which is then computed only once.
+type Remembered = Map<u64, SmallVec<[(Region, Option<Arc<Selection>>); 1]>>;
 
 /// Selects for one target, one set of features and one cost model.
 pub struct Selector {
@@ -69,18 +74,20 @@ impl Selector {
 
     /// `None` if the target has no instructions for some part of the region.
     pub fn select(&self, region: &Region) -> Option<Arc<Selection>> {
-        let shard = &self.remembered[(fxhash::hash64(region) >> 32) as usize % SHARDS];
-        let shard = || shard.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = shard().get(region) {
-            return known.clone();
+        let hash = fxhash::hash64(region);
+        let shard = || self.remembered[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, selection)) = shard().get(&hash).into_iter().flatten().find(|(known, _)| known == region) {
+            return selection.clone();
         }
         let selection = self.select_anew(region).map(Arc::new);
-        shard().insert(region.clone(), selection.clone());
+        shard().entry(hash).or_default().push((region.clone(), selection.clone()));
         selection
     }
 
     fn cover(&self, region: &Region) -> Cover<'_> {
-        Cover::new(&self.grammar, Forest::new(region, &self.rewriters, self.description().word_bits), region)
+        let plain = if region.depth <= Depth::Light { Forest::plain(region, &self.rewriters) } else { None };
+        let saturated = || Forest::saturated(region, &self.rewriters, self.description().word_bits);
+        Cover::new(&self.grammar, plain.unwrap_or_else(saturated), region)
     }
 
     fn select_anew(&self, region: &Region) -> Option<Selection> {

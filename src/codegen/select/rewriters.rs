@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use egg::Id;
 
 use super::region::Depth;
-use crate::graph::{Build, Form, Graph, Node};
-use crate::ir::Flags;
-use crate::rules::{Embedded, Rules};
+use crate::graph::{Form, Graph, Node};
+use crate::ir::{Flags, Op};
+use crate::rules::{Embedded, Rule, Rules};
 use crate::saturate::{Budget, Goal, Matcher, Saturator, Stop};
 
 /// Expansions end by themselves. This only stops a target's rules if they do not.
@@ -73,6 +73,11 @@ fn may_change(graph: &Graph, saturator: &Saturator) -> bool {
 }
 
 impl Rewriters {
+    /// Those that run on scalars without the folds, as for [`Matcher::rules_for`].
+    pub fn light_rules(&self, op: Op, ops: u128) -> impl Iterator<Item = &Rule> {
+        self.expansions.matcher().rules_for(op, ops).chain(self.alternatives.matcher().rules_for(op, ops))
+    }
+
     /// Gives why saturation must end here, if it must.
     pub fn expand(&self, graph: &mut Graph, roots: &[Id], has_vectors: bool) -> Option<Stop> {
         if !graph.nodes().iter().any(|node| matches!(node.0, Form::Operation(_))) {
@@ -90,10 +95,6 @@ impl Rewriters {
     pub fn vary(&self, graph: &mut Graph, roots: &[Id], depth: Depth) -> Stop {
         let goal = goal(roots, budget(depth, graph.nodes().len()));
         match depth {
-            Depth::Expanding | Depth::Light if !may_change(graph, self.alternatives.saturator()) => {
-                graph.settle();
-                Stop::Saturated
-            }
             Depth::Expanding | Depth::Light => self.alternatives.saturator().run(graph, &goal, &mut ()),
             Depth::Folding => self.folding().run(graph, &goal, &mut ()),
             Depth::Thorough => self.fold_tidily(graph, &goal),

@@ -2,11 +2,14 @@
 //!
 //! Where nothing is shared, the cheapest trees are the cheapest cover.
 
+use smallvec::SmallVec;
+
+use super::forest::{Class, ClassId, Forest};
 use super::offers::{Goal, Offer, OfferList, Offers};
 use super::search::TOLERANCE;
 use crate::codegen::description::Holder;
 
-/// Beside a shared value, an offer is kept if its tree is dearer than the best by at most this many copies.
+/// At or above a shared value, an offer is kept if its tree is dearer than the best by at most this many copies.
 const SLACK: f64 = 0.5;
 const UNSEEN: u32 = u32::MAX;
 
@@ -21,28 +24,28 @@ pub struct Trees {
     /// By [`Offers::index`], the goal's place in `trees`.
     places: Vec<u32>,
     trees: Vec<Tree>,
-    slack: f64,
+    /// By class, whether it is shared, or has a shared class under it. Those that matching adds have none.
+    is_tangled: SmallVec<[bool; 32]>,
 }
 
 impl Trees {
     /// `None` if no tree is found for some root.
     pub fn new(offers: &mut Offers, roots: &[Goal]) -> Option<Trees> {
-        let classes = &offers.forest.classes;
-        let has_sharing = classes.iter().any(|class| class.users > 1 && !class.members.is_empty());
-        let slack = if has_sharing { SLACK * offers.grammar.copy_price } else { 0.0 };
-        let mut trees = Trees { places: Vec::new(), trees: Vec::with_capacity(8 * classes.len()), slack };
+        let trees = Vec::with_capacity(8 * offers.forest.classes.len());
+        let mut trees = Trees { places: Vec::new(), trees, is_tangled: tangled(&offers.forest) };
         roots.iter().all(|&root| trees.of(offers, root).root.is_some()).then_some(trees)
     }
 
     /// Lists the offers for a goal that may be part of the cheapest cover.
     pub fn promising(&mut self, offers: &mut Offers, goal: Goal, list: &mut OfferList) {
         let Tree { cost, root } = *self.of(offers, goal);
-        if self.slack == 0.0 {
+        if self.is_tangled.get(goal.class as usize) != Some(&true) {
             list.clear();
             root.into_iter().for_each(|offer| list.push(offer));
         } else {
+            let bound = cost + SLACK * offers.grammar.copy_price + TOLERANCE;
             offers.list(goal, list);
-            list.retain(|&mut offer| self.cost(offers, goal, offer, cost + self.slack) < cost + self.slack);
+            list.retain(|&mut offer| self.cost(offers, goal, offer, bound) < bound);
         }
     }
 
@@ -107,6 +110,21 @@ impl Trees {
             }
         }
     }
+}
+
+fn tangled(forest: &Forest) -> SmallVec<[bool; 32]> {
+    let is_shared = |class: &Class| class.users > 1 && !class.members.is_empty();
+    let mut is_tangled: SmallVec<[bool; 32]> = forest.classes.iter().map(is_shared).collect();
+    let mut has_grown = is_tangled.contains(&true);
+    while std::mem::take(&mut has_grown) {
+        for class in 0..is_tangled.len() {
+            let mut operands = forest.members_of(class as ClassId).iter().flat_map(|member| &member.args);
+            if !is_tangled[class] && operands.any(|&operand| is_tangled[operand as usize]) {
+                (is_tangled[class], has_grown) = (true, true);
+            }
+        }
+    }
+    is_tangled
 }
 
 fn is_conversion(offers: &Offers, offer: Offer, goal: Goal) -> bool {
