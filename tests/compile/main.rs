@@ -2,5 +2,6 @@
 
 mod aarch64;
 mod conventions;
+mod large;
 mod library;
 mod programs;

@@ -109,3 +109,9 @@ fn floats_keep_their_places_across_branches() {
 fn long_doubles_halves_and_huge_integers_compute_as_with_clang() {
     ["-O0", "-O2"].into_iter().for_each(|level| check(include_str!("types.c"), level));
 }
+
+#[test]
+#[ignore = "needs clang-22, cross compilers and qemu-user"]
+fn offsets_and_constants_of_any_size_are_filled_in() {
+    check(include_str!("numbers.c"), "-O1");
+}
