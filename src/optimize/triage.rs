@@ -118,7 +118,11 @@ impl Pass<'_> {
         if let (Op::Add, Some(Op::Add | Op::Sub)) = (op, data.op()) {
             return is_unary() || data.operands.iter().any(is_sum);
         }
-        data.op().is_some_and(|inner| meet(op, inner, is_unary())) && !self.is_plain_pair(root, op, operand)
+        let is_on_flag = data.op().is_some_and(|inner| inner.arity() == 1) && self.is_negation(operand);
+        let is_bit_test = self.is_compare(operand) && self.function[data.operands[0]].op() == Some(Op::And);
+        is_on_flag
+            || op == Op::ZExt && is_bit_test
+            || data.op().is_some_and(|inner| meet(op, inner, is_unary())) && !self.is_plain_pair(root, op, operand)
     }
 
     /// Whether the two operands of `op` have a value in common, or are made in like ways.

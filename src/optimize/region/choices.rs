@@ -50,6 +50,7 @@ fn cost(op: Op, ty: Type, operand: Type, constant: Option<u128>) -> f64 {
     // A compare with its operands swapped is the same instruction.
     let lean = match op.min(op.swapped()) {
         Op::Ult if is_at_sign => 5,
+        Op::Eq | Op::Ne if operand.is_bool() => 3,
         Op::And | Op::Or | Op::Shl | Op::LShr | Op::ZExt | Op::Trunc | Op::Eq | Op::Ne | Op::FNeg | Op::FAbs => 0,
         Op::Xor | Op::Ult | Op::UDiv | Op::URem | Op::UIToFP | Op::Bitcast | Op::FCmp => 2,
         Op::Add | Op::AShr | Op::SExt | Op::Slt | Op::SDiv | Op::SRem | Op::SIToFP | Op::UMin | Op::UMax | Op::FAdd => {

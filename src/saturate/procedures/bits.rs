@@ -139,7 +139,9 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
             };
             if moves.len() + usize::from(cleared != 0) + usize::from(set != 0) <= tracer.operations {
                 let placed = build(sketch, source.into(), ty, &moves);
-                let masked = sketch.with(Op::And, member.operation.ty, placed, !cleared);
+                // A mask keeps only the bits that matter, which makes it small.
+                let kept = if cleared == 0 { u128::MAX } else { needed(&target) };
+                let masked = sketch.with(Op::And, member.operation.ty, placed, kept);
                 let whole = sketch.with(Op::Or, member.operation.ty, masked, set);
                 sketch.propose(whole);
             }
@@ -152,6 +154,11 @@ fn sources(bits: &[Bit]) -> impl DoubleEndedIterator<Item = (usize, u8)> + Clone
     bits.iter()
         .enumerate()
         .filter_map(|(index, bit)| if let Bit::Of(source) = bit { Some((index, *source)) } else { None })
+}
+
+/// Those that are not known to be clear.
+fn needed(bits: &[Bit]) -> u128 {
+    bits.iter().rev().fold(0, |set, &bit| set << 1 | u128::from(bit != Bit::Known(false)))
 }
 
 /// What may bring the source's bits into the order of the target's.

@@ -152,3 +152,25 @@ define i64 @the_distance_of_two_elements(ptr %p, i64 %i, i64 %j) {
   %r = sub i64 %to, %from
   ret i64 %r
 }
+
+; With three loads the function is large, so each step must pay within one round.
+define i32 @promotions_in_a_large_function(ptr %p, ptr %q, ptr %r, i64 %offset) {
+  %a = load i16, ptr %p
+  %b = load i16, ptr %q
+  %flags = load i32, ptr %r
+  %wide_a = zext i16 %a to i32
+  %wide_b = zext i16 %b to i32
+  %above = icmp sge i32 %wide_a, %wide_b
+  %below = icmp eq i1 %above, false
+  br i1 %below, label %one_flag, label %sum
+one_flag:
+  %bit = and i32 %flags, 8
+  %is_set = icmp ne i32 %bit, 0
+  %flag = zext i1 %is_set to i32
+  ret i32 %flag
+sum:
+  %wide = zext i32 %flags to i64
+  %end = add i64 %offset, %wide
+  %narrow = trunc i64 %end to i32
+  ret i32 %narrow
+}
