@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
 
-use eggcombine::{Compiler, CostModel, Costs, Effort, Error, Listing, Module, Optimality, Optimizer};
+use eggcombine::{Compiler, CostModel, Costs, Effort, Error, Listing, Module, Optimality, Optimizer, Rules};
 
 const DSP: &str = include_str!("../../docs/examples/dsp.target");
 const COUNT: &str = "define i32 @f(i32 %x) {\n  %r = call i32 @llvm.ctpop.i32(i32 %x)\n  ret i32 %r\n}\n";
@@ -225,4 +225,13 @@ fn selects_of_constants_are_proved_optimal() {
     let optimizer = Optimizer::new().effort(Effort::Thorough);
     let code = Compiler::for_target("x86_64").unwrap().optimizer(optimizer).compile(&module.unwrap()).unwrap();
     assert_eq!(Vec::from_iter(code.functions().iter().map(|it| it.optimality)), [Optimality::Proved; 2]);
+}
+
+/// The machine reads five bits of an amount, and an `i3` has anything in the upper two.
+#[test]
+fn a_mask_of_all_its_bits_does_not_clear_what_lies_above_a_narrow_amount() {
+    let text = "define i3 @f(i3 %x, i3 %n) {\n%m = and i3 %n, -1\n%r = shl i3 %x, %m\nret i3 %r\n}";
+    let compiler = Compiler::for_target("x86_64").unwrap().optimizer(Optimizer::new().rules(Rules::default()));
+    let code = compiler.compile(&Module::parse(text).unwrap()).unwrap();
+    assert!(code.assembly().contains("andl $7"), "{}", code.assembly());
 }

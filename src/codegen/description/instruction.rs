@@ -8,7 +8,7 @@ use super::{Bucket, Formula, Head, KindId, Template, TypeSet};
 #[derive(Clone, Debug)]
 pub enum Pattern {
     Operand(usize),
-    /// A constant with this value in every lane, cut to the lane's width.
+    /// A constant with this value in every lane. Only a negative one is cut to the lane's width.
     Literal {
         value: i128,
         slot: usize,

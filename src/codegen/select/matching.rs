@@ -161,7 +161,9 @@ impl Place {
             && self.types.as_ref().is_none_or(|types| types.contains(ty))
             && match self.detail {
                 Detail::None => true,
-                Detail::Literal(value) => class.subject.splat() == Some(value as u128 & mask(ty.bits())),
+                Detail::Literal(value) => {
+                    class.subject.splat() == Some(value as u128 & if value < 0 { mask(ty.bits()) } else { u128::MAX })
+                }
                 Detail::Anchor(kind) => class.inputs.iter().any(|input| input.1 == kind),
             }
     }

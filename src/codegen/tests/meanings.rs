@@ -3,11 +3,13 @@
 
 use std::collections::BTreeSet;
 
+use regalloc2::RegClass;
+
 use super::cases::{MAX_INPUTS, Term, interesting, module};
 use super::native::{self, Unit};
 use crate::codegen::description::{
-    Action, Description, Head, Holder, Instruction, KindId, Meaning, Modifier, Pattern, Placement, Role, Segment,
-    Subject, Upper,
+    Action, Description, Head, Holder, Instruction, KindId, Meaning, Modifier, Operand, Pattern, Placement, Role,
+    Segment, Subject, Upper,
 };
 use crate::codegen::targets::abi::bytes_of;
 use crate::graph::Facts;
@@ -39,7 +41,9 @@ type Slots = Vec<Option<(Term, Facts)>>;
 impl<'a> Maker<'a> {
     fn any_type(&mut self, like: Type) -> Type {
         let integer = Type::int([1, 8, 16, 32, 64, 128, self.rng.u32(1..64)][self.rng.usize(..7)]);
-        [integer, integer, Type::FLOAT, Type::DOUBLE][self.rng.usize(..4)].shaped_like(like)
+        let has_half = self.description.home(Type::HALF.shaped_like(like)).is_some() && self.rng.u8(..4) == 0;
+        let float = if has_half { Type::HALF } else { Type::FLOAT };
+        [integer, integer, float, Type::DOUBLE][self.rng.usize(..4)].shaped_like(like)
     }
 
     fn any_vector(&mut self, lane: Type) -> Type {
@@ -50,7 +54,7 @@ impl<'a> Maker<'a> {
         (self.inputs, self.depth, self.has_twins) = (0, 0, self.rng.u8(..4) == 0);
         let lane = self.any_type(Type::BOOL);
         let ty = match self.rng.u8(..5) {
-            0 => self.any_vector(lane),
+            0 if lane != Type::HALF => self.any_vector(lane),
             1 => Type::BOOL.vector(2 << self.rng.u32(..4)),
             _ => lane,
         };
@@ -172,16 +176,14 @@ impl<'a> Maker<'a> {
     }
 
     fn constant(&mut self, ty: Type) -> (Term, Facts) {
-        let (lanes, bound) = if self.rng.bool() {
-            (1, None)
-        } else {
-            (ty.lane_count(), Some(2 << self.rng.u32(..4)).filter(|_| ty.is_vector()))
+        let (count, bound, start) = (ty.lane_count() as u128, 2 << self.rng.u32(..4), self.rng.u128(..2));
+        let constant = match self.rng.u8(..if ty.is_vector() { 6 } else { 1 }) {
+            0..=2 => Constant::splat(ty, interesting(&mut self.rng, ty)),
+            3 => Constant::from_lanes(ty, (0..count).map(|_| self.rng.u128(..bound))),
+            // The picks of every other lane, and of two interleaved halves.
+            4 => Constant::from_lanes(ty, (0..count).map(|lane| 2 * lane + start)),
+            _ => Constant::from_lanes(ty, (0..count).map(|lane| start * count / 2 + lane / 2 + lane % 2 * count)),
         };
-        let constant = Constant::from_lanes(
-            ty,
-            (0..lanes)
-                .map(|_| bound.map(|bound| self.rng.u128(..bound)).unwrap_or_else(|| interesting(&mut self.rng, ty))),
-        );
         (Term::Constant(constant.clone()), Facts::of_constant(&constant))
     }
 
@@ -244,14 +246,16 @@ fn is_computation(description: &Description, instruction: &Instruction, pattern:
     }
 }
 
+/// `EGGCOMBINE_TEST_SEED` picks other types and constants.
 #[test]
 #[ignore = "needs clang-22, cross compilers and qemu-user"]
 fn every_instruction_does_what_it_means() {
+    let seed = std::env::var("EGGCOMBINE_TEST_SEED").map_or(3, |seed| seed.parse().unwrap());
     for (architecture, compiler) in native::runnable() {
         let description = compiler.description.clone();
         let mut maker = Maker {
             description: &description,
-            rng: fastrand::Rng::with_seed(3),
+            rng: fastrand::Rng::with_seed(seed),
             inputs: 0,
             depth: 0,
             has_twins: false,
@@ -319,30 +323,29 @@ fn lines_of_operands(instruction: &Instruction) -> Vec<Option<(usize, usize)>> {
     lines
 }
 
+/// Whether a result could be given the register of an input that a later line reads.
+fn can_overwrite_an_input(description: &Description, instruction: &Instruction) -> bool {
+    let named = instruction.operands.iter().zip(lines_of_operands(instruction));
+    let named: Vec<_> = named.filter_map(|(operand, lines)| Some((operand, lines?))).collect();
+    let is_read_after = |line: usize, class| {
+        let can_share = |input: &Operand| match input.role {
+            Role::Input(kind) if description.kind(kind).holder == Holder::Text => class == Some(RegClass::Int),
+            _ => input.needed_kind().is_some_and(|kind| description.class_of(kind) == class),
+        };
+        named.iter().any(|(input, (_, last))| *last > line && can_share(input))
+    };
+    named.iter().any(|(result, (first, _))| {
+        let Role::Result(kind) = result.role else { return false };
+        let is_apart = result.is_early || matches!(result.placement, Placement::Tied(_));
+        !is_apart && description.class_of(kind).is_some() && is_read_after(*first, description.class_of(kind))
+    })
+}
+
 #[test]
 fn a_result_that_is_written_before_an_input_is_read_is_marked_early() {
-    let mut unmarked = BTreeSet::new();
     for (architecture, compiler) in native::runnable() {
-        let description = &compiler.description;
-        for instruction in description.instructions() {
-            let (mut first_write, mut last_read) = (usize::MAX, 0);
-            for (operand, lines) in instruction.operands.iter().zip(lines_of_operands(instruction)) {
-                let is_free = !operand.is_early && !matches!(operand.placement, Placement::Tied(_));
-                let holder = |kind| description.kind(kind).holder;
-                match (&operand.role, lines) {
-                    (&Role::Result(kind), Some((first, _))) if is_free && description.class_of(kind).is_some() => {
-                        first_write = first_write.min(first);
-                    }
-                    (&Role::Input(kind), Some((_, last)))
-                        if !matches!(holder(kind), Holder::Anchor | Holder::Flags) =>
-                    {
-                        last_read = last_read.max(last);
-                    }
-                    _ => {}
-                }
-            }
-            unmarked.extend((first_write < last_read).then(|| format!("{architecture} {}", instruction.name)));
-        }
+        let unmarked =
+            compiler.description.instructions().filter(|it| can_overwrite_an_input(&compiler.description, it));
+        assert_eq!(Vec::from_iter(unmarked.map(|it| it.name.as_str())), [""; 0], "{architecture}");
     }
-    assert!(unmarked.is_empty(), "{unmarked:#?}");
 }
