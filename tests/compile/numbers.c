@@ -12,7 +12,7 @@ static unsigned long long cells[2], sum;
 
 __attribute__((noinline)) void note(unsigned long long value) { sum = sum * 1000003 + value + cells[0] + 3 * cells[1]; }
 
-// Each base is as far before `cells` as its number is large.
+// Each base is as far before `cells` as its number is large. It is an integer, since a pointer may not wrap.
 #define ACCESS(TYPE, N) \
   note(*(TYPE *)(*bases + (unsigned long)N)); \
   *(TYPE *)(*bases + (unsigned long)N) = (TYPE)N; \
@@ -27,13 +27,13 @@ __attribute__((noinline)) void note(unsigned long long value) { sum = sum * 1000
   note(N); \
   bases++;
 
-__attribute__((noinline)) void visit(char *volatile *bases, int step) { NUMBERS(EACH_TYPE) }
+__attribute__((noinline)) void visit(volatile unsigned long *bases, int step) { NUMBERS(EACH_TYPE) }
 
-#define BASE(N) (char *)(start - (unsigned long)N),
+#define BASE(N) start - (unsigned long)N,
 
 int main(void) {
   volatile unsigned long start = (unsigned long)cells;
-  char *volatile bases[] = {NUMBERS(BASE)};
+  volatile unsigned long bases[] = {NUMBERS(BASE)};
   for (volatile int step = -1; step <= 1; step++) {
     visit(bases, step);
     printf("%llx\n", sum);
