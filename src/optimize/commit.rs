@@ -5,24 +5,31 @@ use smallvec::SmallVec;
 use super::Rewrite;
 use super::gather::{Gathered, Request};
 use super::pass::Pass;
-use super::region::{Application, Outcome, Plan, Step};
+use super::region::{Application, Outcome, Plan, Reach, Step};
 use crate::ir::{Def, Flags, Op, Shape, Syntax, Type, Value};
 
 impl Pass<'_> {
     /// Replaces `root` with its cheapest equivalent, or else gives it the flags that it cannot break.
     pub fn improve(&mut self, root: Value) -> bool {
-        if self.operation(root).is_none() || self.is_hurried && !self.triage(root) {
+        if self.operation(root).is_none() {
             return false;
         }
         if self.is_hurried {
-            let shallow = Request { is_shallow: true, ..Request::at(root) };
-            return self.stands_on_extension(root) && self.rewrite(shallow) || self.rewrite(Request::at(root));
+            return self.improve_in_haste(root);
         }
         if self.more_rewarding_user(root).is_some_and(|user| self.rewrite(Request::at(user))) {
             self.revisit(root);
             return true;
         }
         self.rewrite(Request::at(root))
+    }
+
+    fn improve_in_haste(&mut self, root: Value) -> bool {
+        let within = |reach: Reach| Request { reach, ..Request::at(root) };
+        let is_promising = self.triage(root);
+        is_promising && self.stands_on_extension(root) && self.rewrite(within(Reach::Shallow))
+            || is_promising && self.rewrite(within(Reach::Near))
+            || self.is_uncommon(root) && self.rewrite(within(Reach::Wide))
     }
 
     fn rewrite(&mut self, request: Request) -> bool {
@@ -39,7 +46,8 @@ impl Pass<'_> {
         for (index, root) in arms.into_iter().enumerate() {
             if self.have_common_source(root, condition) {
                 let taken_when = Some((condition, index == 0));
-                if let Some(better) = self.better(Request { place: select, taken_when, ..Request::at(root) }) {
+                let reach = if self.is_hurried { Reach::Near } else { Reach::Full };
+                if let Some(better) = self.better(Request { place: select, taken_when, reach, ..Request::at(root) }) {
                     self.set_operand(select, index + 1, better);
                     return true;
                 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::conditions::CONDITION_DEPTH;
 use super::pass::Pass;
-use super::region::{Application, Condition, Definedness, Item, Leaf, Region, Source};
+use super::region::{Application, Condition, Definedness, Item, Leaf, Reach, Region, Source};
 use crate::graph::Facts;
 use crate::ir::{Args, Constant, Def, Flags, Lane, Op, Type, Value};
 
@@ -12,8 +12,6 @@ use crate::ir::{Args, Constant, Def, Flags, Lane, Op, Type, Value};
 const SHARED_DEPTH: usize = 2;
 /// No further value is looked into once a region has this many items.
 const MAX_ITEMS: usize = 120;
-/// The most instructions that a region of a large function replaces, at fast effort.
-const HURRIED_SIZE: usize = 4;
 const MAX_CONDITIONS: usize = 3;
 /// The most values that a region takes in only because they are computed from its items.
 const MAX_SIBLINGS: usize = 4;
@@ -30,14 +28,13 @@ pub struct Request {
     pub taken_when: Option<(Value, bool)>,
     /// Takes instructions with more fast-math flags than the root as strict ones, which they then become.
     pub sees_through_choices: bool,
-    /// Takes only the root and its operands, and no facts, so that the region has likely been seen before.
-    pub is_shallow: bool,
+    pub reach: Reach,
 }
 
 impl Request {
     /// For replacing an instruction where it stands.
     pub fn at(root: Value) -> Request {
-        Request { root, place: root, taken_when: None, sees_through_choices: false, is_shallow: false }
+        Request { root, place: root, taken_when: None, sees_through_choices: false, reach: Reach::Full }
     }
 }
 
@@ -84,14 +81,15 @@ impl Pass<'_> {
             self.operation(request.root).map_or((None, Flags::NONE), |(op, flags, _)| (Some(op), flags));
         let region = Region {
             avoids_float_arithmetic: !self.function.attributes.has_default_floats(),
-            is_hurried: self.is_hurried,
+            reach: request.reach,
             items: Vec::with_capacity(16),
             ..Region::default()
         };
-        let size = match (request.is_shallow, self.is_hurried) {
-            (true, _) => 2,
-            (false, true) => HURRIED_SIZE,
-            (false, false) => self.engine.effort().region_size(),
+        let size = match request.reach {
+            Reach::Shallow => 2,
+            Reach::Near => 4,
+            Reach::Wide => 6,
+            Reach::Full => self.engine.effort().region_size(),
         };
         let mut gatherer = Gatherer {
             shows_nan_bits: self.function[request.root].ty.is_float() && !root_op.is_some_and(Op::picks_nan),
@@ -109,7 +107,7 @@ impl Pass<'_> {
         }
         gatherer.gathered.region.root = gatherer.item(request.root, SHARED_DEPTH + 1);
         gatherer.add_conditions();
-        if !gatherer.pass.is_hurried {
+        if request.reach > Reach::Near {
             gatherer.add_siblings();
         }
         gatherer.gathered
@@ -187,16 +185,17 @@ impl Gatherer<'_, '_> {
         }
         let rank = self.owned.iter().position(|&(owned, _)| owned == value);
         let weight = rank.map_or(0, |rank| self.owned[rank].1);
+        let reach = self.request.reach;
         let inner_depth = match rank {
-            Some(rank @ 1..) if self.request.is_shallow => (rank < self.size).then_some(0),
-            Some(rank) => (rank < self.size).then_some(if self.pass.is_hurried { 1 } else { SHARED_DEPTH }),
+            Some(rank @ 1..) if reach == Reach::Shallow => (rank < self.size).then_some(0),
+            Some(rank) => (rank < self.size).then_some(if reach == Reach::Full { SHARED_DEPTH } else { 1 }),
             None => depth.checked_sub(1).filter(|_| self.gathered.values.len() < MAX_ITEMS),
         };
         let source = match inner_depth.and_then(|depth| self.application(value, weight, depth)) {
             Some(application) => Source::Operation(application),
             None => Source::Leaf(self.leaf(value, false)),
         };
-        let weight = if let Source::Leaf(_) = source { weight.min((!self.pass.is_hurried).into()) } else { weight };
+        let weight = if let Source::Leaf(_) = source { weight.min((reach > Reach::Near).into()) } else { weight };
         self.push(value, Item { ty, source, weight })
     }
 
@@ -233,16 +232,16 @@ impl Gatherer<'_, '_> {
 
     fn leaf(&mut self, value: Value, is_broadcast: bool) -> Leaf {
         let known = self.pass.known(value);
-        let tells = !self.request.is_shallow && known.facts != Facts::unknown(known.facts.ty);
+        let tells = self.request.reach > Reach::Shallow && known.facts != Facts::unknown(known.facts.ty);
         let facts = tells.then(|| Box::new(known.facts));
         Leaf { facts, definedness: known.definedness, is_broadcast }
     }
 
     fn add_conditions(&mut self) {
-        let Request { root, place, taken_when, .. } = self.request;
+        let Request { root, place, taken_when, reach, .. } = self.request;
         let mut found: SmallVec<[(Value, u128, bool); 4]> =
             taken_when.map(|(value, truth)| (value, truth.into(), false)).into_iter().collect();
-        let takes_branches = !self.pass.function[root].ty.is_vector() && !self.pass.is_hurried;
+        let takes_branches = !self.pass.function[root].ty.is_vector() && reach == Reach::Full;
         for &value in self
             .gathered
             .values

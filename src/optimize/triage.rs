@@ -61,6 +61,21 @@ impl Pass<'_> {
         }
     }
 
+    /// Whether a root with an operator under it involves what is rare in program code, and so can be given more time.
+    pub fn is_uncommon(&self, root: Value) -> bool {
+        let is_rare = |value: Value| {
+            let data = &self.function[value];
+            data.op().is_some_and(|op| match op {
+                _ if data.ty.is_vector() => true,
+                Op::Xor => !data.ty.is_bool() && self.is_negation(value),
+                _ if op.uses_float_environment() => data.flags.intersects(Flags::FAST),
+                _ => matches!(op.syntax(), Syntax::Intrinsic(_)),
+            })
+        };
+        let mut below = self.function[root].operands.iter().filter(|&&operand| self.function[operand].op().is_some());
+        below.any(|&operand| is_rare(operand) || is_rare(root))
+    }
+
     /// C's promotions make most of these, and what is under the extension seldom matters.
     pub fn stands_on_extension(&self, root: Value) -> bool {
         let mut variables = self.function[root].operands.iter().filter(|&&operand| !self.is_constant(operand));

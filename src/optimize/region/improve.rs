@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::choices::{Choices, INSTRUCTION, Recipe};
 use super::load::{Loaded, load};
 use super::poison::PoisonCheck;
-use super::{Application, Definedness, Plan, Region, Step, resubstitute, traps, zero_signs};
+use super::{Application, Definedness, Plan, Reach, Region, Step, resubstitute, traps, zero_signs};
 use crate::extract::{Extractor, Solution};
 use crate::graph::{Build, Graph, Member, View, strict_form};
 use crate::ir::{Args, Constant, Flags, Op, Syntax};
@@ -20,8 +20,11 @@ const LEAST_SAVING: f64 = 1.0 / 256.0;
 const FREEZE: f64 = INSTRUCTION * 1.05;
 
 /// One round is enough to take a step, and whatever a step makes is visited in its turn.
-const HURRIED_BUDGET: Budget = Budget { rounds: 1, nodes: 40, slack: 0 };
-const HURRIED_STEPS: usize = 100;
+const NEAR_BUDGET: Budget = Budget { rounds: 1, nodes: 40, slack: 0 };
+const WIDE_BUDGET: Budget = Budget { rounds: 3, nodes: 30, slack: 2 };
+/// For the exact search, short of the full reach.
+const BRIEF_STEPS: usize = 100;
+const WIDE_RESUBSTITUTED_ITEMS: usize = 8;
 
 #[derive(Debug)]
 pub struct Improver {
@@ -84,7 +87,7 @@ impl Focus for OnRoot<'_> {
 
     /// The operands have been roots themselves, and in a single round the root cannot use what is found under it.
     fn includes(&self, graph: &Graph, class: Id) -> bool {
-        !self.region.is_hurried || !self.is_under_root(graph, class)
+        self.region.reach > Reach::Near || !self.is_under_root(graph, class)
     }
 }
 
@@ -93,12 +96,12 @@ impl Improver {
         let mut loaded = load(region);
         let is_shared = |&(index, _): &(usize, &Application)| region.items[index].weight == 0;
         let shared: Vec<Id> = region.operations().filter(is_shared).map(|(index, _)| loaded.classes[index]).collect();
-        let goal = Goal {
-            roots: &[loaded.goal],
-            shared: &shared,
-            licence: region.licence(),
-            budget: if region.is_hurried { HURRIED_BUDGET } else { self.budget },
+        let budget = match region.reach {
+            Reach::Shallow | Reach::Near => NEAR_BUDGET,
+            Reach::Wide => WIDE_BUDGET,
+            Reach::Full => self.budget,
         };
+        let goal = Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget };
         let focus = OnRoot { region, classes: &loaded.classes, goal: loaded.goal };
         let stop = self.saturator.run_with(&mut loaded.graph, &goal, &focus, listener);
         let mut chosen = self.choose(region, &mut loaded, stop);
@@ -120,7 +123,12 @@ impl Improver {
     fn resubstitute(&self, region: &Region, limit: u32, loaded: &mut Loaded, listener: &mut impl Listener) -> bool {
         let mut sketch = Sketch::default();
         let is_on = self.saturator.procedures.contains(&Procedure::Resubstitution);
-        if is_on && !region.is_hurried && region.items.len() <= self.resubstituted_items {
+        let most_items = match region.reach {
+            Reach::Shallow | Reach::Near => 0,
+            Reach::Wide => WIDE_RESUBSTITUTED_ITEMS,
+            Reach::Full => self.resubstituted_items,
+        };
+        if is_on && region.items.len() <= most_items {
             resubstitute::propose(region, &loaded.classes, limit, self.diagram_steps, &mut sketch);
         }
         let has_merged = sketch.apply(&mut loaded.graph, listener);
@@ -154,9 +162,9 @@ impl Improver {
             let first = extractor.local_optimum();
             let bound = consider(&first);
             // In so small a graph, the search is only of use when the first term was turned down.
-            if !region.is_hurried || first.cost < bound {
-                outcome.is_search_complete =
-                    extractor.search(bound, if region.is_hurried { HURRIED_STEPS } else { self.steps }, consider);
+            if region.reach > Reach::Near || first.cost < bound {
+                let steps = if region.reach == Reach::Full { self.steps } else { BRIEF_STEPS };
+                outcome.is_search_complete = extractor.search(bound, steps, consider);
             }
         }
         if outcome.plan.is_none() {

@@ -24,8 +24,21 @@ pub struct Region {
     pub conditions: Vec<Condition>,
     /// Operators that depend on the rounding or denormal mode may not be added.
     pub avoids_float_arithmetic: bool,
-    /// It is one of many in a large function, and gets a smaller budget.
-    pub is_hurried: bool,
+    pub reach: Reach,
+}
+
+/// How much a region takes in, and how long it is searched. All but the last are for large functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Hash)]
+pub enum Reach {
+    /// The root and its operands, without facts, so that the region has likely been seen before.
+    Shallow,
+    /// A few instructions, for a single round.
+    Near,
+    /// A few more, for a few rounds.
+    Wide,
+    /// All that the effort allows.
+    #[default]
+    Full,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
