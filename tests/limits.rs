@@ -11,10 +11,14 @@ const CAPS: &str = "ulimit -s 1024; ulimit -d 3000000; ulimit -t 120";
 
 /// Runs `opt` on `text`, and gives its exit code and what it wrote.
 fn capped(text: &str, rules: &str) -> (Option<i32>, String) {
+    run_capped("opt", text, rules)
+}
+
+fn run_capped(command: &str, text: &str, rules: &str) -> (Option<i32>, String) {
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("in.ll"), text).unwrap();
     std::fs::write(folder.path().join("added.rules"), rules).unwrap();
-    let script = format!("{CAPS}; exec \"$0\" opt in.ll --rules added.rules --jobs 1 2>&1");
+    let script = format!("{CAPS}; exec \"$0\" {command} in.ll --rules added.rules --jobs 1 2>&1");
     let output = Command::new("sh")
         .args(["-c", &script, env!("CARGO_BIN_EXE_eggcombine")])
         .current_dir(&folder)
@@ -103,6 +107,16 @@ fn a_switch_of_ten_thousand_cases() {
         "%y = add i32 %x, 5\nswitch i32 %y, label %end [\n{cases}]\n{arms}end:\n%r = phi i32 [ 0, %0 ]{entries}\nret i32 %r\n"
     );
     assert!(optimized("i32 %x", &body, "").contains("i32 9994, label %b9999"));
+}
+
+#[test]
+fn long_chains_and_many_blocks_compile() {
+    let chain = repeated(50_000, |at| format!("%v{} = {} i32 %v{at}, %x\n", at + 1, ["add", "xor", "mul"][at % 3]));
+    let blocks = row_of_blocks(2000, |at| format!("icmp eq i32 %v0, {}", 2 * at));
+    for (body, mnemonic, least) in [(format!("{chain}ret i32 %v50000\n"), "imul", 16_000), (blocks, "cmp", 1999)] {
+        let (code, output) = run_capped("compile", &format!("define i32 @f(i32 %v0, i32 %x) {{\n{body}}}\n"), "");
+        assert!(code == Some(0) && output.matches(mnemonic).count() >= least, "{output:.500}");
+    }
 }
 
 #[test]

@@ -173,6 +173,8 @@ pub struct Call {
     /// A calling convention other than C's.
     pub convention: Option<Box<str>>,
     pub has_bundles: bool,
+    /// As `setjmp` does.
+    pub returns_twice: bool,
 }
 
 /// What attributes or metadata say about a parameter, an argument or a result.

@@ -119,6 +119,9 @@ pub struct FunctionAttributes {
     pub strict_fp: bool,
     pub flushes_denormals: bool,
     pub null_is_valid: bool,
+    pub returns_twice: bool,
+    /// An attribute that changes how it is entered or called, such as `interrupt`.
+    pub changes_convention: Option<&'static str>,
     /// What attributes such as `"no-nans-fp-math"` add to every FP instruction.
     pub fast_math: Flags,
     pub target_cpu: Option<Arc<str>>,
@@ -135,6 +138,8 @@ impl Default for FunctionAttributes {
             strict_fp: false,
             flushes_denormals: false,
             null_is_valid: false,
+            returns_twice: false,
+            changes_convention: None,
             fast_math: Flags::NONE,
             target_cpu: None,
             target_features: None,
@@ -156,6 +161,8 @@ impl FunctionAttributes {
         self.strict_fp |= other.strict_fp;
         self.flushes_denormals |= other.flushes_denormals;
         self.null_is_valid |= other.null_is_valid;
+        self.returns_twice |= other.returns_twice;
+        self.changes_convention = self.changes_convention.or(other.changes_convention);
         self.fast_math |= other.fast_math;
         self.target_cpu = other.target_cpu.clone().or(self.target_cpu.take());
         self.target_features = other.target_features.clone().or(self.target_features.take());

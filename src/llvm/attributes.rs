@@ -139,6 +139,7 @@ impl<'a> Parser<'a> {
             "optnone" => attributes.opt_none = true,
             "strictfp" => attributes.strict_fp = true,
             "null_pointer_is_valid" => attributes.null_is_valid = true,
+            "returns_twice" => attributes.returns_twice = true,
             "memory" => attributes.memory &= self.argument_words()?.map(memory_access).collect(),
             "denormal_fpenv" => attributes.flushes_denormals |= self.argument_words()?.any(|mode| mode != "ieee"),
             _ if self.at(b'=') || self.token.tag == Tag::Number => drop(self.bracketed_number()?),
@@ -196,6 +197,9 @@ fn apply_string(attributes: &mut FunctionAttributes, key: &str, value: &str) {
         ("denormal-fp-math" | "denormal-fp-math-f32", modes) => {
             attributes.flushes_denormals |= modes.split(',').any(|mode| !matches!(mode, "ieee" | ""));
         }
+        ("interrupt", _) => attributes.changes_convention = Some("interrupt"),
+        ("no_caller_saved_registers", _) => attributes.changes_convention = Some("no_caller_saved_registers"),
+        ("use-soft-float", "true") => attributes.changes_convention = Some("use-soft-float"),
         ("target-cpu", _) => attributes.target_cpu = Some(value.into()),
         ("target-features", _) => attributes.target_features = Some(value.into()),
         _ => {}

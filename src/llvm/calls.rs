@@ -78,7 +78,8 @@ impl Body<'_> {
         };
         let attributes = self.parser.call_attributes(self.context.groups)?;
         let has_bundles = self.bundles()?;
-        let call = Call { effects: Effects::all(), arguments, named_arguments, tail, convention, has_bundles };
+        let (effects, returns_twice) = (Effects::all(), attributes.returns_twice);
+        let call = Call { effects, arguments, named_arguments, tail, convention, has_bundles, returns_twice };
         Ok(Site { ty, flags, result, attributes, call, callee })
     }
 
@@ -217,6 +218,7 @@ impl Body<'_> {
             let (symbol, parameters) = (self.context.module.symbol(id), &self.context.parameters[id.0 as usize]);
             let given = self.operands[1..].iter().map(|&argument| self.function[argument].ty);
             let fits = given.take(parameters.len()).eq(parameters.iter().map(|parameter| parameter.ty));
+            site.call.returns_twice |= symbol.attributes.returns_twice;
             if symbol.is_function && symbol.ty == site.ty && fits {
                 site.attributes.memory &= symbol.attributes.memory;
                 site.attributes.will_return |= symbol.attributes.will_return;

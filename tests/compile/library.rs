@@ -235,3 +235,23 @@ fn a_mask_of_all_its_bits_does_not_clear_what_lies_above_a_narrow_amount() {
     let code = compiler.compile(&Module::parse(text).unwrap()).unwrap();
     assert!(code.assembly().contains("andl $7"), "{}", code.assembly());
 }
+
+#[test]
+fn a_callee_that_is_marked_as_returning_twice_is_treated_as_setjmp_is() {
+    let calling = |callee: &str, attribute: &str| {
+        let body = format!("%a = call i32 @{callee}()\n%b = add i32 %a, %x\n%r = call i32 @g(i32 %b)\nret i32 %r");
+        let text =
+            format!("define i32 @f(i32 %x) {{\n{body}\n}}\ndeclare i32 @g(i32)\ndeclare i32 @{callee}() {attribute}");
+        assembly(&x86(), &text).replace(callee, "callee")
+    };
+    assert_eq!(calling("checkpoint", "returns_twice"), calling("setjmp", ""));
+    assert_ne!(calling("checkpoint", ""), calling("setjmp", ""));
+}
+
+#[test]
+fn an_attribute_that_changes_the_convention_is_refused() {
+    for (name, value) in [("interrupt", "machine"), ("no_caller_saved_registers", ""), ("use-soft-float", "true")] {
+        let module = Module::parse(&format!("define void @f() \"{name}\"=\"{value}\" {{\nret void\n}}")).unwrap();
+        assert!(x86().compile(&module).unwrap_err().to_string().contains(name));
+    }
+}

@@ -115,3 +115,15 @@ fn long_doubles_halves_and_huge_integers_compute_as_with_clang() {
 fn offsets_and_constants_of_any_size_are_filled_in() {
     check(include_str!("numbers.c"), "-O1");
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn stress_modules_compile_and_assemble() {
+    let folder = tempfile::tempdir().unwrap();
+    for (seed, architecture) in ARCHITECTURES.repeat(2).into_iter().enumerate() {
+        let module = Module::parse(&run(folder.path(), "llvm-stress-22", &[&format!("-seed={seed}")])).unwrap();
+        let code = Compiler::for_target(architecture).unwrap().compile(&module).unwrap();
+        std::fs::write(folder.path().join("ours.s"), code.assembly()).unwrap();
+        run(folder.path(), "clang-22", &[&format!("--target={architecture}-linux-gnu"), "-c", "ours.s"]);
+    }
+}

@@ -9,7 +9,7 @@ use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of};
 use crate::ir::{Attributes, Call, Def, Flags, Function, Module, Op, Passing, Shape, Type, Value};
 
-/// These return a second time, as clang knows by their names.
+/// These return a second time, even where no attribute says so.
 const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
 
 /// A call whose arguments are ready.
@@ -27,13 +27,15 @@ pub(super) fn is_like_c(convention: Option<&str>) -> bool {
     matches!(convention, None | Some("fastcc" | "coldcc" | "amdgpu_kernel"))
 }
 
+fn returns_twice(module: &Module, function: &Function, value: Value) -> bool {
+    let is_known = || module.callee_name(function, value).is_some_and(|name| RETURN_TWICE.contains(&name));
+    matches!(&function[value].def, Def::Call(call) if call.returns_twice || is_known())
+}
+
 /// Whether nothing can point into a function's frame or come back to it, so that any call may be a tail call.
 pub(super) fn has_unseen_frame(module: &Module, function: &Function) -> bool {
-    let shows_frame = |value: Value| match function[value].def {
-        Def::Alloca { .. } => true,
-        Def::Call(_) => module.callee_name(function, value).is_some_and(|name| RETURN_TWICE.contains(&name)),
-        _ => false,
-    };
+    let shows_frame =
+        |value: Value| matches!(function[value].def, Def::Alloca { .. }) || returns_twice(module, function, value);
     !function.attributes.opt_none
         && !module.symbol(function.symbol).is_variadic
         && !function.all_instructions().any(shows_frame)
@@ -227,10 +229,7 @@ impl Lowering<'_> {
             is_variadic: call.named_arguments.is_some(),
             result: data.ty,
             result_passing: data.attributes.as_ref().map_or(Passing::Plain, |attributes| attributes.passing),
-            returns_twice: self
-                .module
-                .callee_name(self.function, value)
-                .is_some_and(|name| RETURN_TWICE.contains(&name)),
+            returns_twice: returns_twice(self.module, self.function, value),
         }
     }
 

@@ -28,6 +28,8 @@ impl Lowering<'_> {
         let symbol = self.module.symbol(self.function.symbol);
         if !is_like_c(symbol.convention.as_deref()) {
             self.refuse(format!("the calling convention `{}`", symbol.convention.as_deref().unwrap_or_default()));
+        } else if let Some(attribute) = self.function.attributes.changes_convention {
+            self.refuse(format!("the attribute `{attribute}`"));
         }
         let results = self.locate_results(symbol.ty, symbol.result.passing).1;
         let (owners, arguments): (Vec<_>, Vec<_>) = self.describe_parameters(results.is_none()).into_iter().unzip();
