@@ -111,10 +111,10 @@ fn a_switch_of_ten_thousand_cases() {
 
 #[test]
 fn long_chains_and_many_blocks_compile() {
-    let chain = repeated(50_000, |at| format!("%v{} = {} i32 %v{at}, %x\n", at + 1, ["add", "xor", "mul"][at % 3]));
-    let blocks = row_of_blocks(2000, |at| format!("icmp eq i32 %v0, {}", 2 * at));
-    for (body, mnemonic, least) in [(format!("{chain}ret i32 %v50000\n"), "imul", 16_000), (blocks, "cmp", 1999)] {
-        let (code, output) = run_capped("compile", &format!("define i32 @f(i32 %v0, i32 %x) {{\n{body}}}\n"), "");
+    let chain = repeated(50_000, |at| format!("%w{} = {} i32 %w{at}, %x\n", at + 1, ["add", "xor", "mul"][at % 3]));
+    let blocks = row_of_blocks(2000, |at| format!("icmp eq i32 %w0, {}", 2 * at));
+    for (body, mnemonic, least) in [(format!("{chain}ret i32 %w50000\n"), "imul", 16_000), (blocks, "cmp", 1999)] {
+        let (code, output) = run_capped("compile", &format!("define i32 @f(i32 %w0, i32 %x) {{\n{body}}}\n"), "");
         assert!(code == Some(0) && output.matches(mnemonic).count() >= least, "{output:.500}");
     }
 }
