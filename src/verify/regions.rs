@@ -97,6 +97,19 @@ impl Verifier {
     /// Whether two forms of a region's root have the same total value wherever the root is defined. Fast-math flags
     /// allow nothing here.
     pub(crate) fn replay(&self, rewrite: &Rewrite, before: &Plan, after: &Plan) -> Result<Verdict, Error> {
+        let (ty, verdict) =
+            (rewrite.region.items[rewrite.region.root].ty, self.replay_in(rewrite, before, after, None)?);
+        // Lanes are independent, unless a frozen condition makes one choice for all, and a solver does better on one.
+        if matches!(verdict, Verdict::Undecided(_)) && ty.is_vector() && !before.freezes() {
+            let lanes = (0..ty.lane_count()).map(|lane| self.replay_in(rewrite, before, after, Some(lane)));
+            let mut failures = lanes.filter(|verdict| !matches!(verdict, Ok(Verdict::Proved)));
+            return failures.next().unwrap_or(Ok(Verdict::Proved));
+        }
+        Ok(verdict)
+    }
+
+    /// For one lane, or for all.
+    fn replay_in(&self, rewrite: &Rewrite, before: &Plan, after: &Plan, lane: Option<usize>) -> Result<Verdict, Error> {
         let mut world = World::default();
         let inputs = inputs(&mut world, rewrite, false);
         let mut run = |plan: Option<&Plan>| {
@@ -110,10 +123,11 @@ impl Verifier {
             (Ok(after), Ok(before), Ok(original)) => (after, before, original),
             (Err(why), ..) | (_, Err(why), _) | (.., Err(why)) => return Ok(Verdict::Undecided(why)),
         };
-        let never = world.formula.truth(false);
+        let (never, always) = (world.formula.truth(false), world.formula.truth(true));
         (before.undefined, after.undefined) = (original.undefined, never);
-        for ((before, after), original) in before.result.iter_mut().zip(&mut after.result).zip(&original.result) {
-            (before.poison, after.poison) = (original.poison, never);
+        for (index, (before, after)) in before.result.iter_mut().zip(&mut after.result).enumerate() {
+            let is_asked = lane.is_none_or(|lane| lane == index);
+            (before.poison, after.poison) = (if is_asked { original.result[index].poison } else { always }, never);
         }
         Refinement::new(self, world, before, after).decide()
     }

@@ -26,6 +26,14 @@ fn the_steps_replay_and_add_up_to_the_optimisers_result() {
 }
 
 #[test]
+fn a_vector_with_too_many_inputs_is_replayed_lane_by_lane() {
+    let text = "define <8 x i8> @f(<8 x i8> %x) {\n%a = add <8 x i8> %x, splat (i8 3)\n\
+                %r = add <8 x i8> %a, splat (i8 4)\nret <8 x i8> %r\n}";
+    let (code, found) = json(&["explain", "--replay", "--no-solver"], text);
+    assert!(code == 0 && steps(&found).any(|step| step["replay"]["verdict"] == "proved"), "{found:#}");
+}
+
+#[test]
 fn a_fast_math_step_is_labelled_and_not_replayed() {
     let chain =
         "define float @f(float %x) {\n%a = fadd fast float %x, 1.0\n%r = fadd fast float %a, 2.0\nret float %r\n}";
