@@ -37,6 +37,12 @@ impl Lowering<'_> {
         if op.divides() && !ty.lane_count().is_multiple_of(lanes) && self.flow[args[1].parts[0]].constant().is_none() {
             return None;
         }
+        // Lacking an instruction, a narrow shift takes a stage for each bit of the amount: too much for few lanes.
+        let takes_amount = op.shifts() || matches!(op, Op::Fshl | Op::Fshr);
+        let is_staged = takes_amount && ty.bits() <= 16 && !self.selector.grammar.has(Action::NearShl);
+        if is_staged && ty.lane_count() < 4 && self.flow[args[args.len() - 1].parts[0]].constant().is_none() {
+            return None;
+        }
         let mut pieces = Parts::new();
         for first in (0..ty.lane_count()).step_by(lanes) {
             let nodes: Parts = args.iter().map(|arg| self.slice(arg, first, lanes)).collect::<Option<_>>()?;
