@@ -73,3 +73,23 @@ fn a_malformed_function_outranks_an_unsupported_one() {
     let text = "define void @a() {\n  call void asm \"nop\", \"\"()\n  ret void\n}\ndefine void @b() {\n  ret\n}\n";
     assert!(matches!(streamed(text, "x86_64"), Err(Error::Input(_))));
 }
+
+#[test]
+fn a_long_block_and_a_long_row_of_blocks_compile() {
+    const COUNT: usize = 20_000;
+    let step = |index: usize| {
+        let (op, operand) = if index.is_multiple_of(2) { ("mul", "%x") } else { ("xor", "%y") };
+        format!("%v{} = {op} i64 %v{index}, {operand}\n", index + 1)
+    };
+    let chain: String = (0..COUNT).map(step).collect();
+    let start = "%v0 = load volatile i64, ptr %p\n%x = load volatile i64, ptr %p\n%y = load volatile i64, ptr %p\n";
+    let lines = instructions(&format!("{start}{chain}%r = freeze i64 %v{COUNT}"));
+    assert_eq!(count(&lines, "imulq"), COUNT / 2);
+
+    let block = |index: usize| {
+        format!("%t{index} = load volatile i1, ptr %p\nbr i1 %t{index}, label %last, label %b{index}\nb{index}:\n")
+    };
+    let row: String = (0..COUNT).map(block).collect();
+    let lines = instructions(&format!("{row}br label %last\nlast:\n%r = load i64, ptr %q"));
+    assert_eq!(count(&lines, "movzbl (%rdi)"), COUNT);
+}
