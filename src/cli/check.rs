@@ -35,6 +35,9 @@ pub struct Check {
     /// Take inputs to be numbers or poison, never undef
     #[arg(long)]
     no_undef_inputs: bool,
+    /// Follow each loop for this many rounds
+    #[arg(long, value_name = "ROUNDS", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    unroll: u32,
     /// Write the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -60,7 +63,7 @@ impl Check {
     }
 
     fn compare(&self) -> Result<Vec<Comparison>, Failure> {
-        let verifier = self.solver.verifier(TIMEOUT).undef_inputs(!self.no_undef_inputs);
+        let verifier = self.solver.verifier(TIMEOUT).undef_inputs(!self.no_undef_inputs).unroll(self.unroll);
         let before = files::read_module(&self.before)?;
         let after = self.after.as_deref().map(files::read_module).transpose()?;
         let [from, to] = [(&self.src, "src"), (&self.tgt, "tgt")]
@@ -72,11 +75,12 @@ impl Check {
     }
 }
 
-fn describe(Comparison { before, after, verdict, .. }: &Comparison) -> String {
+fn describe(Comparison { before, after, verdict, rounds, .. }: &Comparison) -> String {
     let names = if before == after { format!("@{before}") } else { format!("@{before} => @{after}") };
-    match verdict {
-        Verdict::Refuted(found) => format!("{names}: refuted: {found}\n"),
-        Verdict::Undecided(why) => format!("{names}: undecided: {why}\n"),
+    match (verdict, rounds) {
+        (Verdict::Refuted(found), _) => format!("{names}: refuted: {found}\n"),
+        (Verdict::Undecided(why), _) => format!("{names}: undecided: {why}\n"),
+        (_, Some(rounds)) => format!("{names}: proved, for up to {rounds} rounds of each loop\n"),
         _ => format!("{names}: proved\n"),
     }
 }

@@ -58,7 +58,11 @@ impl SolverOptions {
             found.undecided,
             found.refuted.len()
         );
-        if found.undecided > 0 {
+        eprintln!(
+            "whole functions: {} proved, {} proved for the first rounds of their loops, {} undecided",
+            found.functions_proved, found.functions_proved_for_rounds, found.functions_undecided
+        );
+        if found.undecided + found.functions_undecided > 0 {
             self.suggest_installing();
         }
         Ok((stats, report::exit_code(!found.refuted.is_empty(), false)))

@@ -2,7 +2,7 @@
 
 use super::lexer::{self, Tag};
 use super::parser::{Parsed, Parser};
-use crate::ir::{Constant, Def, Flags, Function, Lane, Module, Shape, Shapes, SymbolId, Type, Value, ValueData, mask};
+use crate::ir::{Constant, Def, Function, Module, Shape, Shapes, SymbolId, Type, Value, mask};
 
 /// The bytes of a global, as its initialiser gives them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -247,42 +247,6 @@ impl Parser<'_> {
     }
 }
 
-impl Parser<'_> {
-    /// Reads a constant, and adds its lanes to `lanes`.
-    fn flatten(&mut self, ty: Type, lanes: &mut Vec<Lane>) -> Parsed<()> {
-        let count = match self.shapes.get(ty) {
-            Some(Shape::Struct { fields, .. }) => fields.len() as u64,
-            Some(&Shape::Array(count, _)) => count,
-            _ => {
-                let data = ValueData::new(ty, self.constant(ty)?, Flags::NONE, &[]);
-                let known = (0..ty.lane_count()).map(|index| data.lane(index)).collect::<Option<Vec<_>>>();
-                lanes.extend(known.map_or_else(|| self.expected("numbers"), Ok)?);
-                return Ok(());
-            }
-        };
-        if self.at_members() {
-            let closers = self.open_members();
-            self.list(closers[0], |parser| {
-                parser.ty().and_then(|member| parser.nested(|parser| parser.flatten(member, lanes)))
-            })?;
-            return closers[1..].iter().try_for_each(|&sign| self.expect(sign));
-        }
-        // One word, such as `zeroinitializer`, stands for every member.
-        let word = self.token;
-        (0..count).try_for_each(|index| {
-            self.token = word;
-            self.flatten(self.shapes.member(ty, index).unwrap_or(Type::VOID), lanes)
-        })
-    }
-}
-
-/// The lanes of all the members of a small constant aggregate, one after another.
-pub fn constant_lanes(module: &Module, function: &Function, aggregate: Value) -> Option<Vec<Lane>> {
-    let (Def::Verbatim(text), mut lanes) = (&function[aggregate].def, Vec::new()) else { return None };
-    Parser::of_text(module, function.shapes.clone(), text).flatten(function[aggregate].ty, &mut lanes).ok()?;
-    Some(lanes)
-}
-
 /// Every block whose address is written anywhere, as its function and its name.
 pub fn block_addresses(module: &Module) -> impl Iterator<Item = (SymbolId, Box<str>)> + '_ {
     let text = if module.names_blocks { module.text.as_str() } else { "" };
@@ -296,7 +260,7 @@ pub fn block_addresses(module: &Module) -> impl Iterator<Item = (SymbolId, Box<s
 }
 
 /// The bits and the size of an `x86_fp80`, `fp128` or `bfloat` literal.
-fn wide_float(spelling: &str) -> Option<(u128, usize)> {
+pub(super) fn wide_float(spelling: &str) -> Option<(u128, usize)> {
     let bits = u128::from_str_radix(spelling.get(3..)?, 16).ok()?;
     match (&spelling[..3], spelling.len() - 3) {
         ("0xK", 20) => Some((bits & mask(80), 10)),

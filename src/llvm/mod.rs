@@ -4,6 +4,7 @@
 //! whatever has not changed, so what is not modelled needs to be understood only as far as its type and operands.
 
 mod address;
+mod annotations;
 mod attributes;
 mod body;
 mod calls;
@@ -11,6 +12,7 @@ mod constants;
 mod control;
 mod data;
 mod definition;
+mod expressions;
 mod globals;
 mod instructions;
 mod intrinsics;
@@ -27,10 +29,12 @@ mod tests;
 mod types;
 mod validate;
 
-pub use data::{Data, Piece, block_addresses, constant_lanes, member};
+pub use annotations::{Annotated, Annotation, Annotations, Spelling};
+pub use data::{Data, Piece, block_addresses, member};
+pub use expressions::{Expression, Form};
 pub use intrinsics::suffix;
-pub use lexer::unquoted;
-pub use print::{function_text, instruction_text};
+pub use lexer::{canonical, unquoted};
+pub use print::{function_text, instruction_text, module_text_with};
 pub use read::Unread;
 
 use crate::Error;

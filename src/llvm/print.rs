@@ -62,6 +62,11 @@ pub fn pieces<'a>(module: &'a Module, bodies: &'a [Printed]) -> Vec<&'a str> {
     pieces
 }
 
+/// The module's text as it was read, with this one function as it now stands.
+pub fn module_text_with(module: &Module, function: &Function) -> String {
+    pieces(module, Printed::of(module, function).as_slice()).concat()
+}
+
 /// A function as it now stands, from `define` to the closing brace.
 pub fn function_text(module: &Module, function: &Function) -> String {
     let head = module.slice(module.symbol(function.symbol).text).trim_end();

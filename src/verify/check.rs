@@ -1,19 +1,20 @@
 //! Checks that the functions of one module refine those of another.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::added::{rule_of, variable_name};
 use super::choices::INEXACT;
 use super::claim::is_over_reals;
-use super::machine::{Machine, Unsupported};
-use super::refine::Refinement;
-use super::run::{Behaviour, run};
-use super::world::World;
+use super::context::Context;
+use super::function::{Code, Refinement, Runs, Setting, run_both};
 use super::{Counterexample, RuleStatus, Verdict, Verifier};
+use crate::Error;
 use crate::hash::Map;
-use crate::ir::{Def, Function, Module, Op, Type, Value, ValueData};
-use crate::{Error, llvm};
+use crate::ir::{Def, Function, Module, Op, Type, Value};
+use crate::llvm::{self, Annotated};
 
 /// The outcome for one pair of functions.
 #[derive(Clone, Debug, Serialize)]
@@ -26,6 +27,9 @@ pub struct Comparison {
     /// Whether the replacement refines the original.
     #[serde(flatten)]
     pub verdict: Verdict,
+    /// Given if the proof holds only for runs in which the original takes no loop for more rounds than this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<u32>,
 }
 
 /// A function with its module.
@@ -43,6 +47,15 @@ impl<'a> Side<'a> {
 
     pub fn fault(self, message: impl Into<String>) -> Error {
         Error::at(&self.0.file, &self.0.text, self.0.symbol(self.1.symbol).name.range(), message)
+    }
+
+    /// Its module as written, with this function as it now stands.
+    fn as_written(self) -> Result<Cow<'a, Module>, Error> {
+        if self.1.changed || self.0.functions.is_empty() {
+            Module::parse_named(&self.0.file, &llvm::module_text_with(self.0, self.1)).map(Cow::Owned)
+        } else {
+            as_written(self.0)
+        }
     }
 
     fn signature(self) -> Vec<String> {
@@ -115,44 +128,109 @@ impl Verifier {
         after: &Module,
         to: &str,
     ) -> Result<Vec<Comparison>, Error> {
-        let compare = |&(before, after): &(Side, Side)| {
-            Ok(Comparison {
-                before: before.name().to_owned(),
-                after: after.name().to_owned(),
-                verdict: self.compare(before, after)?,
-            })
-        };
-        pairs(before, from, after, to)?.par_iter().with_max_len(1).map(compare).collect()
+        let (before, after) = (as_written(before)?, as_written(after)?);
+        let checked = self.check_pairs(&before, &after, &pairs(&before, from, &after, to)?)?;
+        let (mut comparisons, callees): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
+        // The callees of each are all that it can reach, so one pass is enough.
+        let is_settled = |it: &&Comparison| it.verdict == Verdict::Proved && it.before == it.after;
+        let proved: Map<String, Option<u32>> =
+            comparisons.iter().filter(is_settled).map(|it| (it.before.clone(), it.rounds)).collect();
+        for (comparison, callees) in comparisons.iter_mut().zip(callees).filter(|(it, _)| it.verdict == Verdict::Proved)
+        {
+            comparison.rounds = callees.iter().fold(comparison.rounds, |rounds, name| rounds.or(*proved.get(name)?));
+            if let Some(name) = callees.iter().find(|&name| !proved.contains_key(name)) {
+                let why = format!("it is proved only if `@{name}` is, in which the two files differ too");
+                (comparison.verdict, comparison.rounds) = (Verdict::Undecided(why), None);
+            }
+        }
+        Ok(comparisons)
     }
 
-    /// Inputs that are not undef are tried first: the proof is easier, and a counterexample says more.
+    /// Compares functions of two modules that are [as written](as_written). Each callee is taken to be refined by
+    /// its namesake. Those for which that needs a proof are given with each comparison.
+    pub(super) fn check_pairs(
+        &self,
+        before: &Module,
+        after: &Module,
+        pairs: &[(Side, Side)],
+    ) -> Result<Vec<(Comparison, Vec<String>)>, Error> {
+        let annotated = [before, after].map(Annotated::new);
+        let context = Context::new(annotated.each_ref());
+        let check = |&(before, after): &(Side, Side)| {
+            let symbols = [before.1.symbol, after.1.symbol];
+            let codes =
+                [(before, 0), (after, 1)].map(|(it, side)| Code { annotated: &annotated[side], function: it.1 });
+            let (obstacles, is_copy) = (context.obstacles(symbols), context.is_copy(symbols));
+            let (verdict, is_bounded) = match &obstacles.to_proof {
+                Some(why) if obstacles.to_refutation => (Verdict::Undecided(why.clone()), false),
+                None if is_copy => (Verdict::Proved, false),
+                why => match (self.decide(codes)?, why) {
+                    ((Verdict::Proved | Verdict::Undecided(_), _), Some(why)) => {
+                        (Verdict::Undecided(why.clone()), false)
+                    }
+                    (decided, _) => decided,
+                },
+            };
+            let rounds = (is_bounded && verdict == Verdict::Proved).then_some(self.rounds);
+            let comparison =
+                Comparison { before: before.name().to_owned(), after: after.name().to_owned(), verdict, rounds };
+            Ok((comparison, obstacles.callees))
+        };
+        pairs.par_iter().with_max_len(1).map(check).collect()
+    }
+
+    /// The verdict on one pair of functions. Either may have been changed since it was read.
     pub(crate) fn compare(&self, before: Side, after: Side) -> Result<Verdict, Error> {
-        let decide = |undef_inputs: bool| match behaviours(before, after, undef_inputs) {
-            Ok((world, before, after)) => Refinement::new(self, world, before, after).decide(),
-            Err(_) if is_copy(before, after) => Ok(Verdict::Proved),
+        let (first, second) = (before.as_written()?, after.as_written()?);
+        let pair = [(&*first, before), (&*second, after)]
+            .map(|(module, side)| Ok(Side(module, module.function(side.name())?)));
+        let [before, after]: [Result<Side, Error>; 2] = pair;
+        Ok(self.check_pairs(&first, &second, &[(before?, after?)])?.remove(0).0.verdict)
+    }
+
+    /// Gives the verdict, and whether a loop was cut short for it.
+    ///
+    /// Inputs that are not undef are tried first: the proof is easier, and a counterexample says more.
+    fn decide(&self, codes: [Code; 2]) -> Result<(Verdict, bool), Error> {
+        let mut is_bounded = false;
+        let mut decide = |undef_inputs: bool| match self.run(codes, undef_inputs) {
+            Ok(Runs { world, before, after, reservation }) => {
+                is_bounded |= world.formula.known(before.is_cut) != Some(0);
+                Ok::<_, Error>(match (Refinement::new(self, world, before, after).decide()?, reservation) {
+                    (Verdict::Proved | Verdict::Undecided(_), Some(why)) => Verdict::Undecided(why),
+                    (verdict, _) => verdict,
+                })
+            }
             Err(reason) => Ok(Verdict::Undecided(reason)),
         };
-        let without_undef = decide(false)?;
-        if matches!(without_undef, Verdict::Undecided(_))
-            && let Some(verdict) = self.over_reals(before, after)?
-        {
-            return Ok(verdict);
-        }
-        if !self.undef_inputs || matches!(without_undef, Verdict::Refuted(_)) {
-            return Ok(without_undef);
-        }
-        // Without a solver the search is quick, and may find what only undef shows.
-        Ok(match without_undef {
-            Verdict::Undecided(_) if self.solver.is_some() => without_undef,
-            Verdict::Proved => match decide(true)? {
-                Verdict::Undecided(_) if is_copy(before, after) => Verdict::Proved,
+        let [before, after] = codes.map(|code| Side(code.annotated.module, code.function));
+        let verdict = match decide(false)? {
+            Verdict::Undecided(why) => match self.over_reals(before, after)? {
+                Some(verdict) => verdict,
+                // Without a solver the search is quick, and may find what only undef shows.
+                None if self.undef_inputs && self.solver.is_none() => decide(true)?,
+                None => Verdict::Undecided(why),
+            },
+            Verdict::Proved if self.undef_inputs => match decide(true)? {
                 Verdict::Undecided(why) => {
                     Verdict::Undecided(format!("it is proved unless an input is undef; for those, {why}"))
                 }
                 verdict => verdict,
             },
-            _ => decide(true)?,
-        })
+            verdict => verdict,
+        };
+        Ok((verdict, is_bounded))
+    }
+
+    fn run(&self, [before, after]: [Code; 2], undef_inputs: bool) -> Result<Runs, String> {
+        let has_freeze = before.function.all_instructions().any(|value| before.function[value].def == Def::Freeze);
+        let setting = Setting { undef_inputs, rounds: self.rounds, result_uses: 1 };
+        match run_both(before, after, setting)? {
+            once if has_freeze && once.after.result_may_be_undef => {
+                run_both(before, after, Setting { result_uses: 2, ..setting })
+            }
+            once => Ok(once),
+        }
     }
 
     /// What the real numbers say about a pair whose result may be rounded otherwise, if it can be read as a rule.
@@ -185,36 +263,11 @@ impl Verifier {
     }
 }
 
-/// Whether the two are written alike, but for their names.
-fn is_copy(before: Side, after: Side) -> bool {
-    let text = |side: Side| llvm::function_text(side.0, side.1).replacen(&format!("@{}", side.name()), "@", 1);
-    // The same text may name other types, metadata or attribute groups.
-    let is_alike =
-        |(a, b): (&ValueData, &ValueData)| a.attributes == b.attributes && (a.def == b.def || a.def.is_constant());
-    before.1.attributes == after.1.attributes
-        && text(before) == text(after)
-        && before.1.values.iter().zip(&after.1.values).all(is_alike)
-}
-
-fn behaviours(before: Side, after: Side, undef_inputs: bool) -> Result<(World, Behaviour, Behaviour), Unsupported> {
-    let Side(module, function) = before;
-    let has_freeze = function.all_instructions().any(|value| function[value].def == Def::Freeze);
-    let attempt = |result_uses: usize| {
-        let (mut world, mut arguments) = (World::default(), Vec::new());
-        for &parameter in &function.parameters {
-            let data = &function[parameter];
-            let types = Machine::new(&mut world, module, function).lane_types(data.ty)?;
-            let name = module.local_name(data).unwrap_or_default();
-            // Anything else would make the original undefined.
-            let is_defined = data.attributes.as_ref().is_some_and(|attributes| attributes.noundef);
-            arguments.push(world.input(&name, &types, !is_defined, undef_inputs && !is_defined));
-        }
-        let replacement = run(&mut world, after.0, after.1, &arguments, result_uses)?;
-        let original = run(&mut world, module, function, &arguments, result_uses)?;
-        Ok((world, original, replacement))
-    };
-    match attempt(1)? {
-        (_, _, replacement) if has_freeze && replacement.result_may_be_undef => attempt(2),
-        once => Ok(once),
+/// The module as a user would get it: printed and read again, if it has changed. The checker trusts only the text.
+pub(super) fn as_written(module: &Module) -> Result<Cow<'_, Module>, Error> {
+    if module.functions.iter().any(|function| function.changed) {
+        Module::parse_named(&module.file, &module.to_string()).map(Cow::Owned)
+    } else {
+        Ok(Cow::Borrowed(module))
     }
 }

@@ -129,6 +129,8 @@ pub struct Formula {
     pub choices: Vec<Term>,
     /// The results of [`FloatDomain::pick_nan`].
     nans: Vec<Term>,
+    /// The values that a search should mostly give a variable. It may have any other.
+    pub usual: Map<Term, Vec<u128>>,
 }
 
 impl std::ops::Index<Term> for Formula {
@@ -146,6 +148,13 @@ impl Formula {
     /// A new variable for one lane of `ty`.
     pub fn variable(&mut self, ty: Type) -> Term {
         self.intern(Primitive::Variable(self.nodes.len() as u32, ty.is_float()), ty.bits(), &[])
+    }
+
+    /// A new variable that a search mostly gives one of these values.
+    pub fn usually(&mut self, ty: Type, values: &[u128]) -> Term {
+        let variable = self.variable(ty);
+        self.usual.insert(variable, values.iter().map(|value| value & mask(ty.bits())).collect());
+        variable
     }
 
     /// A new variable, noted among the choices.
@@ -248,6 +257,11 @@ impl Formula {
         roots.iter().map(|root| words[root].clone()).collect()
     }
 
+    /// The value of a variable, which is its most usual one if `values` lacks it.
+    pub fn given(&self, variable: Term, values: &Map<Term, u128>) -> u128 {
+        *values.get(&variable).or_else(|| self.usual.get(&variable)?.first()).unwrap_or(&0)
+    }
+
     /// The value of `term`, where a variable that `values` lacks is 0.
     pub fn value(&self, term: Term, values: &Map<Term, u128>) -> u128 {
         let given =
@@ -283,6 +297,7 @@ impl Formula {
         Some(match (primitive, self.known(a), self.known(b)) {
             (Select, Some(condition), _) => args[if condition == 1 { 1 } else { 2 }],
             (Select, ..) if b == args[2] => b,
+            (Select, _, Some(1)) if width == 1 && self.known(args[2]) == Some(0) => a,
             (Add | Sub | Or | Xor | Shl | LShr | AShr, _, Some(0)) | (Mul | UDiv, _, Some(1)) => a,
             (And | Mul, _, Some(0)) => b,
             (And, _, Some(bits)) if bits == ones => a,

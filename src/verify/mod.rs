@@ -7,18 +7,17 @@ mod added;
 mod check;
 mod choices;
 mod claim;
+mod context;
 mod formula;
+mod function;
 mod integers;
-mod machine;
 #[cfg(test)]
 mod mutations;
 mod prove;
 mod reals;
-mod refine;
 mod regions;
 mod report;
 mod rules;
-mod run;
 mod search;
 mod smt;
 mod solver;
@@ -26,7 +25,6 @@ mod solver;
 pub(crate) mod tests;
 mod typing;
 mod weaken;
-mod world;
 
 use std::time::Duration;
 
@@ -56,6 +54,8 @@ pub struct Verifier {
     solver: Option<Solver>,
     timeout: Duration,
     undef_inputs: bool,
+    /// For how many rounds each loop is followed.
+    rounds: u32,
     /// Of the search for a counterexample to a refinement.
     effort: search::Effort,
 }
@@ -73,6 +73,7 @@ impl Verifier {
             solver: None,
             timeout: Duration::from_secs(10),
             undef_inputs: true,
+            rounds: 4,
             effort: search::Effort { exhaustive_bits: 20, samples: 1 << 16 },
         }
     }
@@ -93,6 +94,13 @@ impl Verifier {
     #[must_use]
     pub fn trials(self, count: u32) -> Verifier {
         Verifier { effort: search::Effort { exhaustive_bits: count.max(1).ilog2(), samples: count as usize }, ..self }
+    }
+
+    /// For how many rounds each loop is followed, from 1 to 1,000. The default is 4. A run of the original that takes
+    /// more is not checked, and [`Comparison::rounds`] says so.
+    #[must_use]
+    pub fn unroll(self, rounds: u32) -> Verifier {
+        Verifier { rounds: rounds.clamp(1, 1000), ..self }
     }
 
     /// Whether a parameter without `noundef` may be undef, which is the default. It may always be poison.

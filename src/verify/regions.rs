@@ -2,15 +2,11 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::check::Side;
+use super::check::{Side, as_written};
 use super::formula::{Formula, Term};
-use super::machine::{Machine, Unsupported};
-use super::refine::Refinement;
-use super::run::Behaviour;
-use super::world::{InputLane, Lane, World};
+use super::function::{Behaviour, InputLane, Lane, Machine, Refinement, Unsupported, World, lane_types};
 use super::{Counterexample, Verdict, Verifier};
 use crate::graph::Facts;
 use crate::hash::Map;
@@ -28,6 +24,12 @@ pub struct Verification {
     pub proved: usize,
     /// How many are neither proved nor refuted. They are kept.
     pub undecided: usize,
+    /// How many changed functions are proved right as a whole, with their clean-ups.
+    pub functions_proved: usize,
+    /// How many more are, for as many rounds of each loop as the verifier [unrolls](Verifier::unroll).
+    pub functions_proved_for_rounds: usize,
+    /// How many are neither proved nor refuted as a whole. They are kept.
+    pub functions_undecided: usize,
     /// The wrong ones, in the order of their lines. They are not made.
     pub refuted: Vec<WrongRewrite>,
 }
@@ -62,8 +64,8 @@ struct State {
 impl Verifier {
     /// Runs `optimizer`, and checks each region that it rewrites. A wrong rewrite is reported and not made.
     ///
-    /// A function without loops or memory accesses is then also tested as a whole. Inputs may be undef only if the
-    /// optimiser is [strict](Optimizer::strict_undef) about that.
+    /// Each changed function is then checked as a whole, as [`Verifier::check`] would, which covers the clean-ups.
+    /// Inputs may be undef only if the optimiser is [strict](Optimizer::strict_undef) about that.
     ///
     /// # Errors
     /// [`Error::Solver`] if the solver cannot be run. The module is unchanged then.
@@ -73,17 +75,20 @@ impl Verifier {
         let stats = optimizer.optimize_under(&mut result, Some(&checker));
         let State { mut found, error, .. } = std::mem::take(&mut *checker.state());
         error.map_or(Ok(()), Err)?;
-        let tester = Verifier { solver: None, ..checker.verifier };
-        let test = |(before, after): (&Function, &Function)| match after.changed {
-            true => tester.compare(Side(module, before), Side(&result, after)),
-            false => Ok(Verdict::Proved),
-        };
-        let verdicts: Vec<_> =
-            module.functions.par_iter().zip(&result.functions).map(test).collect::<Result<_, _>>()?;
-        for (index, verdict) in verdicts.into_iter().enumerate() {
-            if let Verdict::Refuted(counterexample) = verdict {
-                found.refuted.push(wrong(Side(module, &module.functions[index]), None, counterexample));
-                result.functions[index] = module.functions[index].clone();
+        let (before, after) = (as_written(module)?, as_written(&result)?);
+        let changed: Vec<usize> =
+            (0..result.functions.len()).filter(|&index| result.functions[index].changed).collect();
+        let pair = |&index: &usize| (Side(&before, &before.functions[index]), Side(&after, &after.functions[index]));
+        let checked = checker.verifier.check_pairs(&before, &after, &changed.iter().map(pair).collect::<Vec<_>>())?;
+        for (index, (comparison, _)) in changed.into_iter().zip(checked) {
+            match comparison.verdict {
+                Verdict::Proved if comparison.rounds.is_some() => found.functions_proved_for_rounds += 1,
+                Verdict::Proved => found.functions_proved += 1,
+                Verdict::Undecided(_) => found.functions_undecided += 1,
+                Verdict::Refuted(counterexample) => {
+                    found.refuted.push(wrong(Side(module, &module.functions[index]), None, counterexample));
+                    result.functions[index] = module.functions[index].clone();
+                }
             }
         }
         found.refuted.sort_by_key(|wrong| wrong.line);
@@ -271,15 +276,13 @@ impl Piece {
                 }
             }
         }
-        let behaviour = Behaviour::new(machine.reached, machine.lane_types(self.function[self.result].ty)?);
-        Ok(Behaviour { result, ..behaviour }.finished(machine))
+        Ok(Behaviour::returning(&mut machine, result, lane_types(&self.function, self.function[self.result].ty)?))
     }
 }
 
 /// Every use of a leaf satisfies its facts, also where it is undef.
 fn define_leaf(machine: &mut Machine, value: Value, leaf: &Leaf, input: &[InputLane]) -> Result<(), Unsupported> {
-    machine.define_input(value, input);
-    let mut lanes = machine.read(value)?;
+    let mut lanes = machine.admit(input);
     for (lane, given) in lanes.iter_mut().zip(input) {
         let Some(facts) = &leaf.facts else { continue };
         let formula = &mut machine.world.formula;

@@ -158,15 +158,19 @@ fn is_logic(node: &Node) -> bool {
     node.width == 1 && matches!(node.primitive, Primitive::And | Primitive::Or | Primitive::Xor | Primitive::Select)
 }
 
-struct Sampler {
+struct Sampler<'f> {
     rng: Rng,
+    /// For each variable, the values that it mostly has, if there are such.
+    usual: Vec<&'f [u128]>,
     /// Those of the formula, whose neighbours are often where it changes.
     constants: Vec<u128>,
 }
 
-impl Sampler {
-    fn new(tape: &Tape) -> Sampler {
+impl<'f> Sampler<'f> {
+    fn new(tape: &Tape<'f>) -> Sampler<'f> {
+        let usual = |&place: &usize| tape.formula.usual.get(&tape.terms[place]).map_or(&[][..], Vec::as_slice);
         Sampler {
+            usual: tape.variables.iter().map(usual).collect(),
             rng: Rng::with_seed(0),
             constants: tape.terms.iter().filter_map(|&term| tape.formula.known(term)).collect(),
         }
@@ -176,10 +180,17 @@ impl Sampler {
         for case in 0..BATCH {
             // Most single bits say that an input is poison or undef, which hides everything else.
             let sets_bits_rarely = self.rng.bool();
+            // One unusual value often makes the original undefined, so most cases have few.
+            let unusual_odds = [8, 32, 32, 128][case % 4];
             for (count, &place) in tape.variables.iter().enumerate() {
+                if !self.usual[count].is_empty() && self.rng.u8(..unusual_odds) != 0 {
+                    tape.columns[place][case] = self.usual[count][self.rng.usize(..self.usual[count].len())];
+                    continue;
+                }
                 let node = &tape.formula[tape.terms[place]];
                 let is_float = matches!(node.primitive, Primitive::Variable(_, true));
                 let bits = match self.rng.u8(..8) {
+                    _ if node.width == 1 && !self.usual[count].is_empty() => self.usual[count][0] ^ 1,
                     roll if node.width == 1 => u128::from(roll < if sets_bits_rarely { 1 } else { 4 }),
                     0 | 1 if count > 0 => {
                         let earlier = tape.variables[self.rng.usize(..count)];

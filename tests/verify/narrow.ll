@@ -267,12 +267,12 @@ define void @tgt_undecided_loop() {
   ret void
 }
 
-define i2 @src_undecided_memory(ptr %p) {
+define i2 @src_wrong_memory(ptr %p) {
   %r = load i2, ptr %p
   ret i2 %r
 }
 
-define i2 @tgt_undecided_memory(ptr %p) {
+define i2 @tgt_wrong_memory(ptr %p) {
   ret i2 0
 }
 

@@ -3,16 +3,18 @@
 //! That is a question with two quantifiers. It is answered by guessing how the original should choose, in terms of
 //! what the replacement does, and adding a guess each time that those so far fail on some input.
 
-use super::Verifier;
-use super::formula::{Formula, Term};
-use super::prove::Favourites;
-use super::report::{self, Counterexample, Verdict};
-use super::run::{Behaviour, Event};
-use super::search::{Answer, Effort, Values, search};
-use super::world::{Lane, World};
+use super::differences::Differences;
+use super::machine::TOO_LARGE;
+use super::run::Behaviour;
+use super::witness::Witness;
+use super::world::World;
 use crate::Error;
 use crate::ir::{Type, sign_bit};
 use crate::semantics::Domain;
+use crate::verify::formula::{Formula, Term};
+use crate::verify::prove::Favourites;
+use crate::verify::search::{Answer, Effort, Values, search};
+use crate::verify::{Verdict, Verifier};
 
 /// How many guesses are added before giving up.
 const MAX_GUESSES: usize = 24;
@@ -35,46 +37,110 @@ pub struct Refinement<'a> {
     world: World,
     before: Behaviour,
     after: Behaviour,
-    /// The behaviours differ, under the choices of both.
+    differences: Differences,
+    /// What is to be found true, whatever the original chooses.
     differs: Term,
     /// The choices of the original that bear on `differs`.
     choices: Vec<Term>,
 }
 
+/// Values at which the behaviours differ, or else the verdict.
+type Search = Result<Values, Verdict>;
+
 impl<'a> Refinement<'a> {
     pub fn new(verifier: &'a Verifier, mut world: World, before: Behaviour, after: Behaviour) -> Refinement<'a> {
-        let mut faults = vec![after.undefined, world.formula.ne(&before.returns, &after.returns)];
-        faults.extend(before.events.iter().map(|event| is_unmatched(&mut world, event, &after.events, false)));
-        faults.extend(after.events.iter().map(|event| is_unmatched(&mut world, event, &before.events, true)));
-        let (agrees, both_return) =
-            (world.refines(&before.result, &after.result), world.formula.and(&before.returns, &after.returns));
-        faults.push(world.formula.and_not(both_return, agrees));
-        let is_faulty = world.formula.any(faults);
-        let differs = world.formula.and_not(is_faulty, before.undefined);
-        let mut choices = world.formula.variables_in(&[differs]);
-        choices.retain(|variable| before.choices.contains(variable));
-        Refinement { verifier, world, before, after, differs, choices }
+        let differences = Differences::new(&mut world, &before, &after);
+        Refinement { verifier, world, before, after, differs: differences.any, differences, choices: Vec::new() }
     }
 
     pub fn decide(mut self) -> Result<Verdict, Error> {
+        if self.world.is_too_large() {
+            return Ok(Verdict::Undecided(TOO_LARGE.to_owned()));
+        }
+        let values = match self.find(self.differences.any)? {
+            Ok(values) => values,
+            Err(Verdict::Undecided(why)) if why != NO_SOLVER => return Ok(Verdict::Undecided(why)),
+            Err(verdict) => return Ok(self.vacuity()?.map_or(verdict, Verdict::Undecided)),
+        };
+        let Some(why) = self.doubt_at(&values) else { return Ok(self.refuted(&values)) };
+        let is_doubtful = self.world.formula.any(self.world.doubts.iter().map(|doubt| doubt.holds));
+        let surely = self.world.formula.and_not(self.differences.any, is_doubtful);
+        Ok(match self.find(surely)? {
+            Ok(values) => self.refuted(&values),
+            Err(_) => Verdict::Undecided(format!("the two may differ, but {why}")),
+        })
+    }
+
+    /// Why finding no difference says nothing, if that is so: no run of the original is followed to its end.
+    fn vacuity(&mut self) -> Result<Option<String>, Error> {
+        let formula = &mut self.world.formula;
+        if formula.known(self.before.is_cut) == Some(0) {
+            return Ok(None);
+        }
+        let is_excused = formula.or(&self.before.undefined, &self.before.is_cut);
+        let ends = formula.not(&is_excused);
+        let ends = self.in_real_layout(ends);
+        let is_found = matches!(self.satisfy(ends, self.verifier.effort)?, Answer::Yes(_));
+        let rounds = self.verifier.rounds;
+        Ok((!is_found)
+            .then(|| format!("no run of the original was found that ends within {rounds} rounds of each loop")))
+    }
+
+    /// `goal`, and what is true of the objects that it depends on.
+    fn in_real_layout(&mut self, goal: Term) -> Term {
+        let (formula, mut goal) = (&mut self.world.formula, goal);
+        let mut facts: Vec<_> = self.world.layout.iter().map(|&fact| (fact, formula.variables_in(&[fact]))).collect();
+        while !facts.is_empty() {
+            let used = formula.variables_in(&[goal]);
+            let bears = |(_, own): &mut (Term, Vec<Term>)| own.iter().any(|it| used.binary_search(it).is_ok());
+            let bearing: Vec<Term> = facts.extract_if(.., bears).map(|(fact, _)| fact).collect();
+            if bearing.is_empty() {
+                break;
+            }
+            goal = formula.all(bearing.into_iter().chain([goal]));
+        }
+        goal
+    }
+
+    /// Why a difference at these values may prove nothing.
+    fn doubt_at(&mut self, values: &Values) -> Option<String> {
+        let (formula, doubts) = (&mut self.world.formula, &self.world.doubts);
+        let holds: Vec<Term> = doubts.iter().map(|doubt| doubt.holds).collect();
+        let mut fixed = formula.variables_in(&holds);
+        fixed.retain(|variable| !self.before.choices.contains(variable));
+        let value = |variable: Term| (variable, formula.constant_like(formula.given(variable, values), &variable));
+        let fixed: Guess = fixed.into_iter().map(value).collect();
+        let holds = formula.substitute_all(&holds, &fixed);
+        holds
+            .iter()
+            .zip(doubts)
+            .find(|(holds, _)| formula.known(**holds) != Some(0))
+            .map(|(_, doubt)| doubt.why.clone())
+    }
+
+    /// Looks for values at which `goal` holds whatever the original chooses.
+    fn find(&mut self, goal: Term) -> Result<Search, Error> {
+        self.differs = self.in_real_layout(goal);
+        self.choices = self.world.formula.variables_in(&[self.differs]);
+        self.choices.retain(|variable| self.before.choices.contains(variable));
         let guesses = self.first_guesses();
         let tried: Vec<_> = guesses.iter().map(|guess| self.world.formula.substitute(self.differs, guess)).collect();
         let mut suspect = self.world.formula.all(tried);
         for _ in 0..MAX_GUESSES {
             let values = match self.satisfy(suspect, self.verifier.effort)? {
                 Answer::Yes(values) => values,
-                Answer::No => return Ok(Verdict::Proved),
+                Answer::No => return Ok(Err(Verdict::Proved)),
                 Answer::Unknown if self.verifier.solver.is_none() => {
-                    return Ok(Verdict::Undecided(NO_SOLVER.to_owned()));
+                    return Ok(Err(Verdict::Undecided(NO_SOLVER.to_owned())));
                 }
-                Answer::Unknown => return Ok(Verdict::Undecided(self.timed_out())),
+                Answer::Unknown => return Ok(Err(Verdict::Undecided(self.timed_out()))),
             };
             match self.rebut(&values)? {
                 Ok(guess) => {
                     let still = self.world.formula.substitute(self.differs, &guess);
                     suspect = self.world.formula.and(&suspect, &still);
                 }
-                Err(Answer::No) => return Ok(self.refuted(&values)),
+                Err(Answer::No) => return Ok(Ok(self.completed(values))),
                 Err(_) => break,
             }
         }
@@ -85,15 +151,24 @@ impl<'a> Refinement<'a> {
         format!("the solver gave no answer in {:?}", self.verifier.timeout)
     }
 
-    fn decide_with_quantifier(&self) -> Result<Verdict, Error> {
-        let Some(solver) = &self.verifier.solver else { return Ok(Verdict::Undecided(NO_SOLVER.to_owned())) };
+    fn decide_with_quantifier(&self) -> Result<Search, Error> {
+        let Some(solver) = &self.verifier.solver else { return Ok(Err(Verdict::Undecided(NO_SOLVER.to_owned()))) };
         Ok(match solver.satisfy_for_all(&self.world.formula, self.differs, &self.choices, self.verifier.timeout)? {
-            Answer::Yes(values) => self.refuted(&values),
-            Answer::No => Verdict::Proved,
-            Answer::Unknown => {
-                Verdict::Undecided(format!("{}, with all that undef, `freeze` and NaNs leave open", self.timed_out()))
-            }
+            Answer::Yes(values) => Ok(self.completed(values)),
+            Answer::No => Err(Verdict::Proved),
+            Answer::Unknown => Err(Verdict::Undecided(format!(
+                "{}, with all that undef, `freeze` and NaNs leave open",
+                self.timed_out()
+            ))),
         })
+    }
+
+    /// `values`, with 0 for each variable of the goal that they lack, as the search took it.
+    fn completed(&self, mut values: Values) -> Values {
+        for variable in self.world.formula.variables_in(&[self.differs]) {
+            values.entry(variable).or_default();
+        }
+        values
     }
 
     fn satisfy(&self, goal: Term, effort: Effort) -> Result<Answer, Error> {
@@ -209,58 +284,13 @@ impl<'a> Refinement<'a> {
     }
 
     fn refuted(&self, values: &Values) -> Verdict {
-        match &self.before.doubt.as_ref().or(self.after.doubt.as_ref()) {
-            Some(doubt) => Verdict::Undecided(format!("the two may differ, but {doubt}")),
-            None => Verdict::Refuted(self.counterexample(values)),
-        }
+        let witness = Witness::new(&self.world, values, self.differences.any);
+        Verdict::Refuted(witness.counterexample(
+            [&self.before, &self.after],
+            &self.differences,
+            !self.choices.is_empty(),
+        ))
     }
-
-    fn counterexample(&self, values: &Values) -> Counterexample {
-        let formula = &self.world.formula;
-        let used = formula.variables_in(&[self.differs]);
-        let holds = |truth: Term| formula.value(truth, values) == 1;
-        let listed = self.world.inputs.iter().filter(|input| {
-            input.name.starts_with('%') || input.lanes.iter().any(|input| used.contains(&input.lane.bits))
-        });
-        let inputs = listed.filter(|input| !input.lanes.is_empty()).map(|input| {
-            let lanes = input.lanes.iter().map(|input| {
-                if holds(input.is_undef) && !holds(input.lane.poison) {
-                    format!("{} undef", input.ty)
-                } else {
-                    show_lane(formula, input.lane, input.ty, values)
-                }
-            });
-            (input.name.clone(), bracketed(lanes.collect()))
-        });
-        let is_poison = |(before, after): (&Lane, &Lane)| holds(after.poison) && !holds(before.poison);
-        let cause = if holds(self.after.undefined) {
-            "the replacement has undefined behaviour where the original has none"
-        } else if self.before.result.iter().zip(&self.after.result).any(is_poison) && holds(self.after.returns) {
-            "the replacement gives poison where the original does not"
-        } else if self.choices.is_empty() {
-            "the two differ"
-        } else {
-            "the two differ, whatever the original chooses for undef, `freeze`, NaNs and signs of zero"
-        };
-        let [before, after] = [&self.before, &self.after].map(|behaviour| show(formula, behaviour, values));
-        Counterexample { cause: cause.to_owned(), inputs: inputs.collect(), before, after }
-    }
-}
-
-/// Whether `event` happens with no partner among the other side's events.
-fn is_unmatched(world: &mut World, event: &Event, others: &[Event], is_after: bool) -> Term {
-    let mut partners = Vec::new();
-    for other in others.iter().filter(|other| other.callee == event.callee) {
-        let (before, after) = if is_after { (other, event) } else { (event, other) };
-        let conditions = [
-            other.happens,
-            world.formula.eq(&event.number, &other.number),
-            world.refines(&before.arguments, &after.arguments),
-        ];
-        partners.push(world.formula.all(conditions));
-    }
-    let has_partner = world.formula.any(partners);
-    world.formula.and_not(event.happens, has_partner)
 }
 
 /// The bits that the outside sees.
@@ -270,41 +300,4 @@ fn outputs(behaviour: &Behaviour) -> impl Iterator<Item = Term> + '_ {
 
 fn constant_of(formula: &mut Formula, term: Term, values: &Values) -> Term {
     formula.constant_like(formula.value(term, values), &term)
-}
-
-fn show_lane(formula: &Formula, lane: Lane, ty: Type, values: &Values) -> String {
-    let is_poison = formula.value(lane.poison, values) == 1;
-    format!(
-        "{ty} {}",
-        if is_poison { "poison".to_owned() } else { report::number(formula.value(lane.bits, values), ty) }
-    )
-}
-
-fn bracketed(mut lanes: Vec<String>) -> String {
-    if lanes.len() == 1 { lanes.remove(0) } else { format!("<{}>", lanes.join(", ")) }
-}
-
-/// What the code does at these values, in order.
-fn show(formula: &Formula, behaviour: &Behaviour, values: &Values) -> String {
-    let holds = |truth: Term| formula.value(truth, values) == 1;
-    let shown = |lanes: &[Lane], types: &[Type]| {
-        lanes.iter().zip(types).map(|(&lane, &ty)| show_lane(formula, lane, ty, values)).collect::<Vec<_>>()
-    };
-    let events = behaviour.events.iter().filter(|event| holds(event.happens));
-    let mut steps: Vec<_> = events
-        .map(|event| format!("calls @{}({})", event.callee, shown(&event.arguments, &event.types).join(", ")))
-        .collect();
-    let mut uses: Vec<_> = behaviour
-        .result
-        .chunks(behaviour.result_types.len().max(1))
-        .map(|lanes| bracketed(shown(lanes, &behaviour.result_types)))
-        .collect();
-    uses.dedup();
-    steps.push(match (holds(behaviour.undefined), holds(behaviour.returns)) {
-        (true, _) => "undefined behaviour".to_owned(),
-        (_, false) => "which does not return".to_owned(),
-        _ if uses.is_empty() => "returns".to_owned(),
-        _ => uses.join(", and at its next use "),
-    });
-    steps.join(", ")
 }
