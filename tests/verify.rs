@@ -42,7 +42,7 @@ fn assert_named_verdicts(verifier: &Verifier, text: &str) {
     let comparisons = verifier.check_renamed(&module, "src", &module, "tgt").unwrap();
     assert_eq!(comparisons.len(), text.matches("@src_").count());
     for comparison in comparisons {
-        let found = match comparison.verdict {
+        let found = match &comparison.verdict {
             Verdict::Proved => "src_right_",
             Verdict::Refuted(_) => "src_wrong_",
             _ => "src_undecided_",
@@ -59,9 +59,89 @@ fn narrow_pairs_are_decided_without_a_solver() {
 #[test]
 #[ignore = "needs an SMT solver"]
 fn wide_pairs_are_decided_with_a_solver() {
-    for text in [include_str!("verify/wide.ll"), include_str!("verify/narrow.ll")] {
+    for text in [include_str!("verify/wide.ll"), include_str!("verify/narrow.ll"), MEMORY, ANNOTATIONS] {
         assert_named_verdicts(&with_solver(), text);
     }
+}
+
+const MEMORY: &str = include_str!("verify/memory.ll");
+const ANNOTATIONS: &str = include_str!("verify/annotations.ll");
+
+#[test]
+fn samples_refute_the_wrong_pairs_with_memory_and_no_other() {
+    for module in [MEMORY, ANNOTATIONS].map(|text| Module::parse(text).unwrap()) {
+        for comparison in Verifier::new().trials(1 << 13).check_renamed(&module, "src", &module, "tgt").unwrap() {
+            let is_refuted = matches!(&comparison.verdict, Verdict::Refuted(found) if found.before != found.after);
+            assert_eq!(is_refuted, comparison.before.starts_with("src_wrong_"), "{comparison:?}");
+        }
+    }
+}
+
+#[test]
+fn a_counterexample_shows_the_memory_that_it_needs() {
+    let pair = "define void @src(ptr %p) {\n  store i8 0, ptr %p\n  ret void\n}
+define void @tgt(ptr %p) {\n  %old = load i8, ptr %p\n  %c = icmp eq i8 %old, 90\n  %new = zext i1 %c to i8
+  store i8 %new, ptr %p\n  ret void\n}";
+    let (code, output) = run(&[("pair.ll", pair)], "check pair.ll --no-solver");
+    assert_gives(
+        (code, output),
+        1,
+        &["%p = ptr 0x", "memory at object 1+", "object 1 = ", "before: leaves 00 at object 1+"],
+    );
+}
+
+#[test]
+fn a_proof_says_for_how_many_rounds_it_holds() {
+    let counting = |name: &str, result: &str| {
+        format!(
+            "define i4 @{name}(i4 noundef %n) {{\nentry:\n  br label %loop\nloop:
+  %i = phi i4 [ 0, %entry ], [ %next, %loop ]\n  %next = add i4 %i, 1\n  %low = and i4 %i, 3
+  %done = icmp eq i4 %i, %n\n  br i1 %done, label %exit, label %loop\nexit:\n  ret i4 {result}\n}}\n"
+        )
+    };
+    let files = [("pair.ll", &*(counting("src", "%i") + &counting("tgt", "%low")))];
+    assert_gives(run(&files, "check pair.ll --no-solver"), 0, &["proved, for up to 4 rounds of each loop"]);
+    assert_gives(run(&files, "check pair.ll --no-solver --unroll 2 --json"), 0, &["\"rounds\": 2"]);
+    assert_gives(run(&files, "check pair.ll --no-solver --unroll 5"), 1, &["%n = i4 4"]);
+}
+
+/// The function is written alike in both files. `~` in the rest is 1 in the one, and 2 in the other.
+#[test]
+fn two_files_are_compared_in_all_that_a_function_refers_to() {
+    let cases = [
+        ("%r = load i8, ptr @k", "@k = constant i8 ~", "refuted"),
+        ("%r = load i8, ptr @k", "@k = global i8 ~", "differ in `@k`"),
+        ("%r = call i8 @g(ptr @t)", "@k = constant i8 ~\n@t = constant ptr @k\ndeclare i8 @g(ptr)", "differ in `@k`"),
+        ("%r = call i8 @g(ptr %p)", "declare i8 @g(ptr align ~)", "differ in `@g`"),
+        ("%r = call i8 @g()", "define i8 @g() {\n  ret i8 ~\n}", "proved only if `@g` is"),
+        ("%r = call i8 @g() #0", "declare i8 @g()\nattributes #0 = { \"novel\"=\"~\" }", "differ in `\"novel\"`"),
+        ("%r = load i8, ptr %p, !range !0", "!0 = !{i8 ~, i8 9}", "refuted"),
+        ("%r = load i8, ptr %p, !tbaa !0", "!0 = !{!1, !1, i64 0}\n!1 = !{!\"type~\"}", "`!tbaa`"),
+        ("%q = getelementptr %T, ptr %p, i64 1\n  %r = load i8, ptr %q", "%T = type [~ x i8]", "refuted"),
+        ("%r = load i8, ptr %p", "target datalayout = \"p~:32:32\"", "differ in their target"),
+    ];
+    for (body, rest, expected) in cases {
+        let file =
+            |digit| format!("{}\ndefine i8 @f(ptr %p) {{\n  {body}\n  ret i8 %r\n}}\n", rest.replace('~', digit));
+        let (_, output) = run(&[("a.ll", &file("1")), ("b.ll", &file("2"))], "check a.ll b.ll --no-solver");
+        assert!(output.lines().any(|line| line.starts_with("@f: ") && line.contains(expected)), "{body}: {output}");
+        assert_gives(
+            run(&[("a.ll", &file("1")), ("b.ll", &(file("1") + "@more = global i8 0\n"))], "check a.ll b.ll"),
+            0,
+            &["@f: proved"],
+        );
+    }
+}
+
+#[test]
+fn clean_ups_are_verified_and_replayed() {
+    let text = "define i4 @f(i4 noundef %x) {\n  %s = alloca i4\n  store i4 %x, ptr %s\n  %r = load i4, ptr %s\n  ret i4 %r\n}\n";
+    assert_gives(
+        run(&[("in.ll", text)], "opt in.ll --verify --no-solver"),
+        0,
+        &["ret i4 %x", "whole functions: 1 proved"],
+    );
+    assert_gives(run(&[("in.ll", text)], "explain in.ll --replay --no-solver"), 0, &["a clean-up", "proved"]);
 }
 
 #[test]

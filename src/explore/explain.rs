@@ -16,6 +16,7 @@ use crate::ir::Function;
 use crate::optimize::region::{Improver, load};
 use crate::optimize::{Censor, Engine, Rewrite};
 use crate::saturate::Observer;
+use crate::verify::Side;
 use crate::worklist::Mover;
 use crate::{Error, Module, Order, Verdict};
 
@@ -65,8 +66,8 @@ pub struct DerivationStep {
     pub after: String,
     /// By how much it changes the cost. A greedy combiner takes no step that raises it.
     pub change: isize,
-    /// Under [`Explorer::replay`], whether both sides are equal, given the region's facts. Choices and clean-ups have
-    /// none.
+    /// Under [`Explorer::replay`], whether both sides are equal, given the region's facts. For a clean-up, whether the
+    /// function after it refines the one before, as far as the verifier unrolls loops. A choice has none.
     pub replay: Option<Verdict>,
     /// The reference reaches our cost from no earlier form, so this is the step that it lacks.
     pub is_lacking: bool,
@@ -146,8 +147,9 @@ impl Explorer {
 
     fn explain_with(&self, tools: &Tools, module: &Module, function: &Function) -> Result<Explanation, Error> {
         let (input, mut optimized) = (Combined::of(module, function), function.clone());
+        let (latest, function_so_far) = (input.clone(), self.replays.then(|| function.clone()));
         let story =
-            Story { latest: input.clone(), shape: shape(function), is_rewriting: false, derivations: Vec::new() };
+            Story { latest, function_so_far, shape: shape(function), is_rewriting: false, derivations: Vec::new() };
         let narrator = Narrator { explorer: self, improver: &tools.improver, story: Mutex::new(story) };
         Engine::new(self.folder(), Some(&narrator)).optimize(module, &mut optimized);
         let story = narrator.story.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -225,6 +227,8 @@ struct Narrator<'a> {
 
 struct Story {
     latest: Combined,
+    /// Kept only for replays.
+    function_so_far: Option<Function>,
     shape: u64,
     /// The next change is a rewrite that has been told already.
     is_rewriting: bool,
@@ -273,14 +277,17 @@ impl Censor for Narrator<'_> {
             return;
         }
         let before = std::mem::replace(&mut story.latest, Combined::of(module, function));
+        let earlier = story.function_so_far.as_mut().map(|kept| std::mem::replace(kept, function.clone()));
         if !was_rewriting {
-            let derivation = clean_up(stage, &before, &story.latest);
-            story.derivations.push(Ok(derivation));
+            let replay =
+                earlier.map(|earlier| self.explorer.verifier.compare(Side(module, &earlier), Side(module, function)));
+            let derivation = replay.transpose().map(|replay| clean_up(stage, &before, &story.latest, replay));
+            story.derivations.push(derivation);
         }
     }
 }
 
-fn clean_up(stage: &str, before: &Combined, after: &Combined) -> Derivation {
+fn clean_up(stage: &str, before: &Combined, after: &Combined, replay: Option<Verdict>) -> Derivation {
     let diff = TextDiff::from_lines(&*before.ir, &*after.ir);
     let lines = |tag: ChangeTag| {
         let changed = diff.iter_all_changes().filter(|change| change.tag() == tag).map(|change| change.value());
@@ -291,7 +298,7 @@ fn clean_up(stage: &str, before: &Combined, after: &Combined) -> Derivation {
         kind: StepKind::CleanUp,
         after: lines(ChangeTag::Insert),
         change: after.cost as isize - before.cost as isize,
-        replay: None,
+        replay,
         is_lacking: false,
     };
     Derivation {

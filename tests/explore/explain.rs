@@ -18,7 +18,7 @@ fn steps(found: &Value) -> impl Iterator<Item = &Value> {
 fn the_steps_replay_and_add_up_to_the_optimisers_result() {
     let (_, found) = json(&["explain", "orders.ll", "--function", "add_through_select", "--replay", "--no-solver"], "");
     let function = &found["functions"][0];
-    assert!(steps(&found).all(|step| step["kind"] == "clean_up" || step["replay"]["verdict"] == "proved"), "{found:#}");
+    assert!(steps(&found).all(|step| step["replay"]["verdict"] == "proved"), "{found:#}");
     let change: i64 = steps(&found).map(|step| step["change"].as_i64().unwrap()).sum();
     assert!(change < 0);
     assert_eq!(function["input"]["cost"].as_i64().unwrap() + change, function["result"]["cost"]);

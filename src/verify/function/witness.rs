@@ -101,16 +101,20 @@ impl<'a> Witness<'a> {
         };
         let outside = self.world.objects.iter().filter(|object| matches!(object.kind, Kind::Outside { .. }));
         let objects: Vec<_> = outside.filter(is_named).map(|object| self.object(object)).collect();
-        lines.into_iter().chain(objects).fold(Vec::new(), |mut kept, line| {
-            kept.extend((!kept.iter().any(|(name, _)| *name == line.0)).then_some(line));
+        lines.into_iter().chain(objects).fold(Vec::new(), |mut kept: Vec<(String, String)>, line| {
+            // Of two reads at one place, the longer holds the other.
+            match kept.iter_mut().find(|(name, _)| *name == line.0) {
+                Some(known) if known.1.len() < line.1.len() => *known = line,
+                Some(_) => {}
+                None => kept.push(line),
+            }
             kept
         })
     }
 
     fn stretch(&self, stretch: &Stretch) -> (String, String) {
         let when = Some(self.value(stretch.era)).filter(|&era| era != 0).map(|era| format!(" after call {era}"));
-        let name =
-            format!("{} bytes at {}{}", stretch.bytes.len(), self.place(&stretch.place), when.unwrap_or_default());
+        let name = format!("memory at {}{}", self.place(&stretch.place), when.unwrap_or_default());
         (name, self.bytes(&stretch.bytes))
     }
 
