@@ -34,6 +34,7 @@
 
 #![warn(missing_docs, missing_debug_implementations, unnameable_types, clippy::missing_errors_doc)]
 
+mod child;
 mod codegen;
 pub mod egraph;
 mod error;

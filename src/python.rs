@@ -1,5 +1,7 @@
 //! The native half of the Python module. Reports cross as JSON, text and HTML; `python/eggcombine` gives them types.
 
+use std::time::Duration;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde_json::json;
@@ -39,9 +41,12 @@ struct Options {
 }
 
 impl Options {
-    fn rules(&self) -> Result<Rules, Error> {
+    fn rules(&self) -> PyResult<Rules> {
         let mut rules = Rules::built_in();
-        rules.add("added.rules", &self.rules)?;
+        for report in verifier().add_rules(&mut rules, "added.rules", &self.rules)? {
+            let message = format!("the rule `{}` is not proved: {}", report.name, report.status);
+            Python::attach(|python| python.import("warnings")?.call_method1("warn", (message,)).map(drop))?;
+        }
         self.disable.iter().try_for_each(|name| rules.disable(name))?;
         if !self.only.is_empty() {
             rules.keep_only(&self.only)?;
@@ -49,19 +54,23 @@ impl Options {
         Ok(rules)
     }
 
-    fn optimizer(&self) -> Result<Optimizer, Error> {
+    fn optimizer(&self) -> PyResult<Optimizer> {
         let effort = if self.thorough { Effort::Thorough } else { Effort::Fast };
         Ok(Optimizer::new().rules(self.rules()?).effort(effort).strict_undef(self.strict_undef))
     }
 
-    fn explorer(&self) -> Result<Explorer, Error> {
+    fn explorer(&self) -> PyResult<Explorer> {
         let orders = self.orders.iter().map(|name| name.parse()).collect::<Result<Vec<Order>, _>>()?;
         let explorer = Explorer::new()
             .worklist(Worklist::new().optimizer(self.optimizer()?).reverse(self.reverse).growth(self.growth))
             .orders(if orders.is_empty() { Order::ALL } else { &orders })
-            .verifier(Solver::find().into_iter().fold(Verifier::new(), Verifier::solver));
+            .verifier(verifier());
         Ok(self.against.iter().map(Reference::new).fold(explorer, Explorer::against))
     }
+}
+
+fn verifier() -> Verifier {
+    Solver::find().into_iter().fold(Verifier::new().timeout(Duration::from_secs(4)), Verifier::solver)
 }
 
 fn parse((file, text): &Source) -> Result<Module, Error> {
@@ -77,7 +86,7 @@ fn paragraphs<T: ToString + serde::Serialize>(results: &[T], page: Option<String
 }
 
 #[pyfunction]
-fn optimize(python: Python, source: Source, options: Options) -> Result<String, Error> {
+fn optimize(python: Python, source: Source, options: Options) -> PyResult<String> {
     python.detach(|| {
         let mut module = parse(&source)?;
         options.optimizer()?.optimize(&mut module);
@@ -86,7 +95,7 @@ fn optimize(python: Python, source: Source, options: Options) -> Result<String, 
 }
 
 #[pyfunction]
-fn compile(python: Python, source: Source, target: &str, options: Options) -> Result<Compiled, Error> {
+fn compile(python: Python, source: Source, target: &str, options: Options) -> PyResult<Compiled> {
     python.detach(|| {
         let code = Compiler::for_target(target)?.optimizer(options.optimizer()?).compile(&parse(&source)?)?;
         let functions = code.functions().iter().map(|one| (one.name.clone(), one.cost, one.optimality.to_string()));
@@ -95,36 +104,37 @@ fn compile(python: Python, source: Source, target: &str, options: Options) -> Re
 }
 
 #[pyfunction]
-fn rules(options: Options) -> Result<String, Error> {
+fn rules(options: Options) -> PyResult<String> {
     Ok(json!(options.rules()?.entries()).to_string())
 }
 
 #[pyfunction]
-fn compare(python: Python, sources: Vec<Source>, options: Options) -> Result<Report, Error> {
-    let contest = python.detach(|| options.explorer()?.compare(&parse_all(&sources)?))?;
+fn compare(python: Python, sources: Vec<Source>, options: Options) -> PyResult<Report> {
+    let contest = python.detach(|| PyResult::Ok(options.explorer()?.compare(&parse_all(&sources)?)?))?;
     Ok((json!(contest).to_string(), contest.to_string(), Some(contest.html())))
 }
 
 #[pyfunction]
-fn explain(python: Python, source: Source, function: &str, replay: bool, options: Options) -> Result<Report, Error> {
-    let found = python.detach(|| options.explorer()?.replay(replay).explain(&parse(&source)?, function))?;
+fn explain(python: Python, source: Source, function: &str, replay: bool, options: Options) -> PyResult<Report> {
+    let found =
+        python.detach(|| PyResult::Ok(options.explorer()?.replay(replay).explain(&parse(&source)?, function)?))?;
     Ok((json!(found).to_string(), found.to_string(), Some(Explanation::html(&[found]))))
 }
 
 #[pyfunction]
-fn interactions(python: Python, focus: Vec<String>, sources: Vec<Source>, options: Options) -> Result<Report, Error> {
+fn interactions(python: Python, focus: Vec<String>, sources: Vec<Source>, options: Options) -> PyResult<Report> {
     let focus: Vec<&str> = focus.iter().map(String::as_str).collect();
-    let found = python.detach(|| options.explorer()?.interactions(&focus, &parse_all(&sources)?))?;
+    let found = python.detach(|| PyResult::Ok(options.explorer()?.interactions(&focus, &parse_all(&sources)?)?))?;
     Ok((json!(found).to_string(), found.to_string(), Some(found.html())))
 }
 
 #[pyfunction]
-fn mine(python: Python, sources: Vec<Source>, options: Options) -> Result<Report, Error> {
+fn mine(python: Python, sources: Vec<Source>, options: Options) -> PyResult<Report> {
     python.detach(|| Ok(paragraphs(&options.explorer()?.mine(&parse_all(&sources)?)?, None)))
 }
 
 #[pyfunction]
-fn vet(python: Python, fold: Source, corpus: Vec<Source>, options: Options) -> Result<Report, Error> {
+fn vet(python: Python, fold: Source, corpus: Vec<Source>, options: Options) -> PyResult<Report> {
     python.detach(|| Ok(paragraphs(&options.explorer()?.vet(&fold.0, &fold.1, &parse_all(&corpus)?)?, None)))
 }
 

@@ -60,7 +60,8 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let explorer = self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer()?));
+        let explorer =
+            self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer_proved_by(&self.solver)?));
         let explorer = explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).replay(self.replay);
         let module = files::read_module(&self.file)?;
         let explanations = match &self.function {

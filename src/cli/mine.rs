@@ -39,7 +39,8 @@ pub struct Mine {
 
 impl Mine {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let explorer = self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer()?));
+        let explorer =
+            self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer_proved_by(&self.solver)?));
         let found =
             explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).mine(&exploring::read_modules(&self.files)?)?;
         self.output.iter().try_for_each(|folder| save(folder, &found))?;

@@ -41,7 +41,7 @@ pub struct Opt {
 
 impl Opt {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let optimizer = self.engine.optimizer()?.count_rules(self.stats);
+        let optimizer = self.engine.optimizer_proved_by(&self.solver)?.count_rules(self.stats);
         let ((text, stats), code) = if self.verify {
             let mut module = files::read_module(&self.file)?;
             let (stats, code) = self.solver.optimize(&optimizer, &mut module)?;

@@ -13,7 +13,7 @@ use crate::{Failure, report};
 const REGION_TIMEOUT: Duration = Duration::from_secs(1);
 const REGION_TRIALS: u32 = 1 << 12;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Solver")]
 pub struct SolverOptions {
     /// The SMT solver to run [default: z3, cvc5 or bitwuzla, from the PATH]

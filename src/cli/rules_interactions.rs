@@ -8,6 +8,7 @@ use eggcombine::Optimizer;
 
 use crate::exploring::{self, WorklistOptions};
 use crate::options::RuleOptions;
+use crate::proving::SolverOptions;
 use crate::{Failure, files, report};
 
 /// Show which rules undo, enable or pre-empt which, and where a worklist would loop
@@ -46,7 +47,7 @@ pub struct RulesInteractions {
 
 impl RulesInteractions {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let mut rules = self.rules.load()?;
+        let mut rules = self.rules.load(&SolverOptions::default())?;
         if !self.only.is_empty() {
             rules.keep_only(&self.only)?;
         }

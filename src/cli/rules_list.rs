@@ -6,6 +6,7 @@ use clap::Args;
 use eggcombine::RuleEntry;
 
 use crate::options::RuleOptions;
+use crate::proving::SolverOptions;
 use crate::{Failure, files, report};
 
 /// List every rule and decision procedure, by family
@@ -28,7 +29,7 @@ pub struct RulesList {
 
 impl RulesList {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let mut rules = self.rules.load()?;
+        let mut rules = self.rules.load(&SolverOptions::default())?;
         if !self.names.is_empty() {
             rules.keep_only(&self.names)?;
         }

@@ -37,7 +37,7 @@ pub struct RulesVet {
 impl RulesVet {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let (text, corpus) = (files::read_text(&self.file)?, exploring::read_modules(&self.corpus)?);
-        let explorer = exploring::with_progress().optimizer(self.engine.optimizer()?);
+        let explorer = exploring::with_progress().optimizer(self.engine.optimizer_proved_by(&self.solver)?);
         let found = explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).vet(
             &self.file.display().to_string(),
             &text,

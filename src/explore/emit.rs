@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Derivation, Explanation, Explorer, snippet};
-use crate::hash::Set;
+use crate::hash::{Map, Set};
 use crate::ir::Value;
 use crate::{Error, Module, Verdict};
 
@@ -63,6 +63,8 @@ impl Explorer {
         let (mut tests, mut count) = (Gathering::default(), 0);
         for derivation in explanations.iter().flat_map(Explanation::told).filter(|found| !found.is_clean_up()) {
             let Some((before, after)) = self.proved_pair(derivation)? else { continue };
+            let (before, after) = self.with_needed_noundef(before, after)?;
+            let (before, after) = (&*before, &*after);
             count += 1;
             if style == TestStyle::Lit {
                 self.add_lit_tests(&mut tests, &format!("fold{count}"), before, after)?;
@@ -78,6 +80,21 @@ impl Explorer {
     /// Whether the snippet `after` may stand for the snippet `before`.
     pub(super) fn refinement(&self, before: &str, after: &str) -> Result<Verdict, Error> {
         Ok(self.verifier.check(&Module::parse(before)?, &Module::parse(after)?)?.remove(0).verdict)
+    }
+
+    /// Two snippets, with `noundef` on each parameter that is not proved to be harmless as undef.
+    pub(super) fn with_needed_noundef(&self, before: &str, after: &str) -> Result<(String, String), Error> {
+        let marked = |names: &[String]| (with_noundef(before, names), with_noundef(after, names));
+        let (mut names, verifier) =
+            (reused_parameters(&Module::parse(after)?), self.verifier.clone().undef_inputs(true));
+        for index in (0..names.len()).rev() {
+            let name = names.remove(index);
+            let (before, after) = marked(&names);
+            if verifier.check(&Module::parse(&before)?, &Module::parse(&after)?)?[0].verdict != Verdict::Proved {
+                names.insert(index, name);
+            }
+        }
+        Ok(marked(&names))
     }
 
     fn proved_pair<'a>(&self, derivation: &'a Derivation) -> Result<Option<(&'a str, &'a str)>, Error> {
@@ -111,6 +128,25 @@ impl Explanation {
         let own = self.goal.as_ref().and_then(|goal| goal.derivation.as_ref());
         own.map_or(&self.derivations, std::slice::from_ref)
     }
+}
+
+/// The parameters of a snippet that may be undef and reach its calls and its result in more than one way. With one
+/// way, undef is some one value, for which the pair is proved already.
+fn reused_parameters(module: &Module) -> Vec<String> {
+    let (function, mut ways) = (&module.functions[0], Map::<Value, usize>::default());
+    for value in function.all_instructions().collect::<Vec<_>>().into_iter().rev() {
+        let own = ways.get(&value).copied().unwrap_or(1).min(2);
+        function[value].operands.iter().for_each(|&operand| *ways.entry(operand).or_default() += own);
+    }
+    let may_be_undef = |value: Value| function[value].attributes.as_ref().is_none_or(|attributes| !attributes.noundef);
+    let reused = function.parameters.iter().filter(|&&value| ways.get(&value) > Some(&1) && may_be_undef(value));
+    reused.filter_map(|&value| module.local_name(&function[value])).collect()
+}
+
+fn with_noundef(snippet: &str, names: &[String]) -> String {
+    let (head, body) = snippet.split_once(") {\n").unwrap_or((snippet, ""));
+    let mark = |head: String, name: &String| head.replacen(&format!(" {name},"), &format!(" noundef {name},"), 1);
+    format!("{}) {{\n{body}", names.iter().fold(format!("{head},"), mark).trim_end_matches(','))
 }
 
 /// The snippet with each commutative instruction's operands swapped, and with another use of each inner value.
@@ -147,7 +183,8 @@ fn check_lines(name: &str, snippet: &str) -> String {
         lines += &format!("; CHECK-NEXT:  {}", pieces.next().unwrap_or_default());
         for piece in pieces {
             let (local, rest) = piece.split_at(piece.find([' ', ',', ')']).unwrap_or(piece.len()));
-            let variable = local.to_uppercase().replace('.', "_");
+            let prefix = if local.starts_with(|first: char| first.is_ascii_digit()) { "TMP" } else { "" };
+            let variable = format!("{prefix}{}", local.to_uppercase().replace('.', "_"));
             lines += &match (rest.starts_with(" = "), defined.contains(local)) {
                 (true, _) => format!("[[{variable}:%.*]]{rest}"),
                 (false, true) => format!("[[{variable}]]{rest}"),

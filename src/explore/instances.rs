@@ -6,15 +6,18 @@ use fastrand::Rng;
 
 use crate::graph::{Build, Facts, View};
 use crate::ir::{Constant, Flags, Op, Type, classes, mask, sign_bit};
-use crate::optimize::region::{Application, Definedness, Item, Leaf, Region, Source, load};
-use crate::rules::{Rule, TermId, TermKind};
-use crate::saturate::Matcher;
+use crate::optimize::region::{Application, Condition, Definedness, Item, Leaf, Loaded, Region, Source, load};
+use crate::rules::{Guard, Rule, TermId, TermKind};
+use crate::saturate::{Match, Matcher};
 use crate::semantics::{float, fold};
 use crate::verify::{operator, typings};
 
-const ATTEMPTS: usize = 1000;
+const ATTEMPTS: usize = 4000;
 /// The first attempts know nothing of the leaves, and have no flags that the rule does not ask for.
 const PLAIN_ATTEMPTS: usize = 60;
+
+/// The last attempts assume the guards that depend on more than constants.
+const FIRST_ASSUMING_ATTEMPT: usize = 400;
 
 const FLOATS: [f64; 9] = [2.0, -2.0, 0.5, 3.0, 4.0, 0.1, 0.0, f64::INFINITY, f64::NAN];
 
@@ -28,9 +31,11 @@ pub fn instances(rule: &Arc<Rule>, count: usize) -> Vec<Region> {
     for attempt in 0..if typings.is_empty() { 0 } else { ATTEMPTS } {
         let types = &typings[attempt / 8 % typings.len()];
         let (items, is_plain) = (vec![None; rule.terms.len()], attempt < PLAIN_ATTEMPTS);
+        let assumes = attempt >= FIRST_ASSUMING_ATTEMPT && attempt % 2 == 0;
+        let is_plain = is_plain || assumes;
         let drafter = Drafter { rule, types, random: &mut random, is_plain, items, region: Region::default() };
-        found.extend(drafter.draft().filter(|region| !found.contains(region) && is_matched(&matcher, region)));
-        if found.len() == count {
+        found.extend(drafter.draft(assumes).filter(|region| !found.contains(region) && is_matched(&matcher, region)));
+        if found.len() == count || !found.is_empty() && attempt >= FIRST_ASSUMING_ATTEMPT {
             break;
         }
     }
@@ -38,13 +43,19 @@ pub fn instances(rule: &Arc<Rule>, count: usize) -> Vec<Region> {
 }
 
 fn is_matched(matcher: &Matcher, region: &Region) -> bool {
+    let (loaded, matches) = matches(matcher, region);
+    !matches.is_empty() && !loaded.graph.is_contradictory()
+}
+
+fn matches(matcher: &Matcher, region: &Region) -> (Loaded, Vec<Match>) {
     let (mut loaded, mut matches) = (load(region), Vec::new());
     loaded.graph.settle();
     let view = View::new(&loaded.graph, u16::MAX);
     for top in [loaded.goal, loaded.classes[region.root]].map(|class| loaded.graph.find(class)) {
         view.members(top).iter().for_each(|member| matcher.search(&view, member, region.licence(), &mut matches));
     }
-    !matches.is_empty() && !loaded.graph.is_contradictory()
+    drop(view);
+    (loaded, matches)
 }
 
 struct Drafter<'a> {
@@ -58,8 +69,20 @@ struct Drafter<'a> {
 }
 
 impl Drafter<'_> {
-    fn draft(mut self) -> Option<Region> {
+    fn draft(mut self, assumes: bool) -> Option<Region> {
         self.region.root = self.item(self.rule.lhs)?;
+        for &guard in self.rule.guards.iter().filter(|guard| !self.rule[guard.term()].is_constant) {
+            let known = self.region.items.len();
+            match guard {
+                Guard::Exists(term) => _ = self.item(term)?,
+                Guard::True(term) if assumes => {
+                    let item = self.item(term)?;
+                    self.region.conditions.push(Condition { item, value: 1, is_certain: true });
+                }
+                _ => {}
+            }
+            self.region.items[known..].iter_mut().for_each(|item| item.weight = 0);
+        }
         Some(self.region)
     }
 
@@ -104,7 +127,12 @@ impl Drafter<'_> {
             return float::from_f64(FLOATS[self.random.usize(..FLOATS.len())], ty);
         }
         let (small, place) = (self.random.u128(2..8), self.random.u32(1..=bits.min(8)));
-        match self.random.u8(..12) {
+        let earlier: Vec<u128> = self.region.items.iter().filter_map(|item| item.constant()?.as_splat()).collect();
+        match self.random.u8(..15) {
+            12.. if !earlier.is_empty() => {
+                let other = earlier[self.random.usize(..earlier.len())];
+                [other, other ^ 1 << place, !other, other.wrapping_mul(small)][self.random.usize(..4)]
+            }
             0..=4 => small,
             5 => small.wrapping_neg(),
             6 | 7 => 1 << place,
@@ -133,5 +161,28 @@ impl Drafter<'_> {
             definedness: Definedness::Defined,
             is_broadcast: false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+
+    use super::*;
+    use crate::Rules;
+
+    #[test]
+    fn each_case_of_each_rule_fires_on_an_input_made_from_its_left_side() {
+        let fires = |rule: &Arc<Rule>| {
+            let (matcher, Some(region)) = (Matcher::new(std::slice::from_ref(rule)), instances(rule, 1).pop()) else {
+                return false;
+            };
+            let (mut loaded, matches) = matches(&matcher, &region);
+            matches.iter().any(|found| matcher.instantiate(&mut loaded.graph, found).is_some())
+        };
+        let rules = Rules::built_in();
+        let idle = rules.list.par_iter().filter(|rule| !fires(rule));
+        let idle: Vec<_> = idle.map(|rule| format!("{} {}", rule.name, rule.variant + 1)).collect();
+        assert!(idle.is_empty(), "{idle:?}");
     }
 }

@@ -11,7 +11,7 @@ use super::rounds::Fired;
 use super::snippet::{self, Snippet};
 use super::{Explorer, cost, derive};
 use crate::hash::Map;
-use crate::ir::Flags;
+use crate::ir::{Flags, Value};
 use crate::optimize::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source, Step};
 use crate::optimize::{Censor, Engine, Rewrite};
 use crate::{Error, Module, Verdict};
@@ -31,7 +31,7 @@ pub struct Improvement {
     pub saving: usize,
     /// A module with `@src` and `@tgt`.
     pub reproducer: String,
-    /// Whether `@tgt` refines `@src`, for inputs that are not undef.
+    /// Whether `@tgt` refines `@src`, for inputs that are not undef. Those that must not be have `noundef`.
     pub proof: Verdict,
     /// In the order of the modules and their functions.
     pub occurrences: Vec<Occurrence>,
@@ -50,18 +50,25 @@ pub struct Occurrence {
 }
 
 #[derive(Default)]
-struct Collector(Mutex<Vec<(Region, Occurrence)>>);
+struct Collector(Mutex<Vec<Site>>);
+
+/// A region that can be improved, and where it stands.
+struct Site {
+    region: Region,
+    /// By item, its value and where that is.
+    places: Vec<(Value, Occurrence)>,
+}
 
 impl Censor for Collector {
     /// Nothing is rewritten, so each region is as the module has it.
     fn allows(&self, Rewrite { module, function, region, values, outcome }: &Rewrite) -> bool {
         let mut found = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if outcome.plan.as_ref().is_some_and(|plan| saves(region, plan)) {
-            let (file, value) = (module.file.clone(), module.local_name(&function[values[region.root]]));
-            found.push((
-                (*region).clone(),
-                Occurrence { file, function: module.symbol_name(function.symbol).to_owned(), value },
-            ));
+            let place = |&value: &Value| {
+                let (file, name) = (module.file.clone(), module.symbol_name(function.symbol).to_owned());
+                (value, Occurrence { file, function: name, value: module.local_name(&function[value]) })
+            };
+            found.push(Site { region: (*region).clone(), places: values.iter().map(place).collect() });
         }
         false
     }
@@ -75,6 +82,8 @@ fn saves(region: &Region, plan: &Plan) -> bool {
 struct Nugget {
     region: Region,
     plan: Plan,
+    /// The item that its root was in the region as found.
+    origin: usize,
 }
 
 impl Explorer {
@@ -87,14 +96,19 @@ impl Explorer {
     /// [`Error::Reference`] or [`Error::Solver`] if one of those cannot be run.
     pub fn mine(&self, modules: &[Module]) -> Result<Vec<Improvement>, Error> {
         let (found, improver) = (self.collect(modules), self.folder().improver(self.folder().folds()));
-        let mut regions: Vec<&Region> = found.iter().map(|(region, _)| region).collect();
+        let mut regions: Vec<&Region> = found.iter().map(|site| &site.region).collect();
         regions = crate::hash::Set::from_iter(regions).into_iter().collect();
         let progress = self.start(regions.len());
         let shrunk = regions.par_iter().filter_map(|&region| Some((region, minimised(&improver, region)?)));
         let nuggets: Map<&Region, Nugget> = shrunk.inspect(|_| progress.advance()).collect();
         let mut groups: BTreeMap<String, Vec<(&Nugget, &Occurrence)>> = BTreeMap::new();
-        for (nugget, place) in found.iter().filter_map(|(region, place)| Some((nuggets.get(region)?, place))) {
-            groups.entry(nugget.shape()).or_default().push((nugget, place));
+        // The regions of a value's users shrink to that value's own.
+        let mut counted = crate::hash::Set::default();
+        for (nugget, site) in found.iter().filter_map(|site| Some((nuggets.get(&site.region)?, site))) {
+            let (value, place) = &site.places[nugget.origin];
+            if counted.insert((&place.file, &place.function, value)) {
+                groups.entry(nugget.shape()).or_default().push((nugget, place));
+            }
         }
         let progress = self.start(groups.len());
         let reports = groups.into_par_iter().map(|(shape, members)| self.report(&improver, shape, members));
@@ -104,7 +118,7 @@ impl Explorer {
         Ok(reports)
     }
 
-    fn collect(&self, modules: &[Module]) -> Vec<(Region, Occurrence)> {
+    fn collect(&self, modules: &[Module]) -> Vec<Site> {
         let functions: Vec<_> =
             modules.iter().flat_map(|module| module.functions.iter().map(move |one| (module, one))).collect();
         let progress = self.start(functions.len());
@@ -112,10 +126,7 @@ impl Explorer {
             let collector = Collector::default();
             Engine::new(self.folder(), Some(&collector)).optimize(module, &mut function.clone());
             progress.advance();
-            let (mut found, mut seen) =
-                (collector.0.into_inner().unwrap_or_else(PoisonError::into_inner), BTreeMap::new());
-            found.retain(|(_, place)| seen.insert(place.value.clone(), ()).is_none());
-            found
+            collector.0.into_inner().unwrap_or_else(PoisonError::into_inner)
         };
         functions.par_iter().flat_map_iter(collect).collect()
     }
@@ -130,7 +141,7 @@ impl Explorer {
         let mut candidates: Vec<&Nugget> = members.iter().map(|&(nugget, _)| nugget).collect();
         candidates.sort_by_key(|nugget| nugget.region.items.len());
         candidates.dedup_by(|a, b| a.region == b.region);
-        for Nugget { region, plan } in candidates.into_iter().take(CANDIDATES) {
+        for Nugget { region, plan, .. } in candidates.into_iter().take(CANDIDATES) {
             let snippet = Snippet::new(region, |_| None);
             let [before, after] = [&cost::unchanged(region), plan].map(|plan| snippet.text(plan));
             let [old, new] = [snippet::cost_of(&Module::parse(&before)?), snippet::cost_of(&Module::parse(&after)?)];
@@ -141,6 +152,7 @@ impl Explorer {
             let proof = self.refinement(&before, &after)?;
             if !matches!(proof, Verdict::Refuted(_)) {
                 let occurrences = members.iter().map(|&(_, place)| place.clone()).collect();
+                let (before, after) = self.with_needed_noundef(&before, &after)?;
                 let (rules, reproducer) = (self.rules_for(improver, region), pair_text(&before, &after));
                 return Ok(Some(Improvement { shape, rules, saving: old - new, reproducer, proof, occurrences }));
             }
@@ -164,20 +176,22 @@ fn saving_plan(improver: &Improver, region: &Region) -> Option<Plan> {
 
 /// Takes away conditions, operations, facts and flags, one at a time, while an instruction is still saved.
 fn minimised(improver: &Improver, region: &Region) -> Option<Nugget> {
-    let mut nugget = Nugget { region: region.clone(), plan: saving_plan(improver, region)? };
-    let still_saves = |region: Region| Some(Nugget { plan: saving_plan(improver, &region)?, region });
-    while let Some(smaller) = simpler_regions(&nugget.region).into_iter().find_map(still_saves) {
-        nugget = smaller;
+    let (mut region, mut origins) = (region.clone(), Vec::from_iter(0..region.items.len()));
+    let mut plan = saving_plan(improver, &region)?;
+    let still_saves = |(region, kept): (Region, Vec<usize>)| Some((saving_plan(improver, &region)?, region, kept));
+    while let Some((new_plan, smaller, kept)) = simpler_regions(&region).into_iter().find_map(still_saves) {
+        (plan, region, origins) = (new_plan, smaller, kept.into_iter().map(|item| origins[item]).collect());
     }
-    Some(nugget)
+    Some(Nugget { origin: origins[region.root], region, plan })
 }
 
-fn simpler_regions(region: &Region) -> Vec<Region> {
+/// Each with the items of `region` that it keeps.
+fn simpler_regions(region: &Region) -> Vec<(Region, Vec<usize>)> {
     let mut simpler = Vec::new();
     let mut try_with = |change: &dyn Fn(&mut Region)| {
         let mut changed = region.clone();
         change(&mut changed);
-        simpler.extend((changed != *region).then(|| pruned(&changed, region)));
+        simpler.extend((changed != *region).then(|| pruned(&with_hidden_uses(changed, region), region)));
     };
     for operand in region.items[region.root].operation().into_iter().flat_map(Application::args) {
         if region.items[operand].weight > 0 && region.items[operand].operation().is_some() {
@@ -202,8 +216,21 @@ fn simpler_regions(region: &Region) -> Vec<Region> {
     simpler
 }
 
+/// An operation of `old` that is no longer looked into is still there, and keeps its operands alive.
+fn with_hidden_uses(mut region: Region, old: &Region) -> Region {
+    let (is_in_view, mut is_alive) = (cost::items_under(&region, [region.root]), vec![false; old.items.len()]);
+    for (index, application) in old.operations().rev().filter(|&(index, _)| index != region.root) {
+        let is_hidden = !is_in_view[index] || region.items[index].operation().is_none();
+        if is_hidden || is_alive[index] {
+            application.args().for_each(|arg| is_alive[arg] = arg != region.root);
+        }
+    }
+    region.items.iter_mut().zip(is_alive).filter(|(_, is_alive)| *is_alive).for_each(|(item, _)| item.weight = 0);
+    region
+}
+
 /// Without the items that only served what has gone from `old`.
-fn pruned(region: &Region, old: &Region) -> Region {
+fn pruned(region: &Region, old: &Region) -> (Region, Vec<usize>) {
     let tops = |region: &Region| {
         region.conditions.iter().map(|condition| condition.item).chain([region.root]).collect::<Vec<_>>()
     };
@@ -217,7 +244,7 @@ fn pruned(region: &Region, old: &Region) -> Region {
         let moved = |old: &Application| Source::Operation(Application::new(old.op, old.flags, old.args().map(place)));
         pruned.items.push(Item { source: item.operation().map_or_else(|| item.source.clone(), moved), ..item.clone() });
     }
-    pruned
+    (pruned, (0..is_kept.len()).filter(|&index| is_kept[index]).collect())
 }
 
 impl Nugget {

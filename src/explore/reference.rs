@@ -64,7 +64,7 @@ impl Reference {
         given.write_all(input.as_bytes())?;
         given.rewind()?;
         command.stdin(Stdio::from(given)).stdout(output.try_clone()?).stderr(errors.try_clone()?);
-        let mut child = command.spawn()?;
+        let mut child = crate::child::spawn(&mut command)?;
         let Some(status) = child.wait_timeout(self.timeout)? else {
             child.kill()?;
             return child.wait().map(|_| None);

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Contest, Cycle, Derivation, DerivationStep, Explanation, FunctionResults, Goal, Improvement};
 use super::{Interaction, Interactions, Relation, StepKind, Vetting};
-use crate::Verdict;
+use crate::{RuleStatus, Verdict};
 
 /// How many places of an improvement, or functions that a rule changes, are named.
 const NAMED_PLACES: usize = 5;
@@ -224,7 +224,12 @@ impl Display for Improvement {
 
 impl Display for Vetting {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "{}: {}\n  identity: {}", self.proof.name, self.proof.text, self.proof.status)?;
+        writeln!(f, "{}: {}", self.proof.name, self.proof.text)?;
+        if self.proof.status == RuleStatus::Refuted && self.refinement == Some(Verdict::Proved) {
+            writeln!(f, "  the pair is right, but cannot be a rule: it rests on poison or undefined behaviour, or on")?;
+            writeln!(f, "  a fact about a value that its result is not computed from")?;
+        }
+        writeln!(f, "  identity: {}", self.proof.status)?;
         self.proof.counterexample.iter().try_for_each(|found| indented(f, "    ", &found.to_string()))?;
         self.refinement
             .iter()
@@ -239,7 +244,8 @@ impl Display for Vetting {
         match self.derived_by.as_deref() {
             Some([]) => writeln!(f, "  derived already: by known facts alone")?,
             Some(rules) => writeln!(f, "  derived already: by {}", rules.join(", "))?,
-            None => writeln!(f, "  derived already: no")?,
+            None if self.is_tried => writeln!(f, "  derived already: no")?,
+            None => writeln!(f, "  derived already: unknown, since no input was found that it applies to")?,
         }
         writeln!(f, "  cycles: {}", self.cycles.len())?;
         self.cycles.iter().try_for_each(|cycle| indented(f, "    ", &format!("{cycle}\n{}", cycle.input)))?;

@@ -7,13 +7,18 @@ use serde::Serialize;
 
 use super::instances::instances;
 use super::pair::Quest;
+use super::snippet::Snippet;
 use super::terms::Terms;
-use super::{Cycle, Explorer, cost};
+use super::{Cycle, Explorer, cost, derive};
 use crate::ir::{Flags, Function};
 use crate::optimize::Engine;
+use crate::optimize::region::{Plan, Region};
 use crate::rules::{Rule, TermId, TermKind};
-use crate::verify::{by_name, nodes_of};
-use crate::{Effort, Error, Module, Optimizer, RuleReport, RuleStatus, Rules, Verdict};
+use crate::verify::{Side, by_name, nodes_of, pairs};
+use crate::{Effort, Error, Module, Optimizer, RuleReport, RuleStatus, Rules, Stats, Verdict};
+
+/// What the rule is counted as. No file can give a rule this name.
+const VETTED: &str = "(vetted)";
 
 /// What [`Explorer::vet`] found out about one rule. Of a wrong one, only that it is wrong.
 #[derive(Clone, Debug, Serialize)]
@@ -25,8 +30,10 @@ pub struct Vetting {
     pub refinement: Option<Verdict>,
     /// The flags that its result may have.
     pub flags: Vec<KeptFlag>,
-    /// The present rules that already derive it, on an input made from its left side. `None` if they do not.
+    /// The present rules that already derive it, on its `@src` or an input made from its left side. `None` if they do not.
     pub derived_by: Option<Vec<String>>,
+    /// Whether there was such an input. Without one, nothing is known of what derives it, or of its cycles.
+    pub is_tried: bool,
     /// The loops of the worklist model that it is part of.
     pub cycles: Vec<Cycle>,
     /// What it does to the corpus.
@@ -73,15 +80,16 @@ impl Explorer {
         let mut proposed = Rules::default();
         proposed.add_unchecked(file, text)?;
         let module = file.ends_with(".ll").then(|| Module::parse_named(file, text)).transpose()?;
-        let pairs = module.map(|module| self.verifier.check_renamed(&module, "src", &module, "tgt")).transpose()?;
+        let pairs = module.iter().map(|module| pairs(module, "src", module, "tgt")).next().transpose()?;
         let (present_costs, mut vettings) = (self.costs(self.folder(), corpus), Vec::new());
         for (index, cases) in by_name(&proposed.list).into_iter().enumerate() {
-            let (flags, derived_by, cycles, effect) = Default::default();
-            let refinement = pairs.as_ref().and_then(|pairs| Some(pairs.get(index)?.verdict.clone()));
-            let mut vetting =
-                Vetting { proof: self.verifier.verify_rule(&cases)?, refinement, flags, derived_by, cycles, effect };
+            let (flags, derived_by, is_tried, cycles, effect) = Default::default();
+            let (pair, proof) = (pairs.as_ref().map(|pairs| pairs[index]), self.verifier.verify_rule(&cases)?);
+            let refinement = pair.map(|(before, after)| self.verifier.compare(before, after)).transpose()?;
+            let mut vetting = Vetting { proof, refinement, flags, derived_by, is_tried, cycles, effect };
             if !vetting.proof.status.is_failure() {
                 let cases: Vec<Arc<Rule>> = cases.into_iter().cloned().map(Arc::new).collect();
+                self.look_for_derivation(&mut vetting, &cases[0], pair)?;
                 self.try_out(&mut vetting, &cases, corpus, &present_costs)?;
             }
             vettings.push(vetting);
@@ -94,42 +102,62 @@ impl Explorer {
         vetting: &mut Vetting,
         cases: &[Arc<Rule>],
         corpus: &[Module],
-        present_costs: &[usize],
+        present_costs: &[(usize, Stats)],
     ) -> Result<(), Error> {
-        let mut rules = self.folder().folds().clone();
-        rules.list.extend_from_slice(cases);
-        let extended = self.clone().optimizer(self.folder().clone().rules(rules));
+        let with = |cases: &[Arc<Rule>]| {
+            let mut rules = self.folder().folds().clone();
+            rules.list.extend_from_slice(cases);
+            self.folder().clone().rules(rules)
+        };
         vetting.flags = self.kept_flags(&cases[0])?;
-        vetting.derived_by = self.derived_by(&cases[0]);
-        vetting.cycles = extended.interactions_of(cases, &[]).cycles;
+        vetting.cycles = self.clone().optimizer(with(cases)).interactions_of(cases, &[]).cycles;
         vetting.effect.functions = present_costs.len();
-        for (((module, function), new), &old) in
-            functions(corpus).zip(self.costs(extended.folder(), corpus)).zip(present_costs)
-        {
-            let list = if new < old { &mut vetting.effect.smaller } else { &mut vetting.effect.larger };
-            list.extend((new != old).then(|| format!("{}: @{}", module.file, module.symbol_name(function.symbol))));
+        let renamed: Vec<_> =
+            cases.iter().map(|rule| Arc::new(Rule { name: VETTED.into(), ..Rule::clone(rule) })).collect();
+        let new_costs = self.costs(&with(&renamed).count_rules(true), corpus);
+        for (((module, function), (new, stats)), &(old, _)) in functions(corpus).zip(new_costs).zip(present_costs) {
+            // A rule also draws the search to places where it then does not match. What others find there is theirs.
+            if new != old && stats.rules.get(VETTED).is_some_and(|counts| counts.matches > 0) {
+                let list = if new < old { &mut vetting.effect.smaller } else { &mut vetting.effect.larger };
+                list.push(format!("{}: @{}", module.file, module.symbol_name(function.symbol)));
+            }
         }
         Ok(())
     }
 
-    fn costs(&self, optimizer: &Optimizer, corpus: &[Module]) -> Vec<usize> {
+    fn costs(&self, optimizer: &Optimizer, corpus: &[Module]) -> Vec<(usize, Stats)> {
         let (engine, all) = (Engine::new(optimizer, None), functions(corpus).collect::<Vec<_>>());
         let progress = self.start(all.len());
-        let optimized_cost = |&(module, function): &(&Module, &Function)| {
-            let mut optimized = function.clone();
-            engine.optimize(module, &mut optimized);
-            progress.advance();
-            cost::of_function(module, &optimized)
-        };
-        all.par_iter().map(optimized_cost).collect()
+        let costs = all.par_iter().map(|&(module, function)| optimized_cost(&engine, Side(module, function)));
+        costs.inspect(|_| progress.advance()).collect()
     }
 
-    fn derived_by(&self, rule: &Arc<Rule>) -> Option<Vec<String>> {
-        let (region, optimizer) = (instances(rule, 1).pop()?, self.folder().clone().effort(Effort::Thorough));
-        let alone = optimizer.improver(&Rules { list: vec![rule.clone()].into(), ..Rules::default() });
-        let mut terms = Terms::new(&alone, &region)?;
-        let step = terms.rewrite(&[terms.start()]).pop()?.into_iter().find(|step| step.is_at_top)?;
-        Quest { optimizer: &optimizer, region: &region, plan: &terms.plan(step.term)? }.needed_rules()
+    /// A fold is derived if the present rules join its two sides, or if the optimiser saves as much as it does.
+    fn look_for_derivation(
+        &self,
+        vetting: &mut Vetting,
+        rule: &Arc<Rule>,
+        pair: Option<(Side, Side)>,
+    ) -> Result<(), Error> {
+        let optimizer = self.folder().clone().effort(Effort::Thorough);
+        let mut sides = None;
+        if let Some((region, plan)) = instances(rule, 1).pop().and_then(|region| applied(&optimizer, rule, region)) {
+            vetting.derived_by = Quest { optimizer: &optimizer, region: &region, plan: &plan }.needed_rules();
+            let snippet = Snippet::new(&region, |_| None);
+            sides =
+                Some((Module::parse(&snippet.text(&cost::unchanged(&region)))?, Module::parse(&snippet.text(&plan))?));
+        }
+        let made = sides
+            .as_ref()
+            .map(|(before, after)| (Side(before, &before.functions[0]), Side(after, &after.functions[0])));
+        let Some((before, after)) = pair.or(made) else { return Ok(()) };
+        vetting.is_tried = true;
+        vetting.derived_by = vetting.derived_by.take().or_else(|| {
+            [self.folder(), &optimizer]
+                .into_iter()
+                .find_map(|optimizer| rules_that_save_as_much(optimizer, before, after))
+        });
+        Ok(())
     }
 
     fn kept_flags(&self, rule: &Rule) -> Result<Vec<KeptFlag>, Error> {
@@ -154,6 +182,38 @@ impl Explorer {
     fn is_true(&self, rule: &Rule) -> Result<bool, Error> {
         Ok(self.verifier.verify_rule(&[rule])?.status <= RuleStatus::TimedOut)
     }
+}
+
+/// A region with what one rule makes of its root.
+fn applied(optimizer: &Optimizer, rule: &Arc<Rule>, region: Region) -> Option<(Region, Plan)> {
+    let alone = optimizer.improver(&Rules { list: vec![rule.clone()].into(), ..Rules::default() });
+    let mut terms = Terms::new(&alone, &region)?;
+    let step = terms.rewrite(&[terms.start()]).pop()?.into_iter().find(|step| step.is_at_top)?;
+    let plan = terms.plan(step.term)?;
+    Some((region, plan))
+}
+
+fn optimized_cost(engine: &Engine, Side(module, function): Side) -> (usize, Stats) {
+    let mut optimized = function.clone();
+    let stats = engine.optimize(module, &mut optimized);
+    (cost::of_function(module, &optimized), stats)
+}
+
+/// `None` unless `after` is cheaper, and the optimiser takes `before` as far.
+fn rules_that_save_as_much(optimizer: &Optimizer, before: Side, after: Side) -> Option<Vec<String>> {
+    let [old, wanted] = [before, after].map(|Side(module, function)| cost::of_function(module, function));
+    let (reached, stats) = optimized_cost(&Engine::new(&optimizer.clone().count_rules(true), None), before);
+    (wanted < old && reached <= wanted).then_some(())?;
+    let mut names: Vec<String> = stats.rules.keys().map(|name| name.to_string()).collect();
+    names.sort();
+    for index in (0..names.len()).rev() {
+        let name = names.remove(index);
+        let fewer = optimizer.clone().rules(derive::named(optimizer.folds(), &names));
+        if optimized_cost(&Engine::new(&fewer, None), before).0 > wanted {
+            names.insert(index, name);
+        }
+    }
+    Some(names)
 }
 
 fn functions(corpus: &[Module]) -> impl Iterator<Item = (&Module, &Function)> {

@@ -52,7 +52,7 @@ impl Type {
         Type::scalar(Kind::Int, bits, 0)
     }
 
-    /// `bits` is 16, 32 or 64.
+    /// `bits` is 16, 32 or 64, or 8 for a tiny format that only proofs use.
     pub(crate) const fn float(bits: u32) -> Type {
         Type::scalar(Kind::Float, bits, 0)
     }
@@ -120,6 +120,7 @@ impl Type {
     /// The stored bits of a float's significand.
     pub(crate) fn fraction_bits(self) -> u32 {
         match self.bits {
+            8 => 3,
             16 => 10,
             32 => 23,
             _ => 52,
@@ -139,6 +140,7 @@ impl fmt::Display for Type {
         match (self.kind, self.bits) {
             _ if self.is_vector() => write!(f, "<{} x {}>", self.lanes, self.lane()),
             (Kind::Int, bits) => write!(f, "i{bits}"),
+            (Kind::Float, 8) => f.write_str("float8"),
             (Kind::Float, 16) => f.write_str("half"),
             (Kind::Float, 32) => f.write_str("float"),
             (Kind::Float, _) => f.write_str("double"),

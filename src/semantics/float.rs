@@ -1,15 +1,27 @@
 //! IEEE 754 arithmetic on bit patterns, in software, so that it is the same on every host.
 
-use rustc_apfloat::ieee::{Double, Half, Single};
+use rustc_apfloat::ieee::{Double, Half, IeeeFloat, Semantics, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
 use super::Word;
 use crate::ir::{Op, Type, classes, mask, sign_bit};
 
+/// A format so small that a solver can prove anything about it.
+struct Tiny;
+
+impl Semantics for Tiny {
+    const BITS: usize = 8;
+    const EXP_BITS: usize = 4;
+}
+
 /// Evaluates `$body` with `$format` naming the format that is `$bits` wide.
 macro_rules! in_format {
     ($bits:expr, $format:ident => $body:expr) => {
         match $bits {
+            8 => {
+                type $format = IeeeFloat<Tiny>;
+                $body
+            }
             16 => {
                 type $format = Half;
                 $body

@@ -31,6 +31,14 @@ pub struct Claim<'r> {
     terms: Vec<Term>,
 }
 
+/// Where a rule fails.
+pub struct Witness {
+    /// By slot.
+    pub types: Vec<Type>,
+    /// By term.
+    pub values: Vec<u128>,
+}
+
 pub fn is_over_reals(rule: &Rule) -> bool {
     rule.licence.is_some_and(|flags| flags.intersects(INEXACT))
 }
@@ -206,6 +214,11 @@ impl<'r> Claim<'r> {
         let gap = self.apply(Op::FAbs, &[gap]);
         truths.push(self.is_less(tolerance, gap));
         self.formula.all(truths)
+    }
+
+    pub fn witness(&self, values: &Values) -> Witness {
+        let values = self.terms.iter().map(|&term| self.formula.value(term, values));
+        Witness { types: self.types.to_vec(), values: values.collect() }
     }
 
     /// `values` make the claim fail.

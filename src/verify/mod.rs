@@ -8,11 +8,15 @@ mod check;
 mod choices;
 mod claim;
 mod context;
+mod diagram;
+pub(crate) mod fold;
 mod formula;
 mod function;
 mod integers;
+mod lemmas;
 #[cfg(test)]
 mod mutations;
+pub(crate) mod pair;
 mod prove;
 mod reals;
 mod regions;

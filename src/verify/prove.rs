@@ -7,18 +7,23 @@ use symbolic_expressions::Sexp;
 use super::formula::{Formula, Primitive, Term};
 use super::search::{Answer, Values};
 use super::solver::{Logic, Reply, Solver};
-use super::{integers, smt, weaken};
+use super::{diagram, integers, smt, weaken};
 use crate::Error;
 use crate::ir::mask;
 
 /// The other methods do work for each pair of nodes, so a larger goal is only put as a circuit.
 const MAX_REWRITTEN_NODES: usize = 2000;
 
+/// About a fifth of a second.
+const DIAGRAM_STEPS: usize = 1 << 21;
+
 /// A way to put a goal to the solver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     /// As a circuit, for a moment. That settles most goals.
     Glance,
+    /// In process, and limited by steps.
+    Diagram,
     WithoutRounding,
     Integers {
         signed: bool,
@@ -34,7 +39,7 @@ impl Method {
             Method::Glance => 0.02,
             Method::WithoutRounding | Method::Integers { .. } => 0.2,
             Method::Cases => 0.7,
-            Method::Circuit => 1.0,
+            Method::Diagram | Method::Circuit => 1.0,
         }
     }
 }
@@ -64,7 +69,11 @@ fn methods(formula: &Formula, goal: Term) -> Vec<Method> {
         || has(|primitive| primitive == Slt) && !multiplies;
     let first = suits_integers.then_some(Method::Integers { signed });
     let second = (suits_integers && multiplies).then_some(Method::Integers { signed: !signed });
-    [Some(Method::Glance), first, Some(Method::Cases), second, Some(Method::Circuit)].into_iter().flatten().collect()
+    let diagram = (!multiplies && !cone.iter().any(|&term| formula.is_variable_shift(term))).then_some(Method::Diagram);
+    [Some(Method::Glance), diagram, first, Some(Method::Cases), second, Some(Method::Circuit)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// One goal's way through the methods.
@@ -84,6 +93,9 @@ impl Attempt<'_> {
         methods.retain(|&method| level == 0 || method != Method::Cases);
         if methods == [Method::Glance, Method::Circuit] {
             methods.remove(0);
+        } else if level > 0 {
+            // Cases are many and alike, and a diagram settles one in less time than a solver takes to read it.
+            methods.sort_by_key(|&method| method != Method::Diagram);
         }
         // The last resort would leave no time for the others.
         methods.sort_by_key(|&method| Some(method) != self.favourites[level] || method == Method::Circuit);
@@ -103,6 +115,7 @@ impl Attempt<'_> {
     fn apply(&mut self, method: Method, goal: Term, limit: Duration) -> Result<Answer, Error> {
         let (logic, script) = match method {
             _ if limit.is_zero() => return Ok(Answer::Unknown),
+            Method::Diagram => return Ok(diagram::decide(&self.formula, goal, DIAGRAM_STEPS)),
             Method::Cases => return self.by_cases(goal, limit),
             Method::WithoutRounding => {
                 let weaker = weaken::without_rounding(&mut self.formula, goal);

@@ -6,13 +6,13 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::claim::{Claim, is_over_reals};
+use super::claim::{Claim, Witness, is_over_reals};
 use super::formula::Term;
 use super::prove::Favourites;
 use super::report::{Counterexample, RuleReport, RuleStatus};
-use super::search::{Answer, Effort, search};
+use super::search::{Answer, Effort, Values, search};
 use super::solver::{Logic, Reply, Solver};
-use super::typing::{self, FLOATS, typings};
+use super::typing::{self, FLOATS, TINY, typings};
 use super::{Verifier, reals, smt};
 use crate::Error;
 use crate::hash::Map;
@@ -40,12 +40,13 @@ struct Outcome {
     status: RuleStatus,
     /// Each listed typing, with whether it is proved.
     listed: Vec<(String, bool)>,
-    counterexample: Option<Counterexample>,
+    counterexample: Option<(Counterexample, Witness)>,
 }
 
 impl Outcome {
-    fn refuted(counterexample: Counterexample) -> Outcome {
-        Outcome { status: RuleStatus::Refuted, listed: Vec::new(), counterexample: Some(counterexample) }
+    fn refuted(claim: &Claim, values: &Values) -> Outcome {
+        let counterexample = Some((claim.counterexample(values), claim.witness(values)));
+        Outcome { status: RuleStatus::Refuted, listed: Vec::new(), counterexample }
     }
 }
 
@@ -61,6 +62,11 @@ impl Verifier {
 
     /// `cases` are the alternatives and directions of one rule.
     pub(crate) fn verify_rule(&self, cases: &[&Rule]) -> Result<RuleReport, Error> {
+        Ok(self.prove(cases)?.0)
+    }
+
+    /// Also gives the counterexample as numbers.
+    pub(crate) fn prove(&self, cases: &[&Rule]) -> Result<(RuleReport, Option<Witness>), Error> {
         let (started, first) = (Instant::now(), cases[0]);
         let mut prover =
             Prover { verifier: self, answers: Map::default(), gave_up_at: u32::MAX, favourites: Favourites::default() };
@@ -87,7 +93,8 @@ impl Verifier {
                 .collect()
         };
         let direction = if case.is_reverse { "right to left" } else { "left to right" };
-        Ok(RuleReport {
+        let (counterexample, witness) = outcome.counterexample.unzip();
+        let report = RuleReport {
             name: first.name.to_string(),
             family: first.family.to_string(),
             line: first.line,
@@ -98,9 +105,10 @@ impl Verifier {
             unproved: labels(false),
             failed_case: (outcome.status.is_failure() && cases.len() > 1)
                 .then(|| format!("alternative {}, {direction}", case.variant + 1)),
-            counterexample: outcome.counterexample,
+            counterexample,
             seconds: started.elapsed().as_secs_f64(),
-        })
+        };
+        Ok((report, witness))
     }
 }
 
@@ -142,7 +150,7 @@ impl Prover<'_> {
         for types in tried.iter().chain(&listed) {
             let claim = Claim::new(rule, types);
             match search(&claim.formula, claim.fails, effort) {
-                Answer::Yes(values) => return Ok(Outcome::refuted(claim.counterexample(&values))),
+                Answer::Yes(values) => return Ok(Outcome::refuted(&claim, &values)),
                 answer => claims.push((claim, answer)),
             }
         }
@@ -159,9 +167,12 @@ impl Prover<'_> {
         for ((claim, answer), types) in claims.drain(tried.len()..).zip(&listed) {
             let answer = if answer == Answer::No { answer } else { self.ask(&claim, claim.fails, types)? };
             if let Answer::Yes(values) = &answer {
-                return Ok(Outcome::refuted(claim.counterexample(values)));
+                return Ok(Outcome::refuted(&claim, values));
             }
             outcome.listed.push((typing::label(rule, types), answer == Answer::No));
+        }
+        if !outcome.listed.iter().any(|entry| entry.1) {
+            self.try_tiny(rule, &mut outcome)?;
         }
         outcome.status = match (outcome.listed.iter().all(|entry| entry.1) && !listed.is_empty(), solver) {
             (true, _) => RuleStatus::Proved,
@@ -169,6 +180,20 @@ impl Prover<'_> {
             (false, _) => RuleStatus::Tested,
         };
         Ok(outcome)
+    }
+
+    /// A rule may rest on the size of the real formats, so a failure at the tiny one says nothing.
+    fn try_tiny(&mut self, rule: &Rule, outcome: &mut Outcome) -> Result<(), Error> {
+        let all = typings(rule, &[8], &[TINY, Type::HALF]);
+        let Some((solver, types)) = self.verifier.solver.as_ref().zip(all.iter().find(|types| types.contains(&TINY)))
+        else {
+            return Ok(());
+        };
+        let claim = Claim::new(rule, types);
+        let mut ask = |goal| solver.satisfy(&claim.formula, goal, self.verifier.timeout, &mut self.favourites);
+        let is_proved = matches!(ask(claim.applies)?, Answer::Yes(_)) && ask(claim.fails)? == Answer::No;
+        outcome.listed.push((typing::label(rule, types), is_proved));
+        Ok(())
     }
 
     fn ask(&mut self, claim: &Claim, goal: Term, types: &[Type]) -> Result<Answer, Error> {

@@ -1,4 +1,5 @@
-//! Talks to an SMT solver in a process of its own, which is ended if it stops answering.
+//! Talks to an SMT solver in a process of its own, which is ended if it stops answering. It also has a limit of its
+//! own, and on Linux it is killed with us, so that none is left running whatever becomes of this process.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,9 @@ use crate::Error;
 
 /// How long a solver may take to start, or to notice that its time is up.
 const GRACE: Duration = Duration::from_secs(10);
+
+/// How much longer than its first query a z3 may live, so that it can take further ones.
+const SERVICE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Dialect {
@@ -76,9 +80,10 @@ impl Solver {
     pub(super) fn ask(&self, logic: Logic, script: &str, names: &[String], limit: Duration) -> Result<Reply, Error> {
         let Some(query) = self.dialect.query(logic, script, limit) else { return Ok(Reply::Unknown) };
         let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        let mut process = idle.map_or_else(|| self.start(), Ok)?;
         // Only z3 can change its own limit between queries. The others are simply ended.
         let patience = if self.dialect == Dialect::Z3 { limit + GRACE } else { limit };
+        let idle = idle.filter(|process| Instant::now() + patience + GRACE < process.deadline);
+        let mut process = idle.map_or_else(|| self.start(patience + 2 * GRACE), Ok)?;
         let reply = match process.exchange(query, patience).map_err(|cause| self.failed(cause))?.as_deref() {
             None => return Ok(Reply::Unknown),
             Some("unsat") => Reply::Unsatisfiable,
@@ -94,13 +99,18 @@ impl Solver {
         Ok(reply)
     }
 
-    fn start(&self) -> Result<Process, Error> {
-        let arguments: &[&str] = match self.dialect {
-            Dialect::Z3 => &["-smt2", "-in"],
-            Dialect::Cvc5 => &["--lang=smt2", "--quiet", "--fp-exp"],
-            Dialect::Bitwuzla => &[],
+    /// The solver ends by itself once `life` is over.
+    fn start(&self, life: Duration) -> Result<Process, Error> {
+        let life = if self.dialect == Dialect::Z3 { life + SERVICE } else { life };
+        let mut command = Command::new(&self.program);
+        match self.dialect {
+            Dialect::Z3 => command.args(["-smt2", "-in", &format!("-T:{}", life.as_secs() + 1)]),
+            Dialect::Cvc5 => {
+                command.args(["--lang=smt2", "--quiet", "--fp-exp", &format!("--tlimit={}", life.as_millis())])
+            }
+            Dialect::Bitwuzla => command.args(["--time-limit", &life.as_millis().to_string()]),
         };
-        let mut process = Process::start(&self.program, arguments).map_err(|cause| self.failed(cause))?;
+        let mut process = Process::start(command, life).map_err(|cause| self.failed(cause))?;
         match process.exchange("(set-option :produce-models true)\n(echo \"ready\")\n".to_owned(), GRACE) {
             Ok(Some(greeting)) if greeting.trim_matches('"') == "ready" => Ok(process),
             Ok(Some(other)) => Err(self.failed(format_args!("it answered `{other}`, which is not SMT-LIB"))),
@@ -153,25 +163,29 @@ struct Process {
     child: Child,
     input: Sender<String>,
     output: Receiver<String>,
+    deadline: Instant,
 }
 
 impl Process {
-    fn start(program: &Path, arguments: &[&str]) -> std::io::Result<Process> {
-        let mut child = Command::new(program)
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) else {
-            unreachable!("both are piped")
-        };
-        let ((input, commands), (lines, output)) = (channel::<String>(), channel());
-        std::thread::spawn(move || commands.iter().try_for_each(|command| stdin.write_all(command.as_bytes())));
+    fn start(mut command: Command, life: Duration) -> std::io::Result<Process> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let ((input, commands), (lines, output), (started, start)) = (channel::<String>(), channel(), channel());
+        let deadline = Instant::now() + life;
+        // A child ends with the thread that starts it, and this one lasts as long as the process is wanted.
+        std::thread::spawn(move || {
+            let mut child = crate::child::spawn(&mut command);
+            let mut stdin = child.as_mut().ok().and_then(|child| child.stdin.take());
+            let _ = started.send(child);
+            for command in commands {
+                stdin = stdin.and_then(|mut stdin| stdin.write_all(command.as_bytes()).is_ok().then_some(stdin));
+            }
+        });
+        let mut child = start.recv().map_err(std::io::Error::other)??;
+        let stdout = child.stdout.take().expect("it is piped");
         std::thread::spawn(move || {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| lines.send(line))
         });
-        Ok(Process { child, input, output })
+        Ok(Process { child, input, output, deadline })
     }
 
     /// A solver that has stopped reading shows when it fails to answer.

@@ -8,6 +8,10 @@ use crate::rules::{Guard, Kinds, Rule, Slot, TermId, TermKind, resized};
 
 pub const FLOATS: [Type; 3] = [Type::HALF, Type::FLOAT, Type::DOUBLE];
 
+/// Stands in where a solver can prove a rule at none of those. Half has more than twice its digits, as float has of
+/// half's, and double of float's.
+pub const TINY: Type = Type::float(8);
+
 /// Every pair of six widths fits. A rule with more free types is checked at an even spread of its typings.
 const MAX_TYPINGS: usize = 36;
 

@@ -1,9 +1,10 @@
 //! Turns a hard goal into easier ones. If none of them can be true, neither can the goal.
 
 use super::formula::{Formula, Primitive, Term};
+use super::lemmas;
 use super::search::{Answer, Effort, search};
-use crate::ir::{Op, Type, classes, mask};
-use crate::semantics::{Domain, class_test};
+use crate::ir::{Type, mask};
+use crate::semantics::Domain;
 
 const PROBING: Effort = Effort { exhaustive_bits: 8, samples: 256 };
 
@@ -65,32 +66,19 @@ fn by_amount(formula: &mut Formula, goal: Term) -> Option<Vec<Term>> {
     Some((0..width).map(|value| case(formula, goal, amount, value.into())).chain([is_large]).collect())
 }
 
-/// The goal with each rounded result an unknown. All that is kept is that NaNs spread, and that equal operands give
-/// equal results.
+/// The goal with each rounded result an unknown, of which only the [`lemmas`] are known.
 pub fn without_rounding(formula: &mut Formula, goal: Term) -> Term {
     let mut rounded = formula.cone(&[goal]);
     rounded.retain(|&term| formula[term].primitive.is_float_arithmetic());
+    let kind = |formula: &Formula, term: Term| {
+        (formula[term].primitive, formula[term].width, formula[formula[term].args[0]].width)
+    };
     let mut truths = vec![goal];
     for (index, &term) in rounded.iter().enumerate() {
-        let node = formula[term].clone();
-        if matches!(node.primitive, Primitive::Round(op) if !matches!(op, Op::SIToFP | Op::UIToFP)) {
-            let nans: Vec<_> = node.args.iter().map(|arg| class_test(formula, arg, classes::NAN)).collect();
-            let (takes_nan, gives_nan) = (formula.any(nans), class_test(formula, &term, classes::NAN));
-            truths.push(formula.implies(takes_nan, gives_nan));
-        }
+        truths.extend(lemmas::of(formula, term));
         for &earlier in &rounded[..index] {
-            let other = formula[earlier].clone();
-            let is_alike = (other.primitive, other.width, formula[other.args[0]].width)
-                == (node.primitive, node.width, formula[node.args[0]].width);
-            for order in [[0, 1, 2], [1, 0, 2]].into_iter().take(if is_alike {
-                1 + usize::from(node.primitive.commutes())
-            } else {
-                0
-            }) {
-                let equal: Vec<_> =
-                    node.args.iter().zip(order).map(|(arg, at)| formula.eq(arg, &other.args[at])).collect();
-                let (has_same_operands, is_same) = (formula.all(equal), formula.eq(&term, &earlier));
-                truths.push(formula.implies(has_same_operands, is_same));
+            if kind(formula, earlier) == kind(formula, term) {
+                truths.extend(lemmas::between(formula, term, earlier));
             }
         }
     }

@@ -4,6 +4,7 @@ mod explain;
 mod interactions;
 mod mine_and_vet;
 mod orders;
+mod truth;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
