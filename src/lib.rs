@@ -27,6 +27,7 @@
 //! | Optimise | [`Optimizer`] |
 //! | Get assembly, or instructions with their cost and optimality | [`Compiler`], [`CostModel`] |
 //! | Prove rules, and check results | [`Verifier`] |
+//! | Make general rules of examples | [`Learner`] |
 //! | Run the worklist model; compare, explain, mine and vet | [`Worklist`], [`Explorer`] |
 //! | Run the rules in egg's own `Runner` | [`egraph`] |
 //!
@@ -43,6 +44,7 @@ mod extract;
 mod graph;
 mod hash;
 mod ir;
+mod learn;
 mod llvm;
 mod optimize;
 #[cfg(feature = "python")]
@@ -64,6 +66,7 @@ pub use explore::{
     Reference, Relation, StepKind, Tally, TestStyle, Vetting,
 };
 pub use ir::Module;
+pub use learn::{Generalization, Learner};
 pub use optimize::{Effort, Optimizer, RuleStats, Stats};
 pub use rules::{RuleEntry, RuleKind, Rules};
 pub use saturate::Stop;

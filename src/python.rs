@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use serde_json::json;
 
 use crate::{Compiler, Effort, Error, Explanation, Explorer, Module, Optimizer, Order, Reference, Rules, Solver};
-use crate::{Verifier, Worklist};
+use crate::{Learner, Verifier, Worklist};
 
 pyo3::create_exception!(eggcombine, EggcombineError, PyValueError, "Bad input, or a tool that cannot be run.");
 
@@ -138,8 +138,17 @@ fn vet(python: Python, fold: Source, corpus: Vec<Source>, options: Options) -> P
     python.detach(|| Ok(paragraphs(&options.explorer()?.vet(&fold.0, &fold.1, &parse_all(&corpus)?)?, None)))
 }
 
+#[pyfunction]
+fn generalize(python: Python, source: Source, function: &str, options: Options) -> PyResult<Report> {
+    python.detach(|| {
+        let learner = Learner::new().optimizer(options.optimizer()?).verifier(verifier());
+        let learnt = learner.generalize(&parse(&source)?, function)?;
+        Ok((json!(learnt).to_string(), learnt.to_string(), None))
+    })
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{EggcombineError, compare, compile, explain, interactions, mine, optimize, rules, vet};
+    use super::{EggcombineError, compare, compile, explain, generalize, interactions, mine, optimize, rules, vet};
 }

@@ -22,6 +22,7 @@ __all__ = [
     "compare",
     "compile",
     "explain",
+    "generalize",
     "interactions",
     "mine",
     "optimize",
@@ -109,6 +110,11 @@ def interactions(
 def mine(*modules: str | Path, options: Options = _DEFAULTS) -> Report[list[schema.Improvement]]:
     """The improvements that remain in optimised modules, the most frequent first."""
     return _report(_native.mine(_sources(modules), options))
+
+
+def generalize(ir: str | Path, function: str = "src", options: Options = _DEFAULTS) -> Report[schema.Generalization]:
+    """The general rule behind `@src` and `@tgt`, or behind `@src` alone. The text can be given as `Options.rules`."""
+    return _report(_native.generalize(_source(ir), function, options))
 
 
 def vet(fold: str | Path, *corpus: str | Path, options: Options = _DEFAULTS) -> Report[list[schema.Vetting]]:

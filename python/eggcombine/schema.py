@@ -132,12 +132,24 @@ class Occurrence(TypedDict):
     value: str | None
 
 
+class Generalization(TypedDict):
+    proof: dict[str, Any]
+    example: str
+    is_generic: bool
+    coverage: float | None
+    shortfalls: list[str]
+
+
 class Improvement(TypedDict):
     shape: str
     rules: list[str]
     saving: int
     reproducer: str
     proof: Verdict
+    rule: Generalization | None
+    alive: str
+    lit: str
+    is_undone: bool
     occurrences: list[Occurrence]
 
 
@@ -158,5 +170,6 @@ class Vetting(TypedDict):
     refinement: Verdict | None
     flags: list[KeptFlag]
     derived_by: list[str] | None
+    is_tried: bool
     cycles: list[Cycle]
     effect: CorpusEffect

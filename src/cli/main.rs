@@ -7,11 +7,13 @@ mod completions;
 mod explain;
 mod exploring;
 mod files;
+mod generalize;
 mod mine;
 mod opt;
 mod options;
 mod proving;
 mod report;
+mod rules_enumerate;
 mod rules_interactions;
 mod rules_list;
 mod rules_verify;
@@ -40,6 +42,7 @@ enum Command {
     Compare(compare::Compare),
     Explain(explain::Explain),
     Mine(mine::Mine),
+    Generalize(generalize::Generalize),
     /// Work with rules
     #[command(subcommand)]
     Rules(RulesCommand),
@@ -52,6 +55,7 @@ enum RulesCommand {
     Verify(rules_verify::RulesVerify),
     Interactions(rules_interactions::RulesInteractions),
     Vet(rules_vet::RulesVet),
+    Enumerate(rules_enumerate::RulesEnumerate),
 }
 
 /// Why a command could not do its work.
@@ -83,6 +87,8 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Compare(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Mine(command) => command.run(),
+        Command::Generalize(command) => command.run(),
+        Command::Rules(RulesCommand::Enumerate(command)) => command.run(),
         Command::Rules(RulesCommand::Interactions(command)) => command.run(),
         Command::Rules(RulesCommand::Vet(command)) => command.run(),
         Command::Rules(RulesCommand::List(command)) => command.run(),

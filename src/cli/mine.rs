@@ -7,6 +7,7 @@ use clap::Args;
 use eggcombine::{Improvement, Verdict};
 
 use crate::exploring::{self, PROOF_TIMEOUT, ReferenceOptions};
+use crate::generalize::rule_file;
 use crate::options::EngineOptions;
 use crate::proving::SolverOptions;
 use crate::{Failure, files, report};
@@ -23,7 +24,7 @@ pub struct Mine {
     /// LLVM IR as text, folders of it, or `-` for standard input
     #[arg(default_value = "-", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Also write each reproducer to this folder, as `001.ll` and so on
+    /// Also write each find to this folder: `001.ll`, its rule `001.rules`, and its tests `alive/001.ll` and `lit/001.ll`
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Write the improvements as JSON
@@ -57,6 +58,17 @@ impl Mine {
 }
 
 fn save(folder: &Path, found: &[Improvement]) -> Result<(), Failure> {
-    std::fs::create_dir_all(folder).map_err(files::failure("create", folder))?;
-    (1..).zip(found).try_for_each(|(rank, one)| files::write(&folder.join(format!("{rank:03}.ll")), &one.to_string()))
+    for part in ["alive", "lit"] {
+        std::fs::create_dir_all(folder.join(part)).map_err(files::failure("create", folder))?;
+    }
+    for (rank, one) in (1..).zip(found) {
+        let write = |place: &str, extension: &str, text: &str| {
+            files::write(&folder.join(place).join(format!("{rank:03}.{extension}")), text)
+        };
+        write("", "ll", &one.to_string())?;
+        one.rule.iter().try_for_each(|rule| write("", "rules", &rule_file([rule])))?;
+        write("alive", "ll", &one.alive)?;
+        write("lit", "ll", &one.lit)?;
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
-use eggcombine::{RuleReport, RuleStatus, Rules};
+use eggcombine::{Learner, RuleReport, RuleStatus, Rules};
 use indicatif::ProgressBar;
 
 use crate::proving::SolverOptions;
@@ -30,6 +30,9 @@ pub struct RulesVerify {
     /// Check only these rules or families
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
+    /// Look for needless guards and flags in built-in rules too, as is always done for a file
+    #[arg(long)]
+    hints: bool,
     /// Write every rule's outcome as JSON
     #[arg(long)]
     json: bool,
@@ -47,7 +50,12 @@ impl RulesVerify {
             rules.keep_only(&self.only)?;
         }
         let progress = ProgressBar::new(rules.count() as u64);
-        let reports = self.solver.verifier(TIMEOUT).verify_rules(&rules, |_| progress.inc(1));
+        let (verifier, advance) = (self.solver.verifier(TIMEOUT), |_: &RuleReport| progress.inc(1));
+        let reports = if self.hints || self.file.is_some() {
+            Learner::new().verifier(verifier).review(&rules, advance)
+        } else {
+            verifier.verify_rules(&rules, advance)
+        };
         progress.finish_and_clear();
         let reports = reports?;
         files::print(&if self.json {
@@ -66,14 +74,16 @@ impl RulesVerify {
 fn describe(report: &RuleReport) -> Option<String> {
     let case = report.failed_case.as_ref().map(|case| format!(" ({case})")).unwrap_or_default();
     let head = format!("{}:{}: {}: {}{case}", report.family, report.line, report.name, report.status);
-    Some(match (report.status, &report.counterexample) {
+    let verdict = match (report.status, &report.counterexample) {
         (_, Some(found)) => format!("{head}: {found}\n  rule:   {}\n", report.text),
         (RuleStatus::TimedOut, _) if report.proved.is_empty() => format!("{head}; it is tested in process only\n"),
         (RuleStatus::TimedOut, _) => format!("{head}; it is proved at {}\n", report.proved.join(" ")),
         (RuleStatus::NeverApplies, _) => format!("{head}: nothing satisfies its types and guards\n"),
         (RuleStatus::Unchecked, _) => format!("{head}: no values were found on which to test or prove it\n"),
-        _ => return None,
-    })
+        _ if report.hints.is_empty() => return None,
+        _ => format!("{head}\n"),
+    };
+    Some(report.hints.iter().fold(verdict, |text, hint| format!("{text}  hint: {hint}\n")))
 }
 
 fn summary(reports: &[RuleReport]) -> String {

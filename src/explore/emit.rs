@@ -7,7 +7,7 @@ use crate::hash::{Map, Set};
 use crate::ir::Value;
 use crate::{Error, Module, Verdict};
 
-const LIT_HEADER: &str = "; RUN: opt < %s -passes=instcombine -S | FileCheck %s\n\n";
+pub const LIT_HEADER: &str = "; RUN: opt < %s -passes=instcombine -S | FileCheck %s\n\n";
 
 /// The kind of test that [`Explorer::emit`] writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,13 +15,13 @@ const LIT_HEADER: &str = "; RUN: opt < %s -passes=instcombine -S | FileCheck %s\
 pub enum TestStyle {
     /// `@src…` and `@tgt…` functions.
     Alive,
-    /// A FileCheck test of InstCombine, with commuted and extra-use variants.
+    /// A FileCheck test of InstCombine, with commuted, extra-use, vector and negative variants.
     Lit,
 }
 
 /// Snippets, gathered into one module.
 #[derive(Default)]
-struct Gathering {
+pub struct Gathering {
     functions: Vec<String>,
     declarations: BTreeSet<String>,
 }
@@ -36,7 +36,7 @@ impl Gathering {
         self.declarations.extend(declarations.lines().filter(|line| !line.is_empty()).map(|line| format!("{line}\n")));
     }
 
-    fn text(self) -> String {
+    pub fn text(self) -> String {
         let declarations = Some(String::from_iter(self.declarations)).filter(|text| !text.is_empty());
         self.functions.into_iter().chain(declarations).collect::<Vec<_>>().join("\n")
     }
@@ -108,16 +108,19 @@ impl Explorer {
         Ok(None)
     }
 
-    /// What a variant should become is what the optimiser makes of it.
     fn add_lit_tests(&self, tests: &mut Gathering, name: &str, before: &str, after: &str) -> Result<(), Error> {
         tests.add(before, name, &check_lines(name, after));
-        for (suffix, variant) in variants(before)? {
-            let (name, mut module) = (format!("{name}_{suffix}"), Module::parse(&variant)?);
-            self.folder().optimize(&mut module);
-            if self.refinement(&variant, &module.to_string())? == Verdict::Proved {
-                tests.add(&variant, &name, &check_lines(&name, &module.to_string()));
-            }
+        for (suffix, variant) in variants(before)?.into_iter().chain(self.further_variants(before, after)?) {
+            self.add_lit_test(tests, &format!("{name}_{suffix}"), &variant)?;
         }
+        Ok(())
+    }
+
+    /// What a snippet should become is what the optimiser makes of it.
+    pub(super) fn add_lit_test(&self, tests: &mut Gathering, name: &str, snippet: &str) -> Result<(), Error> {
+        let mut module = Module::parse(snippet)?;
+        self.folder().optimize(&mut module);
+        tests.add(snippet, name, &check_lines(name, &module.to_string()));
         Ok(())
     }
 }
@@ -143,14 +146,14 @@ fn reused_parameters(module: &Module) -> Vec<String> {
     reused.filter_map(|&value| module.local_name(&function[value])).collect()
 }
 
-fn with_noundef(snippet: &str, names: &[String]) -> String {
+pub fn with_noundef(snippet: &str, names: &[String]) -> String {
     let (head, body) = snippet.split_once(") {\n").unwrap_or((snippet, ""));
     let mark = |head: String, name: &String| head.replacen(&format!(" {name},"), &format!(" noundef {name},"), 1);
     format!("{}) {{\n{body}", names.iter().fold(format!("{head},"), mark).trim_end_matches(','))
 }
 
 /// The snippet with each commutative instruction's operands swapped, and with another use of each inner value.
-fn variants(text: &str) -> Result<Vec<(String, String)>, Error> {
+pub fn variants(text: &str) -> Result<Vec<(String, String)>, Error> {
     let module = Module::parse(text)?;
     let (function, mut found) = (&module.functions[0], Vec::new());
     let is_inner = |value: Value| function.users(value).all(|user| function[user].op().is_some());

@@ -14,16 +14,18 @@ use crate::hash::Map;
 use crate::ir::{Flags, Value};
 use crate::optimize::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source, Step};
 use crate::optimize::{Censor, Engine, Rewrite};
-use crate::{Error, Module, Verdict};
+use crate::verify::Side;
+use crate::verify::pair::folds_of;
+use crate::{Error, Generalization, Learner, Module, Rules, Verdict};
 
-/// How many members of a group are tried as its reproducer, the smallest first.
-const CANDIDATES: usize = 3;
+/// How many regions of one shape are tried as a reproducer, the smallest first.
+const CANDIDATES: usize = 6;
 
 /// One fold that is missing, with all the places where it would help.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Improvement {
-    /// The two sides without names, widths and constants, which is what its places have in common.
+    /// The two sides of the reproducer without names, widths and constants.
     pub shape: String,
     /// The rules and procedures that it takes.
     pub rules: Vec<String>,
@@ -33,8 +35,19 @@ pub struct Improvement {
     pub reproducer: String,
     /// Whether `@tgt` refines `@src`, for inputs that are not undef. Those that must not be have `noundef`.
     pub proof: Verdict,
-    /// In the order of the modules and their functions.
+    /// The general rule. `None` if no rule can state the fold.
+    pub rule: Option<Generalization>,
+    /// That rule as a pair for Alive2, with its constants as parameters, or else the reproducer.
+    pub alive: String,
+    /// A test of InstCombine for `lit`, which expects what the optimiser makes of each variant.
+    pub lit: String,
+    /// The reference turns `@tgt` into something dearer again.
+    pub is_undone: bool,
+    /// The places that its rule improves, by module and function.
     pub occurrences: Vec<Occurrence>,
+    /// The reproducer's two functions, each as a snippet.
+    #[serde(skip)]
+    pub(super) sides: (String, String),
 }
 
 /// Where an [`Improvement`] would help.
@@ -87,7 +100,8 @@ struct Nugget {
 }
 
 impl Explorer {
-    /// Finds the regions that can lose an instruction, and ranks their kinds by how often they occur.
+    /// Finds the regions that can lose an instruction, and learns a rule from each kind, and ranks the rules by how many
+    /// places they improve.
     ///
     /// With a [reference](Explorer::against), only what it misses in the reproducer too is reported. Clean-ups of
     /// memory, phis and branches are not mined.
@@ -111,10 +125,13 @@ impl Explorer {
             }
         }
         let progress = self.start(groups.len());
-        let reports = groups.into_par_iter().map(|(shape, members)| self.report(&improver, shape, members));
+        let groups: Vec<_> = groups.into_values().collect();
+        let reports = groups.into_par_iter().with_max_len(1).map(|members| self.reports(&improver, members));
         let reports: Vec<_> = reports.inspect(|_| progress.advance()).collect::<Result<_, _>>()?;
-        let mut reports: Vec<Improvement> = reports.into_iter().flatten().collect();
+        let mut reports = merged(reports.into_iter().flatten());
         reports.sort_by_key(|report| std::cmp::Reverse(report.occurrences.len()));
+        Generalization::name_apart(reports.iter_mut().filter_map(|report| report.rule.as_mut()));
+        reports.par_iter_mut().with_max_len(1).try_for_each(|report| self.write_patch(report))?;
         Ok(reports)
     }
 
@@ -131,33 +148,64 @@ impl Explorer {
         functions.par_iter().flat_map_iter(collect).collect()
     }
 
-    /// `None` if no candidate is a right and missed improvement on its own.
-    fn report(
+    /// The folds behind the regions of one shape, each with the regions that its rule improves.
+    fn reports(
         &self,
         improver: &Improver,
-        shape: String,
-        members: Vec<(&Nugget, &Occurrence)>,
-    ) -> Result<Option<Improvement>, Error> {
-        let mut candidates: Vec<&Nugget> = members.iter().map(|&(nugget, _)| nugget).collect();
-        candidates.sort_by_key(|nugget| nugget.region.items.len());
-        candidates.dedup_by(|a, b| a.region == b.region);
-        for Nugget { region, plan, .. } in candidates.into_iter().take(CANDIDATES) {
-            let snippet = Snippet::new(region, |_| None);
-            let [before, after] = [&cost::unchanged(region), plan].map(|plan| snippet.text(plan));
-            let [old, new] = [snippet::cost_of(&Module::parse(&before)?), snippet::cost_of(&Module::parse(&after)?)];
-            let theirs = self.reference.as_ref().map(|reference| reference.optimize(&before)).transpose()?.flatten();
-            if theirs.as_ref().map_or(old, snippet::cost_of).min(old) <= new {
-                continue;
+        mut members: Vec<(&Nugget, &Occurrence)>,
+    ) -> Result<Vec<Improvement>, Error> {
+        members.sort_by_key(|(nugget, _)| nugget.region.items.len());
+        let mut reports = Vec::new();
+        for _ in 0..CANDIDATES {
+            let Some(&(first, _)) = members.first() else { break };
+            let (report, mut rules) = (self.report(improver, first)?, Rules::default());
+            if let Some(rule) = report.as_ref().and_then(|report| report.rule.as_ref()) {
+                rules.add_unchecked("mined.rules", &rule.to_string())?;
             }
-            let proof = self.refinement(&before, &after)?;
-            if !matches!(proof, Verdict::Refuted(_)) {
-                let occurrences = members.iter().map(|&(_, place)| place.clone()).collect();
-                let (before, after) = self.with_needed_noundef(&before, &after)?;
-                let (rules, reproducer) = (self.rules_for(improver, region), pair_text(&before, &after));
-                return Ok(Some(Improvement { shape, rules, saving: old - new, reproducer, proof, occurrences }));
-            }
+            let alone = self.folder().improver(&rules);
+            let is_alike = |(nugget, _): &mut (&Nugget, _)| {
+                nugget.region == first.region || !rules.list.is_empty() && saving_plan(&alone, &nugget.region).is_some()
+            };
+            let occurrences = members.extract_if(.., is_alike).map(|(_, place)| place.clone()).collect();
+            reports.extend(report.map(|report| Improvement { occurrences, ..report }));
         }
-        Ok(None)
+        Ok(reports)
+    }
+
+    /// `None` unless it is a right and missed improvement on its own.
+    fn report(&self, improver: &Improver, nugget: &Nugget) -> Result<Option<Improvement>, Error> {
+        let (region, snippet) = (&nugget.region, Snippet::new(&nugget.region, |_| None));
+        let [before, after] = [&cost::unchanged(region), &nugget.plan].map(|plan| snippet.text(plan));
+        let modules = [Module::parse(&before)?, Module::parse(&after)?];
+        let [old, new] = modules.each_ref().map(snippet::cost_of);
+        let theirs = |text: &str| {
+            let result = self.reference.as_ref().map(|reference| reference.optimize(text)).transpose()?.flatten();
+            Ok::<_, Error>(result.as_ref().map(snippet::cost_of))
+        };
+        if theirs(&before)?.unwrap_or(old).min(old) <= new {
+            return Ok(None);
+        }
+        let proof = self.refinement(&before, &after)?;
+        if matches!(proof, Verdict::Refuted(_)) {
+            return Ok(None);
+        }
+        let [source, target] = modules.each_ref().map(|module| Side(module, &module.functions[0]));
+        let learner = Learner::new().verifier(self.verifier.clone());
+        let rule = folds_of(source, target).ok().map(|folds| learner.learn(&folds[0])).transpose()?;
+        let (before, after) = self.with_needed_noundef(&before, &after)?;
+        Ok(Some(Improvement {
+            shape: nugget.shape(),
+            rules: self.rules_for(improver, region),
+            saving: old - new,
+            reproducer: pair_text(&before, &after),
+            proof,
+            rule: rule.filter(Generalization::is_usable),
+            is_undone: theirs(&after)?.is_some_and(|cost| cost > new),
+            alive: String::new(),
+            lit: String::new(),
+            sides: (before, after),
+            occurrences: Vec::new(),
+        }))
     }
 
     fn rules_for(&self, improver: &Improver, region: &Region) -> Vec<String> {
@@ -168,6 +216,20 @@ impl Explorer {
         });
         if names.is_empty() { vec![crate::worklist::KNOWN_FACTS.to_owned()] } else { names }
     }
+}
+
+/// Finds of different shapes may have one rule.
+fn merged(reports: impl Iterator<Item = Improvement>) -> Vec<Improvement> {
+    let key = |report: &Improvement| report.rule.as_ref().map_or(&report.shape, |rule| &rule.proof.text).clone();
+    let mut merged: Vec<Improvement> = Vec::new();
+    for report in reports {
+        match merged.iter_mut().find(|known| key(known) == key(&report)) {
+            Some(known) => known.occurrences.extend(report.occurrences),
+            None => merged.push(report),
+        }
+    }
+    merged.iter_mut().for_each(|report| report.occurrences.sort());
+    merged
 }
 
 fn saving_plan(improver: &Improver, region: &Region) -> Option<Plan> {

@@ -12,7 +12,7 @@ use crate::graph::{Build, Form, Graph, Node, View};
 use crate::ir::{Def, Dominators, Flags, Function, Value};
 use crate::optimize::region::{Application, Improver, Loaded, Plan, Region, Step, load};
 use crate::optimize::{Engine, Pass, Request, Rewrite, Stats};
-use crate::rules::{Rule, TermKind, syntax};
+use crate::rules::{Rule, TermKind};
 use crate::saturate::{self, Matcher, Observer, Stop};
 use crate::verify::Side;
 use crate::{Effort, Error, Module, Optimizer, Rules, Verdict, egraph};
@@ -197,13 +197,11 @@ impl Quest<'_> {
 
 /// The rule without each of its conditions in turn, with that condition in words.
 fn laxer_forms(rule: &Rule) -> impl Iterator<Item = (String, Arc<Rule>)> {
-    let items = syntax::items("", &rule.text).unwrap_or_default();
-    let written = items.iter().skip_while(|item| item.word() != Some("if")).skip(1).take(rule.guards.len());
     let mut forms = Vec::new();
-    for (index, item) in written.enumerate() {
+    for (index, text) in crate::learn::guard_texts(rule).into_iter().enumerate() {
         let mut laxer = rule.clone();
         laxer.guards.remove(index);
-        forms.push((rule.text[item.place.clone()].to_owned(), laxer));
+        forms.push((text.to_owned(), laxer));
     }
     let (mut laxer, mut needed) =
         (Rule { licence: rule.licence.map(|_| Flags::NONE), ..rule.clone() }, rule.licence.unwrap_or_default());

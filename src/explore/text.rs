@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::names::{brief, shown};
 use super::{Contest, Cycle, Derivation, DerivationStep, Explanation, FunctionResults, Goal, Improvement};
 use super::{Interaction, Interactions, Relation, StepKind, Vetting};
 use crate::{RuleStatus, Verdict};
@@ -45,8 +46,7 @@ fn table(f: &mut Formatter, rows: &[Vec<String>]) -> fmt::Result {
 }
 
 fn cost_row(results: &FunctionResults) -> Vec<String> {
-    let mut row =
-        vec![format!("@{}", results.name), results.input.cost.to_string(), results.saturation.cost.to_string()];
+    let mut row = vec![brief(&results.name), results.input.cost.to_string(), results.saturation.cost.to_string()];
     row.extend(results.orders.iter().map(|ordered| {
         let mark = if ordered.run.loops.is_empty() && ordered.run.reached_fixpoint { "" } else { "*" };
         format!("{mark}{} ({})", ordered.result.cost, ordered.run.iterations)
@@ -59,7 +59,7 @@ fn cost_row(results: &FunctionResults) -> Vec<String> {
 fn assembly(f: &mut Formatter, results: &FunctionResults) -> fmt::Result {
     let [ours, theirs] = [&results.assembly, &results.reference_assembly]
         .map(|listing| listing.as_ref().map_or_else(|| vec!["  (none)"], |listing| listing.text.lines().collect()));
-    writeln!(f, "\n{:44} reference", format!("@{}", results.name))?;
+    writeln!(f, "\n{:44} reference", brief(&results.name))?;
     for index in 0..ours.len().max(theirs.len()) {
         let [left, right] = [&ours, &theirs].map(|lines| lines.get(index).copied().unwrap_or_default());
         indented(f, "", &format!("{left:44} {right}"))?;
@@ -84,7 +84,7 @@ impl Display for Contest {
         for results in &self.functions {
             let loops = results.orders.iter().flat_map(|ordered| &ordered.run.loops);
             for rules in std::collections::BTreeSet::from_iter(loops) {
-                writeln!(f, "* @{}: {}", results.name, rules.join(" -> "))?;
+                writeln!(f, "* {}: {}", brief(&results.name), rules.join(" -> "))?;
             }
         }
         let compiled = |results: &&FunctionResults| results.assembly.is_some() || results.reference_assembly.is_some();
@@ -160,7 +160,7 @@ impl Display for Goal {
 
 impl Display for Explanation {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        writeln!(f, "@{}: cost {} to {}", self.function, self.input.cost, self.result.cost)?;
+        writeln!(f, "{}: cost {} to {}", shown(&self.function), self.input.cost, self.result.cost)?;
         let orders: Vec<String> = self.orders.iter().map(|(order, cost)| format!("{order} {cost}")).collect();
         writeln!(f, "worklist model: {}", orders.join(", "))?;
         self.told().iter().try_for_each(|derivation| write!(f, "\n{derivation}"))?;
@@ -211,13 +211,21 @@ impl Display for Interactions {
 impl Display for Improvement {
     /// The reproducer, under comments that say the rest. It is a valid module.
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let places = some_of(self.occurrences.iter().map(|place| format!("{}: @{}", place.file, place.function)));
+        let places =
+            some_of(self.occurrences.iter().map(|place| format!("{}: {}", place.file, brief(&place.function))));
         let (count, rules, proof) = (self.occurrences.len(), self.rules.join(", "), verdict(&self.proof));
         indented(
             f,
             "; ",
             &format!("{count} × {}\nsaves {} by {rules}; {proof}\nin {places}", self.shape, self.saving),
         )?;
+        if self.is_undone {
+            writeln!(f, "; the reference would undo this: it makes @tgt dearer again")?;
+        }
+        match &self.rule {
+            Some(rule) => writeln!(f, "; {}: {} ({})", rule.proof.name, rule.proof.text, rule.proof.status)?,
+            None => writeln!(f, "; no rule can state this")?,
+        }
         f.write_str(&self.reproducer)
     }
 }
@@ -254,7 +262,9 @@ impl Display for Vetting {
                 "{change}: {} of {} functions  {}",
                 names.len(),
                 self.effect.functions,
-                some_of(names.iter().cloned())
+                some_of(names.iter().map(|place| {
+                    place.split_once(": @").map_or(place.clone(), |(file, name)| format!("{file}: {}", brief(name)))
+                }))
             );
             indented(f, "  ", if self.effect.functions == 0 { "" } else { &line })?;
         }

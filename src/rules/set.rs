@@ -68,7 +68,10 @@ impl Rules {
     /// # Errors
     /// [`Error::UnknownRule`] if the name matches nothing.
     pub fn disable(&mut self, name: &str) -> Result<(), Error> {
-        self.require(name)?;
+        // Rules that earlier releases had, and that others now derive.
+        if !include_str!("../../rules/retired").lines().any(|retired| retired == name) {
+            self.require(name)?;
+        }
         self.list.retain(|rule| !rule.answers_to(name));
         self.procedures.retain(|procedure| !procedure.answers_to(name));
         Ok(())

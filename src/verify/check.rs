@@ -58,7 +58,7 @@ impl<'a> Side<'a> {
         }
     }
 
-    fn signature(self) -> Vec<String> {
+    pub fn signature(self) -> Vec<String> {
         let types =
             self.1.parameters.iter().map(|&parameter| self.1[parameter].ty).chain([self.0.symbol(self.1.symbol).ty]);
         types.map(|ty| self.1.shapes.spell(ty)).collect()

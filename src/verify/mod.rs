@@ -34,11 +34,12 @@ use std::time::Duration;
 
 pub use check::Comparison;
 pub(crate) use check::{Side, pairs};
-pub(crate) use claim::nodes_of;
+pub(crate) use claim::{Witness, nodes_of};
 pub use regions::{Verification, WrongRewrite};
 pub(crate) use report::number;
 pub use report::{Counterexample, RuleReport, RuleStatus, Verdict};
 pub(crate) use rules::by_name;
+pub(crate) use search::sample_integer;
 pub use solver::Solver;
 pub(crate) use typing::{operator, typings};
 

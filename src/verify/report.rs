@@ -108,6 +108,8 @@ pub struct RuleReport {
     pub failed_case: Option<String>,
     /// Given if it is refuted.
     pub counterexample: Option<Counterexample>,
+    /// From [`Learner::review`](crate::Learner::review): conditions that it does not need, or a guard that it lacks.
+    pub hints: Vec<String>,
     /// How long the checks took.
     pub seconds: f64,
 }

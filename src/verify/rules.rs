@@ -106,6 +106,7 @@ impl Verifier {
             failed_case: (outcome.status.is_failure() && cases.len() > 1)
                 .then(|| format!("alternative {}, {direction}", case.variant + 1)),
             counterexample,
+            hints: Vec::new(),
             seconds: started.elapsed().as_secs_f64(),
         };
         Ok((report, witness))

@@ -2,6 +2,7 @@
 
 mod explain;
 mod interactions;
+mod learn;
 mod mine_and_vet;
 mod orders;
 mod truth;

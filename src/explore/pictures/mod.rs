@@ -5,6 +5,7 @@ mod html;
 
 pub use diagram::{Arrow, Cell, Diagram};
 
+use super::names;
 use super::{
     Combined, Contest, Derivation, DerivationStep, Explanation, FunctionResults, Interactions, Relation, Tally,
 };
@@ -40,7 +41,7 @@ impl Contest {
             table(columns.chain(reference), shown.iter().map(|results| cost_row(results))),
             shown
                 .iter()
-                .map(|results| folded(format!("@{}", results.name), shown.len() == 1, results_side_by_side(results)))
+                .map(|results| folded(names::shown(&results.name), shown.len() == 1, results_side_by_side(results)))
                 .collect(),
         ];
         page("Saturation against worklists", content)
@@ -61,7 +62,7 @@ fn cost_row(results: &FunctionResults) -> Vec<Html> {
         std::cmp::Ordering::Greater => tagged("span class=\"better\"", result.cost),
     };
     let rivals = results.orders.iter().map(|ordered| &ordered.result).chain(&results.reference).map(rival);
-    [text(format!("@{}", results.name)), text(results.input.cost), text(results.saturation.cost)]
+    [text(names::brief(&results.name)), text(results.input.cost), text(results.saturation.cost)]
         .into_iter()
         .chain(rivals)
         .collect()
@@ -94,7 +95,7 @@ impl Explanation {
     fn section(&self) -> Html {
         let orders: Vec<String> = self.orders.iter().map(|(order, cost)| format!("{order} {cost}")).collect();
         let head = [
-            tagged("h2", format!("@{}", self.function)),
+            tagged("h2", names::shown(&self.function)),
             listings([captioned("before", &self.input), captioned("after", &self.result)]),
             tagged(
                 "p class=\"note\"",
