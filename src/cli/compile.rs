@@ -58,6 +58,9 @@ pub struct Compile {
     /// Name what cannot be compiled on standard error, and leave it out
     #[arg(long)]
     keep_going: bool,
+    /// Warn of attributes, module flags and features that cannot be honoured, in place of refusing them
+    #[arg(long)]
+    ignore_options: bool,
     /// Report each function's cost on standard error, and whether it is proved optimal
     #[arg(long)]
     stats: bool,
@@ -94,6 +97,7 @@ impl Compile {
             .features(&self.features.join(","))
             .cost(cost)
             .optimizer(self.engine.optimizer()?)
+            .ignore_options(self.ignore_options)
             .keep_going(self.keep_going))
     }
 
@@ -108,6 +112,7 @@ impl Compile {
         let compile = |name: &str, bytes| Ok(Compiler::compile_bytes(name, bytes, |module| self.compiler(module)));
         let code = files::read_with(&self.file, compile)??;
         files::write(&self.output, code.assembly())?;
+        code.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         code.skipped().iter().for_each(|error| eprintln!("skipped: {error}"));
         for function in code.functions().iter().filter(|_| self.stats) {
             eprintln!("{:>9.2}  @{}: {}", function.cost, function.name, function.optimality);

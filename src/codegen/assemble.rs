@@ -6,6 +6,7 @@ use regalloc2::{Block, Operand, OperandConstraint, OperandKind, OperandPos, PReg
 use smallvec::SmallVec;
 
 use super::body::{Body, BodyBlock, Instruction, Placed};
+use super::debug::Location;
 use super::description::{Description, Head, KindId, Placement};
 use super::flow::{Anchor, Content, Ending, Flow, Handover, Node, NodeId, Step};
 use super::groups::Grouper;
@@ -211,7 +212,8 @@ impl Assembler<'_> {
     ) -> Result<bool, String> {
         self.build_region(step, members, has_action);
         let (selection, numbers) = self.choose(step, choose)?;
-        let placed = self.place(selection, numbers);
+        let location = members.iter().rev().find_map(|&at| self.flow[self.wanted[at].node].location);
+        let placed = self.place(selection, numbers, location);
         for (&at, result) in members.iter().zip(&placed.selection.results) {
             self.wanted[at].held = result.map(|(local, kind)| (placed.registers[local as usize], kind));
         }
@@ -268,7 +270,7 @@ impl Assembler<'_> {
             &Content::Apply(head, home) if home == step && self.held[id.index()].is_none() => {
                 self.apply(step, head, node.flags.poisoning() - Flags::ANNOTATED, node)
             }
-            &Content::Inner(op) => self.apply(step, op.into(), Flags::NONE, node),
+            &Content::Inner(head) => self.apply(step, head, Flags::NONE, node),
             Content::Given(_) | Content::Apply(..) => {
                 let (register, kind) = self.held[id.index()].expect("a value is computed before it is used");
                 self.inputs.push(Input::Register(register));
@@ -305,7 +307,7 @@ impl Assembler<'_> {
     }
 
     /// Adds a selection's instructions. The result must be the next of the body's placed selections.
-    fn place(&mut self, selection: Arc<Selection>, numbers: Numbers) -> Placed {
+    fn place(&mut self, selection: Arc<Selection>, numbers: Numbers, location: Location) -> Placed {
         let registers = smallvec::smallvec![VReg::invalid(); selection.local_count];
         let mut placed = Placed { selection, anchors: SmallVec::new(), registers, numbers };
         for (input, local) in self.inputs.drain(..).zip(0..) {
@@ -337,6 +339,7 @@ impl Assembler<'_> {
                 operands,
                 clobbers,
                 returns_twice: false,
+                location,
                 handover: Handover::default(),
             });
         }
@@ -355,6 +358,7 @@ impl Assembler<'_> {
                 selected: None,
                 operands: at..at,
                 clobbers: PRegSet::empty(),
+                location: step.location,
                 returns_twice: false,
                 handover: Handover::default(),
             });

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
+use super::debug::Location;
 use super::flow::{Anchor, Ending, Handover};
 use super::select::{Local, Numbers, Selected, Selection};
 
@@ -29,6 +30,7 @@ pub struct Instruction {
     pub clobbers: PRegSet,
     pub returns_twice: bool,
     pub handover: Handover,
+    pub location: Location,
 }
 
 impl Instruction {

@@ -11,6 +11,7 @@ pub struct Code {
     pub(super) assembly: String,
     pub(super) functions: Vec<CompiledFunction>,
     pub(super) skipped: Vec<Error>,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Code {
@@ -27,6 +28,12 @@ impl Code {
     /// Why each function or variable was left out, under [`Compiler::keep_going`](crate::Compiler::keep_going).
     pub fn skipped(&self) -> &[Error] {
         &self.skipped
+    }
+
+    /// What was not honoured, under [`Compiler::ignore_options`](crate::Compiler::ignore_options). Each is named once,
+    /// with the first symbol that asks for it.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 }
 

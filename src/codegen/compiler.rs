@@ -36,6 +36,7 @@ pub struct Compiler {
     pub(super) processor: Option<String>,
     pub(super) features: String,
     pub(super) keeps_going: bool,
+    pub(super) ignores_options: bool,
 }
 
 impl fmt::Debug for Compiler {
@@ -91,6 +92,7 @@ impl Compiler {
             processor: None,
             features: String::new(),
             keeps_going: false,
+            ignores_options: false,
         }
     }
 
@@ -105,8 +107,8 @@ impl Compiler {
         Ok(Compiler { processor: Some(name.to_owned()), ..self })
     }
 
-    /// Turns features on and off, as in `+bmi,-fma`, after each function's `target-features`. Those that no
-    /// instruction of the target needs are passed over.
+    /// Turns features on and off, as in `+bmi,-fma`, after each function's `target-features`. Those that only
+    /// allow instructions which the target does not describe are passed over.
     pub fn features(self, changes: &str) -> Compiler {
         Compiler { features: format!("{},{changes}", self.features), ..self }
     }
@@ -124,6 +126,12 @@ impl Compiler {
     /// Leaves out what cannot be compiled, and lists it in [`Code::skipped`], where there would be an error.
     pub fn keep_going(self, keeps_going: bool) -> Compiler {
         Compiler { keeps_going, ..self }
+    }
+
+    /// Passes over the attributes, module flags and target features that the back end cannot honour, and lists them in
+    /// [`Code::warnings`], where there would be an error. The code then lacks what they ask for.
+    pub fn ignore_options(self, ignores_options: bool) -> Compiler {
+        Compiler { ignores_options, ..self }
     }
 
     /// Optimises and compiles every function and variable.

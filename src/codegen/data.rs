@@ -1,10 +1,11 @@
 //! Writes variables, aliases and pooled constants, and the directives that declare a symbol, for ELF.
 
-use super::select::pool_label;
-use super::symbols::{Symbols, quoted};
+use super::options::ModuleOptions;
+use super::sections::Contents;
+use super::symbols::Symbols;
 use super::text::{Assembly, emit};
-use crate::ir::{Linkage, Module, Symbol, SymbolId};
-use crate::llvm::{Data, Piece, unquoted};
+use crate::ir::{Def, Linkage, Module, SymbolId, Type};
+use crate::llvm::{Data, Piece};
 
 /// How many bytes one `.ascii` line holds.
 const LINE_BYTES: usize = 64;
@@ -15,49 +16,47 @@ pub struct Writer<'a, 'o> {
     pub out: &'o mut Assembly<'a>,
     pub module: &'a Module,
     pub symbols: &'a Symbols,
+    pub options: &'a ModuleOptions<'a>,
 }
 
 impl Writer<'_, '_> {
     /// Its binding and visibility.
     pub fn declare(&mut self, id: SymbolId) {
-        let (symbol, (name, _)) = (self.module.symbol(id), self.symbols.get(id));
+        let (symbol, name) = (self.module.symbol(id), self.symbols.name(id));
         match symbol.linkage {
-            Linkage::Private | Linkage::Internal | Linkage::Common => {}
+            Linkage::Private | Linkage::Internal | Linkage::Common | Linkage::AvailableExternally => {}
             Linkage::Weak => emit!(self.out, ".weak {name}"),
             _ if symbol.is_defined => emit!(self.out, ".globl {name}"),
-            _ if symbol.may_be_null => emit!(self.out, ".weak {name}"),
-            _ => return,
+            _ => {}
         }
         symbol.visibility.into_iter().for_each(|visibility| emit!(self.out, ".{visibility} {name}"));
     }
 
-    /// Switches to the symbol's own section, or else to `usual`.
-    pub fn section(&mut self, symbol: &Symbol, usual: &str, flags: &str) -> Result<(), String> {
-        let Some(span) = symbol.section else {
-            emit!(self.out, ".section {usual},\"{flags}\"");
-            return Ok(());
-        };
-        let name =
-            quoted(&unquoted(self.module.slice(span))).ok_or("a section's name that an assembler cannot read")?;
-        emit!(self.out, ".section {name},\"{flags}\"");
-        Ok(())
+    /// Its name, and its local alias if it has one.
+    pub fn labels(&mut self, id: SymbolId) {
+        let (name, (reference, _)) = (self.symbols.name(id), self.symbols.reference(id));
+        self.out.label(name);
+        if reference != name {
+            self.out.label(reference);
+        }
     }
 
     /// Anything but a function's definition.
     pub fn global(&mut self, id: SymbolId) -> Result<(), String> {
         let (symbol, name) = (self.module.symbol(id), self.module.symbol_name(id));
+        let is_for_llvm = symbol.section.is_some_and(|span| self.module.slice(span) == "\"llvm.metadata\"")
+            || matches!(name, "llvm.used" | "llvm.compiler.used");
         if !symbol.is_defined || symbol.linkage == Linkage::AvailableExternally {
-            if symbol.may_be_null {
-                self.declare(id);
-            }
+            self.declare(id);
             return Ok(());
-        } else if symbol.is_function || name.starts_with("llvm.") && !name.starts_with("llvm.global_") {
+        } else if symbol.is_function || is_for_llvm {
             return Ok(());
         }
         let data = Data::of(self.module, id).ok_or("an initialiser of unknown size")?;
         match name {
             "llvm.global_ctors" => self.function_list(".init_array", &data),
             "llvm.global_dtors" => self.function_list(".fini_array", &data),
+            _ if symbol.linkage == Linkage::Appending => Err("an `appending` variable".into()),
             _ if symbol.is_alias => self.alias(id, &data),
             _ => self.variable(id, &data),
         }
@@ -65,20 +64,26 @@ impl Writer<'_, '_> {
 
     fn alias(&mut self, id: SymbolId, data: &Data) -> Result<(), String> {
         let [(_, target)] = &data.pieces[..] else { return Err("an alias of what is no symbol".into()) };
-        let (symbol, (name, _), target) = (self.module.symbol(id), self.symbols.get(id), self.expression(target)?);
+        let (name, (reference, _), target) =
+            (self.symbols.name(id), self.symbols.reference(id), self.expression(target, false)?);
         self.declare(id);
-        if self.module.slice(symbol.text).split_whitespace().any(|word| word == "ifunc") {
+        if self.options.of(id).is_resolved_by_loader {
             emit!(self.out, ".type {name},%gnu_indirect_function");
         }
         emit!(self.out, ".set {name}, {target}");
+        if reference != name {
+            emit!(self.out, ".set {reference}, {target}");
+        }
         Ok(())
     }
 
     fn variable(&mut self, id: SymbolId, data: &Data) -> Result<(), String> {
-        let (symbol, (name, _)) = (self.module.symbol(id), self.symbols.get(id));
-        // Instructions may count on a symbol's address being even.
+        let (symbol, name) = (self.module.symbol(id), self.symbols.name(id));
+        // What a section of the user's holds may be read as one array, so nothing is put between its members.
+        let is_packed = symbol.section.is_some();
+        let least = if self.out.description.needs_even_symbols && !is_packed { 2 } else { 1 };
         let natural = self.module.shapes.size_and_align(symbol.ty).map_or(1, |(_, align)| align);
-        let align = if symbol.align == 0 { natural } else { symbol.align }.max(2);
+        let align = if symbol.align == 0 { natural } else { symbol.align }.max(least);
         self.declare(id);
         if symbol.linkage == Linkage::Common && !symbol.is_thread_local {
             emit!(self.out, ".comm {name},{},{align}", data.size.max(1));
@@ -88,22 +93,55 @@ impl Writer<'_, '_> {
             data.pieces.iter().all(|(_, piece)| matches!(piece, Piece::Bytes(bytes) if test(bytes)))
         };
         let is_zero = is_bytes(|bytes| bytes.iter().all(|&byte| byte == 0));
-        let (section, flags) = match (symbol.is_thread_local, symbol.is_constant) {
-            (true, _) => (if is_zero { ".tbss" } else { ".tdata" }, "awT"),
-            (false, true) if is_bytes(|_| true) => (".rodata", "a"),
-            (false, true) => (".data.rel.ro", "aw"),
-            (false, false) => (if is_zero { ".bss" } else { ".data" }, "aw"),
+        let contents = match (symbol.is_thread_local, symbol.is_constant) {
+            (true, _) => {
+                if is_zero {
+                    Contents::ThreadZeros
+                } else {
+                    Contents::ThreadVariables
+                }
+            }
+            (false, true) => {
+                if is_bytes(|_| true) {
+                    Contents::Constants
+                } else {
+                    Contents::Relocated
+                }
+            }
+            (false, false) => {
+                if is_zero {
+                    Contents::Zeros
+                } else {
+                    Contents::Variables
+                }
+            }
         };
-        self.section(symbol, section, flags)?;
+        self.section(id, contents)?;
         emit!(self.out, ".p2align {}\n\t.type {name},%object\n\t.size {name},{}", align.ilog2(), data.size);
-        self.out.label(name);
+        self.labels(id);
+        self.zeros((data.size == 0 && !is_packed).into());
+        if is_zero {
+            self.zeros(data.size)
+        } else {
+            self.data(data)?
+        }
+        Ok(())
+    }
+
+    /// A function's `prefix` or `prologue`, as its type and its value.
+    pub fn typed_constant(&mut self, text: Option<&str>) -> Result<(), String> {
+        let Some(text) = text else { return Ok(()) };
+        self.data(&crate::llvm::typed_data(self.module, text).ok_or("an initialiser of unknown size")?)
+    }
+
+    fn data(&mut self, data: &Data) -> Result<(), String> {
         let mut end = 0;
-        for (start, piece) in data.pieces.iter().filter(|_| !is_zero) {
+        for (start, piece) in &data.pieces {
             self.zeros(start - end);
             self.piece(piece)?;
             end = start + piece.size();
         }
-        self.zeros(data.size.max(1) - end);
+        self.zeros(data.size - end);
         Ok(())
     }
 
@@ -113,14 +151,15 @@ impl Writer<'_, '_> {
         }
     }
 
-    fn expression(&self, piece: &Piece) -> Result<String, String> {
-        let name = |id: &SymbolId| self.symbols.get(*id).0;
+    /// A distance is fixed by the linker, so its ends must not be replaceable later.
+    fn expression(&self, piece: &Piece, is_end: bool) -> Result<String, String> {
+        let name = |id: &SymbolId| if is_end { self.symbols.reference(*id).0 } else { self.symbols.name(*id) };
         match piece {
             Piece::Address { symbol, offset: 0, .. } => Ok(name(symbol).to_string()),
             Piece::Address { symbol, offset, .. } => Ok(format!("{}{offset:+}", name(symbol))),
-            Piece::Label { function, block, .. } => Ok(self.symbols.label(*function, block).to_string()),
+            Piece::Label { function, block, .. } => Ok(self.symbols.block_label(*function, block).to_string()),
             Piece::Difference { terms, .. } => {
-                Ok(format!("{}-({})", self.expression(&terms[0])?, self.expression(&terms[1])?))
+                Ok(format!("{}-({})", self.expression(&terms[0], true)?, self.expression(&terms[1], true)?))
             }
             _ => Err("a constant expression in an initialiser".into()),
         }
@@ -130,7 +169,7 @@ impl Writer<'_, '_> {
         match piece {
             Piece::Bytes(bytes) => write_bytes(self.out, bytes),
             _ if matches!(piece.size(), 2 | 4 | 8) => {
-                let expression = self.expression(piece)?;
+                let expression = self.expression(piece, false)?;
                 emit!(self.out, ".{}byte {expression}", piece.size());
             }
             _ => return Err("a constant expression in an initialiser".into()),
@@ -144,12 +183,21 @@ impl Writer<'_, '_> {
         for (start, function) in
             data.pieces.iter().filter(|(start, piece)| start % (3 * word) == word && !matches!(piece, Piece::Bytes(_)))
         {
-            let priority = match data.load(start - word, crate::ir::Type::int(32)) {
-                Some(crate::ir::Def::Constant(priority)) => priority.lane(0) as u64,
+            let priority = match data.load(start - word, Type::int(32)) {
+                Some(Def::Constant(priority)) => priority.lane(0) as u64,
                 _ => DEFAULT_PRIORITY,
             };
             let suffix = if priority == DEFAULT_PRIORITY { String::new() } else { format!(".{priority:05}") };
-            emit!(self.out, ".section {section}{suffix},\"aw\"\n\t.p2align {}", word.ilog2());
+            let key = match data.load(start + word, Type::ptr(8 * word as u32, 0)) {
+                Some(Def::Symbol(key, _)) => Some(key),
+                _ => None,
+            };
+            // The entry is for whoever defines its key.
+            if key.is_some_and(|key| !self.module.symbol(key).is_defined) {
+                continue;
+            }
+            let operands = self.usual_section(&format!("{section}{suffix}"), "aw", key)?;
+            emit!(self.out, ".section {operands}\n\t.p2align {}", word.ilog2());
             self.piece(function)?;
         }
         Ok(())
@@ -160,23 +208,38 @@ impl Writer<'_, '_> {
         constants.dedup();
         for bytes in constants {
             emit!(self.out, ".section .rodata\n\t.p2align {}", bytes.len().next_power_of_two().ilog2().max(1));
-            self.out.label(pool_label(&bytes));
+            self.out.label(self.symbols.labeller.spelling('C', "", &bytes));
             write_bytes(self.out, &bytes);
+        }
+    }
+
+    /// A program has a protection only if this note is in all its parts.
+    pub fn protection_note(&mut self) {
+        let ((kind, bits), word) = (self.options.protection, self.out.description.word_bits / 8);
+        if bits != 0 {
+            emit!(self.out, ".section .note.gnu.property,\"a\",%note\n\t.balign {word}");
+            emit!(
+                self.out,
+                ".4byte 4, {}, 5\n\t.asciz \"GNU\"\n\t.4byte {kind:#x}, 4, {bits}\n\t.balign {word}",
+                8 + word
+            );
         }
     }
 }
 
 fn write_bytes(out: &mut Assembly, bytes: &[u8]) {
-    for line in bytes.chunks(LINE_BYTES) {
-        out.text.push_str("\t.ascii \"");
-        for &byte in line {
-            match byte {
-                b' '..=b'~' if !matches!(byte, b'"' | b'\\') => out.text.push(byte.into()),
-                _ => out
-                    .text
-                    .extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from)),
+    bytes.chunks(LINE_BYTES).for_each(|line| write_string(out, ".ascii", line));
+}
+
+pub fn write_string(out: &mut Assembly, directive: &str, bytes: &[u8]) {
+    out.text.extend(["\t", directive, " \""]);
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if !matches!(byte, b'"' | b'\\') => out.text.push(byte.into()),
+            _ => {
+                out.text.extend([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)].map(char::from))
             }
         }
-        out.text.push_str("\"\n");
     }
+    out.text.push_str("\"\n");
 }

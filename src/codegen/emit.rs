@@ -4,11 +4,13 @@ use regalloc2::{Allocation, PReg};
 
 use super::allocate::{Allocated, Line};
 use super::body::{Body, Placed};
+use super::debug::{LineTables, Location};
 use super::flow::{Anchor, Ending};
 use super::placement::Plan;
 use super::select::{Piece, Selected};
 use super::targets::abi::{Machine, Transfer};
 use super::text::{Assembly, emit, push_number};
+use crate::ir::Module;
 
 /// A loop is aligned only if that takes at most so many bytes.
 const MAX_PADDING: usize = 10;
@@ -20,6 +22,11 @@ pub struct Emitter<'a, 'o> {
     pub allocated: &'a Allocated<'a>,
     /// What the labels of the function's blocks start with.
     pub prefix: String,
+    /// Where its jump tables go.
+    pub table_section: String,
+    pub lines: Option<(&'a LineTables, &'a Module)>,
+    /// That of the current block's last instruction.
+    pub location: Location,
 }
 
 impl Emitter<'_, '_> {
@@ -27,7 +34,10 @@ impl Emitter<'_, '_> {
         /// About as long as a line is.
         const LINE_BYTES: usize = 24;
         self.out.text.reserve(LINE_BYTES * self.body.instructions.len());
-        self.machine.prologue(self.out, &self.allocated.frame);
+        let options = self.allocated.frame.needs.options;
+        if !options.is_naked {
+            self.machine.prologue(self.out, &self.allocated.frame);
+        }
         let start = self.out.text.len();
         let mut ends = Vec::with_capacity(self.body.blocks.len());
         for block in 0..self.body.blocks.len() {
@@ -40,8 +50,9 @@ impl Emitter<'_, '_> {
         let plan = Plan::new(self.body, &texts, self.allocated.frame.saved.len());
         let starts = self.line_counts(&plan, &texts);
         for (at, &block) in plan.order.iter().enumerate() {
-            if plan.is_aligned[block] && self.machine.code_alignment().1 != 0 {
-                emit!(self.out, ".p2align {},,{MAX_PADDING}", self.machine.code_alignment().1);
+            let (.., loop_alignment) = self.machine.code_alignment();
+            if plan.is_aligned[block] && loop_alignment != 0 && !options.prefers_size {
+                emit!(self.out, ".p2align {loop_alignment},,{MAX_PADDING}");
             }
             if at != 0 {
                 self.out.text.extend([&self.label(block), ":\n"]);
@@ -90,19 +101,42 @@ impl Emitter<'_, '_> {
 
     /// All but its jump or branch, which depend on where it goes.
     fn block(&mut self, block: usize) {
+        self.location = None;
+        let is_dispatch = |from: &regalloc2::Block| self.body.terminator(from.index()).role == Ending::Dispatch;
+        if self.body.blocks[block].predecessors.first().is_some_and(is_dispatch) {
+            self.mark_target();
+        }
         for &line in &self.allocated.lines.blocks[block] {
             match line {
                 Line::Move { from, to } => self.transfer(from, to),
                 Line::Instruction(index) => match self.body.instructions[index].role {
-                    Ending::Jump | Ending::Branch => {}
+                    Ending::Jump => {}
+                    Ending::Branch => self.locate(index),
                     Ending::Return | Ending::TailCall => self.leave(index),
                     Ending::Call => {
                         self.instruction(index);
                         self.machine.after_call(self.out, self.body.instructions[index].handover);
+                        if self.body.instructions[index].returns_twice {
+                            self.mark_target();
+                        }
                     }
                     _ => self.instruction(index),
                 },
             }
+        }
+    }
+
+    fn mark_target(&mut self) {
+        if self.allocated.frame.needs.options.marks_targets {
+            self.machine.mark_target(self.out);
+        }
+    }
+
+    fn locate(&mut self, instruction: usize) {
+        if let (Some((lines, module)), Some(node)) = (self.lines, self.body.instructions[instruction].location)
+            && self.location.replace(node) != Some(node)
+        {
+            lines.locate(self.out, module, node);
         }
     }
 
@@ -152,6 +186,7 @@ impl Emitter<'_, '_> {
     }
 
     fn leave(&mut self, index: usize) {
+        self.locate(index);
         let (frame, start) = (&self.allocated.frame, self.out.text.len());
         self.machine.epilogue(self.out, frame);
         let changes_cfi = self.out.text[start..].contains(".cfi");
@@ -168,6 +203,7 @@ impl Emitter<'_, '_> {
 
     fn instruction(&mut self, index: usize) {
         if let Some((placed, selected)) = self.body.selected(&self.body.instructions[index]) {
+            self.locate(index);
             let places = self.allocated.lines.places_of(index);
             self.line(spelling(selected, places), placed, places, "");
         }
@@ -189,7 +225,10 @@ impl Emitter<'_, '_> {
                 Piece::Register { operand, view } => {
                     &description.views[*view].registers[places[*operand].as_reg().map_or(0, PReg::hw_enc)]
                 }
-                Piece::Base => description.register_name(base),
+                Piece::Base => {
+                    let is_realigned = self.allocated.frame.needs.options.realignment != 0;
+                    description.register_name(description.frame_pointer.filter(|_| is_realigned).unwrap_or(base))
+                }
                 Piece::Target => target,
                 Piece::Anchor(local) => match placed.anchor(*local) {
                     Anchor::Symbol(name, _) => name,
@@ -205,7 +244,7 @@ impl Emitter<'_, '_> {
 
     fn tables(&mut self, plan: &Plan) {
         for (label, targets) in &self.body.tables {
-            emit!(self.out, ".pushsection .rodata\n\t.p2align 2");
+            emit!(self.out, ".pushsection {}\n\t.p2align 2", self.table_section);
             self.out.label(label);
             for target in targets {
                 let block = self.label(plan.destinations[target.index()]);

@@ -9,8 +9,10 @@ use std::sync::Arc;
 use regalloc2::PReg;
 use smallvec::SmallVec;
 
+use super::debug::Location;
 use super::description::{Head, KindId};
-use crate::ir::{Constant, Flags, Op, Type};
+use super::options::FrameOptions;
+use crate::ir::{Constant, Flags, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
@@ -45,7 +47,7 @@ pub enum Content {
     /// Computed in this step.
     Apply(Head, usize),
     /// Part of its user's pattern, such as the mask of a shift amount, and so computed wherever that is.
-    Inner(Op),
+    Inner(Head),
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +56,7 @@ pub struct Node {
     pub ty: Type,
     pub flags: Flags,
     pub args: SmallVec<[NodeId; 4]>,
+    pub location: Location,
 }
 
 impl Node {
@@ -114,6 +117,7 @@ pub struct Step {
     pub gives: Vec<(NodeId, PReg)>,
     /// Whether it is a call that can return again later, as `setjmp` does.
     pub returns_twice: bool,
+    pub location: Location,
     pub handover: Handover,
 }
 
@@ -125,6 +129,7 @@ impl Step {
             takes: Vec::new(),
             gives: Vec::new(),
             returns_twice: false,
+            location: None,
             handover: Handover::default(),
         }
     }
@@ -160,11 +165,24 @@ pub struct Needs {
     pub outgoing_bytes: u64,
     pub local_bytes: u64,
     pub makes_calls: bool,
-    /// The stack pointer moves, so the frame pointer keeps its value from after the prologue.
-    pub has_frame_pointer: bool,
+    /// The stack pointer moves, so the base pointer keeps its value from after the prologue.
+    pub has_base_pointer: bool,
+    pub options: FrameOptions,
     pub is_variadic: bool,
     pub reads_incoming: bool,
     pub handover: Handover,
+}
+
+impl Needs {
+    /// Whether the frame is linked to its caller's.
+    pub fn has_frame_pointer(&self) -> bool {
+        self.options.frame_pointer.covers(self.makes_calls) || self.options.realignment != 0
+    }
+
+    /// Whether the return address is stored, on a target that is given it in a register.
+    pub fn saves_link(&self) -> bool {
+        self.makes_calls || self.has_frame_pointer()
+    }
 }
 
 /// Each step comes after those that compute what it uses. Block 0 is the entry.

@@ -6,7 +6,6 @@ use super::allocate::{Allocated, allocate, reorder};
 use super::assemble::assemble;
 use super::body::Body;
 use super::code::{CompiledFunction, Optimality};
-use super::data::Writer;
 use super::emit::Emitter;
 use super::flow::Flow;
 use super::hints;
@@ -14,6 +13,8 @@ use super::hoist::hoist;
 use super::layout::Layout;
 use super::listing::Listing;
 use super::lower::{Surroundings, lower};
+use super::options::Options;
+use super::sections::Contents;
 use super::select::{Depth, Region, Selection, Selector};
 use super::session::{Compiled, Session};
 use super::targets::abi::Machine;
@@ -141,14 +142,28 @@ impl Session<'_> {
         }
     }
 
-    fn lower(&self, mut function: Function) -> Result<Lowered, String> {
+    /// A listing has no frame and no linkage, so options do not bear on it.
+    fn lower(&self, mut function: Function, is_listed: bool) -> Result<Lowered, String> {
         self.machine.finisher().map_or(Ok(()), |finisher| finisher.admit(self.module, &function))?;
-        let selector = self.selector(&function);
+        let (subtarget, no_options) = (self.subtarget(&function), Options::default());
+        let options = if is_listed { &no_options } else { self.options.of(function.symbol) };
+        let selector = subtarget.selector.clone();
         let unlikely_edges = hints::strip(self.module, &mut function);
         self.engine.optimize(self.module, &mut function);
-        let surroundings =
-            Surroundings { module: self.module, symbols: &self.symbols, selector: &selector, machine: self.machine };
+        let mut refusals = [&options.refusals[..], &subtarget.refusals].concat();
+        let alignments = self.options.calls(&function, &mut refusals);
+        self.refuse(Some(function.symbol), if is_listed { &[] } else { &refusals })?;
+        let surroundings = Surroundings {
+            module: self.module,
+            symbols: &self.symbols,
+            selector: &selector,
+            machine: self.machine,
+            module_options: &self.options,
+            options,
+            alignments: &alignments,
+        };
         let mut flow = lower(&function, &unlikely_edges, surroundings)?;
+        flow.needs.options.reserved = subtarget.reserved;
         let layout = Layout::new(&flow);
         hoist(&mut flow, &layout);
         Ok(Lowered { symbol: function.symbol, layout, flow, depth: self.depth(&function), selector })
@@ -156,9 +171,11 @@ impl Session<'_> {
 
     /// For a target without a calling convention, the text is a listing.
     pub fn function(&self, function: Function) -> Result<Compiled, String> {
+        let symbol = function.symbol;
         if self.compiler.built_in.is_none() {
             let listing = self.listing(function, 0)?;
             return Ok(Compiled {
+                symbol,
                 text: listing.to_string(),
                 pool: Vec::new(),
                 note: String::new(),
@@ -166,18 +183,25 @@ impl Session<'_> {
             });
         }
         if let Some(finisher) = self.machine.finisher() {
-            let lowered = self.lower(function.clone())?;
+            let lowered = self.lower(function.clone(), false)?;
             let (body, mut out) = (lowered.select(&Vec::new(), |_, _, _| {})?, self.heading(&lowered)?);
-            let note = finisher.function(&mut out, self.symbols.get(function.symbol).0, &function, &body)?;
-            return Ok(Compiled { text: out.text, pool: Vec::new(), note, summary: self.summary(&lowered, &body) });
+            let note = finisher.function(&mut out, self.symbols.name(symbol), &function, &body)?;
+            return Ok(Compiled {
+                symbol,
+                text: out.text,
+                pool: Vec::new(),
+                note,
+                summary: self.summary(&lowered, &body),
+            });
         }
-        let lowered = self.lower(function)?;
+        let lowered = self.lower(function, false)?;
         let (body, description) = (lowered.best_body(self.machine)?, lowered.selector.description());
         let mut allocated = allocate(&body, lowered.flow.needs, description, self.machine)?;
         if description.issues_in_order {
             reorder(&mut allocated.lines);
         }
         Ok(Compiled {
+            symbol,
             text: self.write(&lowered, &body, &allocated)?,
             pool: body.placed.iter().flat_map(|placed| &placed.selection.pool).cloned().collect(),
             note: String::new(),
@@ -191,7 +215,7 @@ impl Session<'_> {
     }
 
     pub fn listing(&self, function: Function, next_best: usize) -> Result<Listing, String> {
-        let lowered = self.lower(function)?;
+        let lowered = self.lower(function, true)?;
         let list = |body: &Body| Listing::new(self.summary(&lowered, body), body, lowered.selector.description());
         let (body, largest) = lowered.select_and_find_largest()?;
         let mut listings = vec![list(&body)];
@@ -216,25 +240,36 @@ impl Session<'_> {
     /// A function's section and binding.
     fn heading<'s>(&'s self, lowered: &'s Lowered) -> Result<Assembly<'s>, String> {
         let mut out = Assembly::new(lowered.selector.description(), &lowered.selector.grammar.features);
-        let mut writer = Writer { out: &mut out, module: self.module, symbols: &self.symbols };
-        writer.section(self.module.symbol(lowered.symbol), ".text", "ax")?;
+        let mut writer = self.writer(&mut out);
+        writer.section(lowered.symbol, Contents::Code)?;
         writer.declare(lowered.symbol);
         Ok(out)
     }
 
     fn write(&self, lowered: &Lowered, body: &Body, allocated: &Allocated) -> Result<String, String> {
         let (id, machine) = (lowered.symbol, self.machine);
-        let (symbol, (name, _)) = (self.module.symbol(id), self.symbols.get(id));
+        let (symbol, name, options) = (self.module.symbol(id), self.symbols.name(id), self.options.of(id));
         let mut out = self.heading(lowered)?;
-        emit!(
-            out,
-            ".p2align {}\n\t.type {name},%function",
-            machine.code_alignment().0.max(symbol.align.max(1).ilog2())
-        );
-        out.label(name);
+        // Code is read faster from the start of a line of the cache, but that takes room.
+        let (least, best, _) = machine.code_alignment();
+        let usual = if options.frame.prefers_size || options.is_cold { least } else { best };
+        emit!(out, ".p2align {}\n\t.type {name},%function", usual.max(symbol.align.max(1).ilog2()));
+        self.writer(&mut out).typed_constant(options.prefix)?;
+        self.writer(&mut out).labels(id);
+        if let Some(lines) = &self.lines {
+            out.label(self.symbols.label('F', id.0));
+            options.subprogram.map(|node| lines.locate(&mut out, self.module, node));
+        }
         emit!(out, ".cfi_startproc");
+        self.writer(&mut out).typed_constant(options.prologue)?;
         lowered.flow.unused_labels.iter().for_each(|label| out.label(label));
-        Emitter { out: &mut out, machine, body, allocated, prefix: format!(".LB{}_", id.0) }.code();
+        let (prefix, lines) =
+            (self.symbols.label('B', format_args!("{}_", id.0)), self.lines.as_ref().map(|it| (it, self.module)));
+        let table_section = self.writer(&mut out).usual_section(".rodata", "a", Some(id))?;
+        Emitter { out: &mut out, machine, body, allocated, prefix, table_section, lines, location: None }.code();
+        if self.lines.is_some() {
+            out.label(self.symbols.label('E', id.0));
+        }
         emit!(out, ".cfi_endproc\n\t.size {name},.-{name}");
         Ok(machine.finish(name, &allocated.frame, out.text))
     }

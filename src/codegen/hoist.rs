@@ -83,6 +83,7 @@ fn hoist_table(flow: &mut Flow, sum: NodeId, step: usize, done: &mut Vec<NodeId>
             ty: flow[base].ty,
             flags: Flags::NONE,
             args: smallvec::smallvec![base],
+            location: None,
         });
         flow.nodes[sum.index()].args[0] = done[done.len() - 1];
     } else if let Some(held) = known {

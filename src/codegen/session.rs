@@ -1,13 +1,17 @@
 //! One run over a module: what its functions share, and how their texts are joined.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
+use regalloc2::PRegSet;
 
 use super::code::{Code, CompiledFunction};
 use super::compiler::Compiler;
 use super::data::Writer;
+use super::debug::LineTables;
+use super::options::ModuleOptions;
 use super::select::{Grammar, Rewriters, Selector, Style};
 use super::symbols::Symbols;
 use super::targets::abi::Machine;
@@ -16,7 +20,7 @@ use super::text::{Assembly, emit};
 use crate::Error;
 use crate::hash::Map;
 use crate::ir::{Function, Linkage, Module, SymbolId};
-use crate::llvm::LEAST_PARALLEL_BYTES;
+use crate::llvm::{LEAST_PARALLEL_BYTES, unquoted};
 use crate::optimize::Engine;
 
 /// A module with fewer values than this is compiled on the calling thread.
@@ -25,6 +29,13 @@ const LEAST_PARALLEL_VALUES: usize = 300;
 /// A function's `target-cpu` and `target-features`.
 type Wishes = (Option<Arc<str>>, Option<Arc<str>>);
 
+/// What a processor and its features come to.
+pub struct Subtarget {
+    pub selector: Arc<Selector>,
+    pub reserved: PRegSet,
+    pub refusals: Vec<String>,
+}
+
 /// What became of a function. One that need not be written has none.
 pub type Outcome<T> = Option<Result<T, Error>>;
 
@@ -32,14 +43,19 @@ pub struct Session<'a> {
     pub compiler: &'a Compiler,
     pub module: &'a Module,
     pub symbols: Symbols,
+    pub options: ModuleOptions<'a>,
+    pub lines: Option<LineTables>,
     pub machine: &'static dyn Machine,
     pub engine: Engine<'a>,
     rewriters: Arc<Rewriters>,
     style: Style,
-    selectors: Mutex<Map<Wishes, Arc<Selector>>>,
+    subtargets: Mutex<Map<Wishes, Arc<Subtarget>>>,
+    /// Each option that was ignored, with the first symbol that has it, if one does.
+    ignored: Mutex<BTreeMap<String, Option<SymbolId>>>,
 }
 
 pub struct Compiled {
+    pub symbol: SymbolId,
     pub text: String,
     pub pool: Vec<Vec<u8>>,
     /// What a [`Finisher`](targets::generic::Finisher) says of it at the end of the module.
@@ -53,39 +69,71 @@ fn unsupported(module: &Module, id: SymbolId, construct: String) -> Error {
 
 impl<'a> Session<'a> {
     pub fn new(compiler: &'a Compiler, module: &'a Module, keeps_meanings: bool) -> Result<Session<'a>, Error> {
-        let symbols = Symbols::new(module, &compiler.description)
+        let options = ModuleOptions::new(module, &compiler.description);
+        let symbols = Symbols::new(module, &compiler.description, &options)
             .map_err(|id| unsupported(module, id, "a name that an assembler cannot read".into()))?;
         let machine = compiler.built_in.map_or(&Generic { finisher: None } as &dyn Machine, |target| target.machine);
         let allows_blanks = !keeps_meanings && machine.finisher().is_none();
         Ok(Session {
             compiler,
             module,
+            style: Style {
+                big_endian: module.shapes.layout.big_endian,
+                keeps_meanings,
+                allows_blanks,
+                labeller: symbols.labeller,
+            },
+            lines: LineTables::new(module, &options.entities).filter(|_| machine.finisher().is_none()),
             symbols,
+            options,
             machine,
             engine: Engine::new(&compiler.optimizer, None),
             rewriters: Arc::new(targets::rules(compiler.built_in, compiler.optimizer.folds())),
-            style: Style { big_endian: module.shapes.layout.big_endian, keeps_meanings, allows_blanks },
-            selectors: Mutex::default(),
+            subtargets: Mutex::default(),
+            ignored: Mutex::default(),
         })
     }
 
-    /// Functions with the same features share one, and so what it remembers.
-    pub fn selector(&self, function: &Function) -> Arc<Selector> {
+    /// Functions with the same features share one selector, and so what it remembers.
+    pub fn subtarget(&self, function: &Function) -> Arc<Subtarget> {
         let wishes = (function.attributes.target_cpu.clone(), function.attributes.target_features.clone());
-        let mut selectors = self.selectors.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = selectors.get(&wishes) {
+        let mut subtargets = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = subtargets.get(&wishes) {
             return known.clone();
         }
         let Compiler { description, processor, features, cost, .. } = self.compiler;
         let processor = processor.as_deref().or(wishes.0.as_deref()).unwrap_or_default();
-        let features =
-            description.features(processor, &format!("{},{features}", wishes.1.as_deref().unwrap_or_default()));
-        let selector = selectors.values().find(|it| it.grammar.features == features).cloned().unwrap_or_else(|| {
+        let changes = format!("{},{features}", wishes.1.as_deref().unwrap_or_default());
+        let features = description.features(processor, &changes);
+        let known = subtargets.values().map(|it| &it.selector).find(|it| it.grammar.features == features);
+        let selector = known.cloned().unwrap_or_else(|| {
             let grammar = Grammar::new(description.clone(), features, cost.clone());
             Arc::new(Selector::new(grammar, self.rewriters.clone(), self.style))
         });
-        selectors.insert(wishes, selector.clone());
-        selector
+        let (reserved, refusals) = self.options.features(processor, &changes);
+        subtargets.entry(wishes).or_insert(Arc::new(Subtarget { selector, reserved, refusals })).clone()
+    }
+
+    /// Gives the first of some options that are not honoured, unless they are to be ignored.
+    pub fn refuse(&self, owner: Option<SymbolId>, options: &[String]) -> Result<(), String> {
+        for option in options {
+            if !self.compiler.ignores_options {
+                return Err(format!("{option}, which is not supported; `--ignore-options` compiles without it"));
+            }
+            let mut ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
+            ignored.entry(option.clone()).and_modify(|first| *first = owner.min(*first)).or_insert(owner);
+        }
+        Ok(())
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let name = |owner: &Option<SymbolId>| owner.map_or(&*self.module.file, |id| self.module.symbol_name(id));
+        let ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
+        ignored.iter().map(|(option, owner)| format!("`{}`: ignored {option}", name(owner))).collect()
+    }
+
+    pub fn writer<'s, 'o>(&'s self, out: &'o mut Assembly<'s>) -> Writer<'s, 'o> {
+        Writer { out, module: self.module, symbols: &self.symbols, options: &self.options }
     }
 
     /// `work` gives the construct that stands in its way, if one does.
@@ -133,7 +181,8 @@ impl<'a> Session<'a> {
             Some(_) => self.assembly(&functions, &data),
             None => functions.iter().map(|compiled| &*compiled.text).collect(),
         };
-        Ok(Code { assembly, functions: functions.into_iter().map(|compiled| compiled.summary).collect(), skipped })
+        let functions = functions.into_iter().map(|compiled| compiled.summary).collect();
+        Ok(Code { assembly, functions, skipped, warnings: self.warnings() })
     }
 
     /// The text of the variables and aliases, and why some were left out. A target file has no way to write them.
@@ -142,14 +191,14 @@ impl<'a> Session<'a> {
         if self.compiler.built_in.is_none() {
             return Ok(Default::default());
         }
-        let mut heading = module.text.lines().take_while(|line| !line.starts_with("define"));
-        if heading.any(|line| line.starts_with("module asm")) {
-            return Err(Error::Unsupported { symbol: module.file.clone(), construct: "`module asm`".into() });
-        }
-        let mut writer = Writer { out: &mut out, module, symbols: &self.symbols };
+        self.refuse(None, &self.options.refusals)
+            .map_err(|construct| Error::Unsupported { symbol: module.file.clone(), construct })?;
+        let mut writer = self.writer(&mut out);
         for id in (0..module.symbols.len() as u32).map(SymbolId) {
             let start = writer.out.text.len();
-            if let Err(construct) = writer.global(id) {
+            // Functions answer for themselves, and for those that they call.
+            let refusals = if module.symbol(id).is_function { &[] } else { &self.options.of(id).refusals[..] };
+            if let Err(construct) = self.refuse(Some(id), refusals).and_then(|()| writer.global(id)) {
                 writer.out.text.truncate(start);
                 refused.push(unsupported(module, id, construct));
             }
@@ -166,9 +215,17 @@ impl<'a> Session<'a> {
         let texts = functions.iter().map(|compiled| &*compiled.text).chain([data]);
         out.text.reserve(texts.clone().map(str::len).sum::<usize>() + SPARE_BYTES);
         self.machine.header(&mut out);
+        self.lines.iter().for_each(|lines| lines.header(&mut out, self.module));
+        for line in &self.options.entities.assembly {
+            out.text.extend([&String::from_utf8_lossy(&unquoted(line)), "\n"]);
+        }
         out.text.extend(texts);
         let pool = functions.iter().flat_map(|compiled| compiled.pool.iter().cloned()).collect();
-        Writer { out: &mut out, module: self.module, symbols: &self.symbols }.pool(pool);
+        self.writer(&mut out).pool(pool);
+        self.writer(&mut out).protection_note();
+        if let Some(lines) = &self.lines {
+            lines.unit(&mut out, self.module, &self.symbols, functions.iter().map(|compiled| compiled.symbol));
+        }
         if let Some(finisher) = self.machine.finisher() {
             finisher.module(&mut out, &functions.iter().map(|compiled| &*compiled.note).collect::<String>());
         }

@@ -23,6 +23,7 @@ mod names;
 mod outline;
 mod parser;
 mod print;
+mod properties;
 mod read;
 #[cfg(test)]
 mod tests;
@@ -35,6 +36,7 @@ pub use expressions::{Expression, Form};
 pub use intrinsics::suffix;
 pub use lexer::{canonical, unquoted};
 pub use print::{function_text, instruction_text, module_text_with};
+pub use properties::{Entities, Lister, Property, field, first_symbol, node_number, typed_data};
 pub use read::Unread;
 
 use crate::Error;

@@ -25,6 +25,8 @@ pub struct Outline {
     /// What follows the `=` of each numbered metadata node.
     pub metadata: Map<u32, Span>,
     pub use_orders: Vec<Span>,
+    /// Comdats, `module asm`, named metadata and the like.
+    pub others: Vec<Span>,
 }
 
 struct Scanner<'a> {
@@ -98,6 +100,9 @@ impl Scanner<'_> {
             (Tag::Global, _) => outline.globals.push(Global { name: first, head: self.rest(first.start)?, body: None }),
             (Tag::Metadata, name) => {
                 let node = self.metadata()?;
+                if lexer::number(&name[1..]).is_none() {
+                    outline.others.push(Span { start: first.start, ..node });
+                }
                 if lexer::number(&name[1..]).and_then(|id| outline.metadata.insert(id, node)).is_some() {
                     return fault(first, format!("`{name}` is defined twice"));
                 }
@@ -109,7 +114,7 @@ impl Scanner<'_> {
             (_, "target") if self.spelling() == "datalayout" => outline.layout = Some(self.setting()?),
             (_, "target") => return fault(self.token.span, "expected `triple` or `datalayout`"),
             (_, "uselistorder" | "uselistorder_bb") => outline.use_orders.push(self.rest(first.start)?),
-            _ => drop(self.rest(first.start)?),
+            _ => outline.others.push(self.rest(first.start)?),
         }
         Ok(())
     }

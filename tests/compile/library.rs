@@ -120,6 +120,18 @@ fn the_dsp_finds_each_absolute_difference_and_expands_a_lone_abs() {
 }
 
 #[test]
+fn a_lacking_instruction_is_named_whole() {
+    let narrow: String = DSP
+        .lines()
+        .filter(|line| !line.contains("high:") && !line.contains("mulhu"))
+        .map(|line| format!("{line}\n"))
+        .collect();
+    let module = Module::parse("define i32 @f(i32 %a, i32 %b) {\n%r = mul i32 %a, %b\nret i32 %r\n}").unwrap();
+    let refusal = Compiler::for_description("dsp", &narrow).unwrap().compile(&module).unwrap_err().to_string();
+    assert!(refusal.contains("the high half of a product"), "{refusal}");
+}
+
+#[test]
 fn a_description_reads_the_same_however_it_is_saved() {
     let module = Module::parse(include_str!("../../docs/examples/dsp.ll")).unwrap();
     let listed =

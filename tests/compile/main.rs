@@ -1,7 +1,10 @@
 //! The back end, through the library and through `eggcombine compile`.
 
 mod aarch64;
+mod builds;
 mod conventions;
 mod large;
 mod library;
+mod options;
 mod programs;
+mod signatures;

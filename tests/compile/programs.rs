@@ -24,16 +24,36 @@ pub fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-/// What the program in `source` prints. `source` is IR or assembly.
-fn output_of(folder: &Path, architecture: &str, source: &str) -> String {
-    run(folder, "clang-22", &[&format!("--target={architecture}-linux-gnu"), "-w", "-c", source, "-o", "code.o"]);
-    emulate(folder, architecture, &["code.o"])
+/// Links a program, and gives its exit status and what it prints.
+pub fn outcome(folder: &Path, architecture: &str, files: &[&str]) -> (Option<i32>, String) {
+    run(
+        folder,
+        &format!("{architecture}-linux-gnu-gcc"),
+        &[files, &["-w", "-static", "-lm", "-o", "program"]].concat(),
+    );
+    let emulator = format!("qemu-{}", architecture.replace("i686", "i386"));
+    let output = Command::new(emulator).arg("./program").current_dir(folder).output().unwrap();
+    (output.status.code(), String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Links a program, and gives what it prints.
+/// What a program prints, which must end well.
 pub fn emulate(folder: &Path, architecture: &str, files: &[&str]) -> String {
-    run(folder, &format!("{architecture}-linux-gnu-gcc"), &[files, &["-static", "-lm", "-o", "program"]].concat());
-    run(folder, &format!("qemu-{}", architecture.replace("i686", "i386")), &["./program"])
+    let (status, printed) = outcome(folder, architecture, files);
+    assert_eq!(status, Some(0), "{files:?} on {architecture}: {printed}");
+    printed
+}
+
+/// Makes `theirs.ll` of a file, unless it is IR already, and `ours.o` of that.
+pub fn compile_c(folder: &Path, architecture: &str, file: &str, flags: &[&str]) {
+    let target = format!("--target={architecture}-linux-gnu");
+    let flags = if file.ends_with(".ll") { &["-O0"] } else { flags };
+    let ir = run(folder, "clang-22", &[&[&target, "-w", "-S", "-emit-llvm", file, "-o", "-"], flags].concat());
+    let module = Module::parse(&ir).unwrap();
+    let code = Compiler::for_module(&module).and_then(|compiler| compiler.compile(&module));
+    let code = code.unwrap_or_else(|error| panic!("{file} on {architecture}: {error}"));
+    std::fs::write(folder.join("ours.s"), code.assembly()).unwrap();
+    std::fs::write(folder.join("theirs.ll"), ir).unwrap();
+    run(folder, "clang-22", &[&target, "-w", "-c", "ours.s"]);
 }
 
 fn check(source: &str, level: &str) {
@@ -41,25 +61,10 @@ fn check(source: &str, level: &str) {
     let folder = folder.path();
     std::fs::write(folder.join("in.c"), source).unwrap();
     for architecture in ARCHITECTURES {
-        let target = format!("--target={architecture}-linux-gnu");
-        let ir = run(
-            folder,
-            "clang-22",
-            &[&target, level, "-w", "-I/usr/include/csmith", "-S", "-emit-llvm", "in.c", "-o", "-"],
-        );
-        let module = Module::parse(&ir).unwrap();
-        let code = Compiler::for_module(&module).and_then(|compiler| compiler.compile(&module));
-        std::fs::write(
-            folder.join("ours.s"),
-            code.unwrap_or_else(|error| panic!("{architecture}: {error}")).assembly(),
-        )
-        .unwrap();
-        std::fs::write(folder.join("theirs.ll"), ir).unwrap();
-        assert_eq!(
-            output_of(folder, architecture, "ours.s"),
-            output_of(folder, architecture, "theirs.ll"),
-            "{architecture} {level}"
-        );
+        compile_c(folder, architecture, "in.c", &[level, "-I/usr/include/csmith"]);
+        run(folder, "clang-22", &[&format!("--target={architecture}-linux-gnu"), "-w", "-c", "theirs.ll"]);
+        let [ours, theirs] = ["ours.o", "theirs.o"].map(|object| emulate(folder, architecture, &[object]));
+        assert_eq!(ours, theirs, "{architecture} {level}");
     }
 }
 

@@ -7,7 +7,7 @@ mod spills;
 
 use std::cell::RefCell;
 
-use regalloc2::{Allocation, Ctx, MachineEnv, PReg, PRegSet, RegClass, RegallocOptions};
+use regalloc2::{Allocation, Ctx, MachineEnv, Operand, OperandConstraint, PReg, PRegSet, RegClass, RegallocOptions};
 
 use crate::codegen::body::Body;
 use crate::codegen::description::Description;
@@ -26,13 +26,24 @@ pub struct Allocated<'b> {
     spill_bytes: [u8; 3],
 }
 
+/// Debug builds check the allocation of functions up to this long. The checker takes quadratic time.
+const MAX_CHECKED_INSTRUCTIONS: usize = 4000;
+
 thread_local! {
     /// The allocator's tables are kept from one function to the next.
     static CONTEXT: RefCell<Ctx> = RefCell::default();
 }
 
+/// Those that the prologue sets.
+fn frame_registers(description: &Description, needs: &Needs) -> PRegSet {
+    let link = description.frame_pointer.filter(|_| needs.has_frame_pointer());
+    link.into_iter().chain(description.base_pointer.filter(|_| needs.has_base_pointer)).collect()
+}
+
 fn environment(description: &Description, needs: &Needs, has_vectors: bool) -> MachineEnv {
-    let mut reserved: PRegSet = description.frame_pointer.filter(|_| needs.has_frame_pointer).into_iter().collect();
+    let mut reserved = needs.options.reserved | frame_registers(description, needs);
+    reserved
+        .union_from(description.frame_pointer.filter(|_| needs.options.keeps_frame_pointer_free).into_iter().collect());
     if has_vectors && needs.makes_calls {
         reserved.union_from(description.half_saved);
     }
@@ -50,10 +61,11 @@ fn environment(description: &Description, needs: &Needs, has_vectors: bool) -> M
 }
 
 fn run<'b>(body: &'b Body, environment: &MachineEnv, context: &mut Ctx) -> Result<Lines<'b>, String> {
-    let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
+    let is_checked = cfg!(debug_assertions) && body.instructions.len() <= MAX_CHECKED_INSTRUCTIONS;
+    let options = RegallocOptions { validate_ssa: is_checked, ..RegallocOptions::default() };
     let output = regalloc2::run_with_ctx(body, environment, &options, context)
         .map_err(|error| format!("register allocation failed: {error}"))?;
-    if cfg!(debug_assertions) {
+    if is_checked {
         let mut checker = regalloc2::checker::Checker::new(body, environment);
         checker.prepare(output);
         checker.run().map_err(|errors| format!("register allocation is wrong: {errors:?}"))?;
@@ -67,6 +79,13 @@ pub fn allocate<'b>(
     description: &Description,
     machine: &dyn Machine,
 ) -> Result<Allocated<'b>, String> {
+    let is_fixed =
+        |operand: &Operand| if let OperandConstraint::FixedReg(it) = operand.constraint() { Some(it) } else { None };
+    let (own, reserved) = (frame_registers(description, &needs), needs.options.reserved);
+    let mut needed = body.operands.iter().filter_map(is_fixed).chain(own).filter(|_| reserved != PRegSet::empty());
+    if let Some(register) = needed.find(|&register| reserved.contains(register)) {
+        return Err(format!("a use of `{}`, which is reserved", description.register_name(register)));
+    }
     let mut lines =
         CONTEXT.with_borrow_mut(|context| run(body, &environment(description, &needs, body.has_vectors), context))?;
     spills::remove_repeats(&mut lines);
@@ -75,10 +94,8 @@ pub fn allocate<'b>(
     copies::lift_edges(&mut lines, &live_in);
     let (align, word) = (machine.stack_alignment(), u64::from(body.spill_bytes[0]));
     let offset = needs.outgoing_bytes + needs.local_bytes.next_multiple_of(if body.has_vectors { align } else { word });
-    let base = if needs.has_frame_pointer { description.frame_pointer } else { description.stack_pointer };
-    let mut written = written_registers(&lines);
-    base.filter(|_| needs.has_frame_pointer).into_iter().for_each(|pointer| written.add(pointer));
-    let saved = (written & description.saved).into_iter().collect();
+    let base = if needs.has_base_pointer { description.base_pointer } else { description.stack_pointer };
+    let saved = ((written_registers(&lines) | own) & description.saved).into_iter().collect();
     Ok(Allocated {
         frame: Frame { needs, body_bytes: offset + word * lines.slot_count as u64, saved },
         first_spill: Spill { base: base.unwrap_or(PReg::invalid()), offset, bytes: word },
@@ -103,7 +120,7 @@ impl Allocated<'_> {
         self.lines.blocks.iter().flatten().filter(|line| matches!(line, Line::Move { .. })).count()
     }
 
-    /// The stack pointer, or the frame pointer if the stack pointer moves.
+    /// The stack pointer, or the base pointer if the stack pointer moves.
     pub fn frame_base(&self) -> PReg {
         self.first_spill.base
     }

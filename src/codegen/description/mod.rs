@@ -136,7 +136,16 @@ pub struct Description {
     /// A feature with which `llc` passes vectors of more than so many bits in registers that are not described.
     pub other_vectors: Option<(String, usize)>,
     pub stack_pointer: Option<PReg>,
+    /// It links each frame to its caller's, where that is asked for.
     pub frame_pointer: Option<PReg>,
+    /// It keeps the stack pointer's value from after the prologue, where the stack pointer moves.
+    pub base_pointer: Option<PReg>,
+    /// Whether loads and stores keep their order, but for a load that follows a store.
+    pub has_total_store_order: bool,
+    /// The attributes and module flags that only some targets can honour, and this one does.
+    pub honoured: Vec<String>,
+    /// The processors, changes of features and calling conventions that ask for other code than is described.
+    pub refused: Vec<String>,
     layout: Option<Layout>,
     homes: Vec<(TypeSet, KindId)>,
     shift_masks: Vec<(TypeSet, u128)>,

@@ -35,9 +35,8 @@ impl Description {
     pub fn skim(files: &[(&str, &'static str)]) -> Description {
         let mut description = Description::empty();
         for (file, text) in files {
-            let has_intrinsics = text.contains("(llvm.");
             for text in entry_texts(text).skip(1) {
-                if !has_intrinsics && text.split(' ').next().is_some_and(|name| name.ends_with(':')) {
+                if !text.contains("(llvm.") && text.split(' ').next().is_some_and(|name| name.ends_with(':')) {
                     description.entries.push(Entry::skim(&description, text));
                 } else if let Err(fault) = items(text).and_then(|entry| description.entry(&entry)) {
                     panic!("{file} is malformed: {}\n{text}", fault.message);
@@ -105,6 +104,10 @@ impl Description {
             "half-saved" => self.half_saved = self.registers(entry.take_rest())?,
             "stack-pointer" => self.stack_pointer = Some(self.register_in(entry.take()?)?),
             "frame-pointer" => self.frame_pointer = Some(self.register_in(entry.take()?)?),
+            "base-pointer" => self.base_pointer = Some(self.register_in(entry.take()?)?),
+            "total-store-order" => self.has_total_store_order = true,
+            "honours" => self.honoured.extend(names(entry.take_rest())?),
+            "refuses" => self.refused.extend(names(entry.take_rest())?),
             "kind" => self.new_kind(entry)?,
             "parameters" => {
                 let item = entry.take()?;

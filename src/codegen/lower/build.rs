@@ -14,7 +14,7 @@ const STEP_LIMIT: usize = 240;
 
 impl Lowering<'_> {
     fn push(&mut self, content: Content, ty: Type, flags: Flags, args: &[NodeId]) -> NodeId {
-        self.flow.nodes.push(Node { content, ty, flags, args: SmallVec::from_slice(args) });
+        self.flow.nodes.push(Node { content, ty, flags, args: SmallVec::from_slice(args), location: self.location });
         NodeId(self.flow.nodes.len() as u32 - 1)
     }
 
@@ -52,10 +52,10 @@ impl Lowering<'_> {
     }
 
     /// An operator that must stay in one region with its user.
-    pub(super) fn inner(&mut self, op: Op, ty: Type, args: &[NodeId]) -> NodeId {
-        match self.folded(op.into(), ty, args) {
+    pub(super) fn inner(&mut self, head: impl Into<Head> + Copy, ty: Type, args: &[NodeId]) -> NodeId {
+        match self.folded(head.into(), ty, args) {
             Some(folded) => self.leaf(Content::Constant(folded), ty),
-            None => self.push(Content::Inner(op), ty, Flags::NONE, args),
+            None => self.push(Content::Inner(head.into()), ty, Flags::NONE, args),
         }
     }
 
@@ -133,7 +133,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn end_step(&mut self, step: Step) {
-        self.flow.steps.push(step);
+        self.flow.steps.push(Step { location: self.location, ..step });
         self.step_size = 0;
     }
 

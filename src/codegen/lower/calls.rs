@@ -13,7 +13,7 @@ use crate::ir::{Attributes, Call, Def, Flags, Function, Module, Op, Passing, Sha
 const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
 
 /// A call whose arguments are ready.
-struct Prepared {
+pub(super) struct Prepared {
     callee: NodeId,
     arguments: Vec<(Val, Argument)>,
     is_variadic: bool,
@@ -22,7 +22,14 @@ struct Prepared {
     returns_twice: bool,
 }
 
-/// Other conventions than these are C's here, on both sides of a call.
+impl Prepared {
+    pub(super) fn plain(callee: NodeId, arguments: Vec<(Val, Argument)>, result: Type) -> Prepared {
+        let (is_variadic, returns_twice) = (false, false);
+        Prepared { callee, arguments, is_variadic, result, result_passing: Passing::Plain, returns_twice }
+    }
+}
+
+/// These conventions are C's here, on both sides of a call.
 pub(super) fn is_like_c(convention: Option<&str>) -> bool {
     matches!(convention, None | Some("fastcc" | "coldcc" | "amdgpu_kernel"))
 }
@@ -53,7 +60,7 @@ impl Lowering<'_> {
             self.refuse("an argument marked `inreg`, `nest`, `inalloca` or the like");
         }
         let parts = smallvec::smallvec![part; count];
-        Argument { ty, long_float, parts, passing, pointee, is_named, left_in_array: 0 }
+        Argument { ty, long_float, parts, passing, pointee, is_named, left_in_array: 0, stack_alignment: 1 }
     }
 
     /// Refuses a type that `llc` passes in a way that this target does not.
@@ -70,17 +77,51 @@ impl Lowering<'_> {
         }
     }
 
-    /// The members of an argument or a parameter.
-    pub(super) fn describe_members(&mut self, ty: Type, attributes: &Attributes, is_named: bool) -> Vec<Argument> {
+    /// The stack pointer is a multiple of this at each call.
+    pub(super) fn call_alignment(&self) -> u64 {
+        self.machine.stack_alignment().max(self.flow.needs.options.realignment)
+    }
+
+    /// An argument that is copied to the stack may need more alignment than the stack has.
+    pub(super) fn realign_for_calls(&mut self) {
+        let function = self.function;
+        for value in function.all_instructions().filter(|_| self.machine.can_realign()) {
+            let Def::Call(call) = &function[value].def else { continue };
+            for (index, attributes) in call.arguments.iter().enumerate() {
+                let Passing::ByVal(pointee) = attributes.passing else { continue };
+                let natural = function.shapes.size_and_align(pointee).map_or(0, |(_, align)| align);
+                let written = self.alignments.get(&(value, index)).copied().unwrap_or(attributes.align);
+                let align = if written == 0 { natural } else { written };
+                if align > self.call_alignment() {
+                    self.flow.needs.options.realignment = align;
+                }
+            }
+        }
+    }
+
+    /// The members of an argument or a parameter. `alignment` is its `alignstack`.
+    pub(super) fn describe_members(
+        &mut self,
+        ty: Type,
+        attributes: &Attributes,
+        alignment: Option<u64>,
+        is_named: bool,
+    ) -> Vec<Argument> {
         self.check_convention(ty);
         let members = self.typed_members(ty);
         let is_array = matches!(self.function.shapes.get(ty), Some(Shape::Array(..)));
         let is_uniform = is_array && members.iter().all(|member| member.0 == members[0].0);
         let describe = |(index, &(member, _)): (usize, &(Type, i64))| {
             let argument = self.describe(member, attributes.passing, is_named);
-            let aligned = |(size, align)| (size, if attributes.align == 0 { align } else { attributes.align });
+            let written = alignment.unwrap_or(attributes.align);
+            let aligned = |(size, align)| (size, if written == 0 { align } else { written });
             let left_in_array = if is_uniform { members.len() - index } else { 0 };
-            Argument { pointee: argument.pointee.map(aligned), left_in_array, ..argument }
+            Argument {
+                pointee: argument.pointee.map(aligned),
+                left_in_array,
+                stack_alignment: alignment.unwrap_or(1),
+                ..argument
+            }
         };
         members.iter().enumerate().map(describe).collect()
     }
@@ -204,7 +245,7 @@ impl Lowering<'_> {
         if let Some(intrinsic) = name.and_then(|name| name.strip_prefix("llvm.")) {
             return self.intrinsic(value, call, intrinsic);
         } else if call.tail == Some("musttail") {
-            self.refuse("a `musttail` call with arguments on the stack");
+            self.refuse("a `musttail` call that needs its caller's frame or saved registers");
         }
         let prepared = self.prepare(value, call);
         self.make_call(prepared)
@@ -220,11 +261,14 @@ impl Lowering<'_> {
         let mut arguments = Vec::with_capacity(call.arguments.len());
         for (index, (attributes, &operand)) in call.arguments.iter().zip(&data.operands[1..]).enumerate() {
             let is_named = call.named_arguments.is_none_or(|named| index < named);
-            let members = self.describe_members(self.function[operand].ty, attributes, is_named);
+            let alignment = self.alignments.get(&(value, index)).copied();
+            let members = self.describe_members(self.function[operand].ty, attributes, alignment, is_named);
             arguments.extend(self.member_values(operand).into_iter().zip(members));
         }
+        let callee = self.pointer_value(data.operands[0]);
+        let is_bound_early = matches!(self.function[data.operands[0]].def, Def::Symbol(id, 0) if self.module_options.of(id).is_bound_early);
         Prepared {
-            callee: self.pointer_value(data.operands[0]),
+            callee: if is_bound_early { self.bound_early(callee) } else { callee },
             arguments,
             is_variadic: call.named_arguments.is_some(),
             result: data.ty,
@@ -238,20 +282,13 @@ impl Lowering<'_> {
             self.refuse(format!("what `{name}` does: the target has neither an instruction for it nor calls"));
         }
         let callee = self.anchored(Anchor::Symbol(name.into(), KindId::FAR), 0);
+        let callee = if self.module_options.binds_library_early { self.bound_early(callee) } else { callee };
         let described = |(value, passing): &(Val, Passing)| {
             let argument = self.describe(value.ty, *passing, true);
             (Val { ty: argument.ty, parts: value.parts.clone() }, argument)
         };
         let arguments = args.iter().map(described).collect();
-        let call = Prepared {
-            callee,
-            arguments,
-            is_variadic: false,
-            result,
-            result_passing: Passing::Plain,
-            returns_twice: false,
-        };
-        Val { ty: result, parts: self.make_call(call) }
+        Val { ty: result, parts: self.make_call(Prepared::plain(callee, arguments, result)) }
     }
 
     fn assign(&self, call: &Prepared) -> Assignment {
@@ -259,7 +296,7 @@ impl Lowering<'_> {
         self.machine.arguments(self.description, &arguments, call.is_variadic)
     }
 
-    fn make_call(&mut self, mut call: Prepared) -> Parts {
+    pub(super) fn make_call(&mut self, mut call: Prepared) -> Parts {
         let (results, passed) = self.locate_results(call.result, call.result_passing);
         if self.refusal.is_some() {
             return self.zeros(call.result);
@@ -296,6 +333,7 @@ impl Lowering<'_> {
     /// Stores the arguments that go on the stack, and gives the step that passes the others.
     fn pass_arguments(&mut self, call: &Prepared, assignment: &Assignment, action: Action) -> Step {
         let mut placed: Vec<(NodeId, Place)> = Vec::new();
+        let area = if action == Action::Call { Anchor::Outgoing } else { Anchor::Incoming };
         // Copies come first: one may be a call itself.
         for ((value, argument), passed) in call.arguments.iter().zip(&assignment.passed) {
             match (passed, argument.pointee) {
@@ -319,8 +357,13 @@ impl Lowering<'_> {
                 (Passed::Scattered(slot), _) => placed.push((self.scatter(value), slot.place)),
                 (Passed::OnFloatStack, _) => unreachable!("only results go there"),
                 (&Passed::Copied(offset), pointee) => {
-                    let to = self.anchored(Anchor::Outgoing, offset);
-                    self.copy_without_call(to, value.parts[0], pointee.map_or(0, |(size, _)| size));
+                    let (to, (size, align)) = (self.anchored(area.clone(), offset), pointee.unwrap_or((0, 1)));
+                    if align > self.call_alignment() {
+                        self.refuse(format!("a `byval` argument that is aligned to {align} bytes"));
+                    } else if self.flow[to].content != self.flow[value.parts[0]].content {
+                        let size = self.splat(self.pointer, size.into());
+                        self.copy_inline(to, value.parts[0], &size, align);
+                    }
                 }
             }
         }
@@ -329,7 +372,7 @@ impl Lowering<'_> {
             match place {
                 Place::Register(register) => takes.push((node, Some(register))),
                 Place::Stack(offset) => {
-                    let (area, value) = (self.anchored(Anchor::Outgoing, 0), Val::whole(self.flow[node].ty, node));
+                    let (area, value) = (self.anchored(area.clone(), 0), Val::whole(self.flow[node].ty, node));
                     self.store(&value, area, offset);
                 }
             }
@@ -377,7 +420,8 @@ impl Lowering<'_> {
             function[next].def == Def::Return && function[next].operands.iter().all(|&result| result == value)
         };
         let passing = data.attributes.as_ref().map_or(Passing::Plain, |attributes| attributes.passing);
-        call.tail.map_or(self.has_unseen_frame, |mark| mark != "notail")
+        (call.tail == Some("musttail") || !self.options.forbids_tail_calls)
+            && call.tail.map_or(self.has_unseen_frame, |mark| mark != "notail")
             && following.next().is_some_and(returns_it)
             && passing == self.module.symbol(function.symbol).result.passing
             && self.module.callee_name(function, value).is_none_or(|name| !name.starts_with("llvm."))
@@ -386,26 +430,55 @@ impl Lowering<'_> {
     /// Ends the block with a jump to the callee, if it needs nothing from this frame.
     pub(super) fn tail_call(&mut self, value: Value) -> bool {
         let Def::Call(call) = &self.function[value].def else { return false };
-        let call = self.prepare(value, call);
-        let assignment = self.assign(&call);
+        // The callee of a `musttail` call has this function's prototype, so its arguments take the places of ours.
+        let is_forced = call.tail == Some("musttail");
+        let mut call = self.prepare(value, call);
+        let mut results = self.locate_results(call.result, call.result_passing).1;
+        if let (Some((pointer, true)), true) = (self.result_pointer, is_forced) {
+            let hidden = self.describe(self.pointer, Passing::StructReturn, true);
+            call.arguments.insert(0, (Val::whole(self.pointer, pointer), hidden));
+            results = Some(Vec::new());
+        }
+        let mut assignment = self.assign(&call);
         // The epilogue would overwrite an argument in a register that it restores.
-        let survives = |&(_, register): &(Slot, PReg)| !self.description.saved.contains(register);
-        let is_in_registers = |passed: &Passed| match passed {
-            Passed::Parts(slots) => registers(passed).filter(survives).count() == slots.len(),
+        let survives = |register: PReg| !self.description.saved.contains(register);
+        let is_passable = |passed: &Passed| match passed {
+            Passed::Parts(slots) => {
+                slots.iter().all(|slot| if let Place::Register(it) = slot.place { survives(it) } else { is_forced })
+            }
+            Passed::Copied(_) => is_forced,
             _ => false,
         };
-        let results = self.locate_results(call.result, call.result_passing).1;
-        let results = results.filter(|results| !results.iter().any(is_stacked));
-        let is_possible = assignment.passed.iter().all(is_in_registers)
-            && self.result_pointer.is_none()
+        let results = results.filter(|results| is_forced || !results.iter().any(is_stacked));
+        let is_possible = assignment.passed.iter().all(is_passable)
+            && (is_forced || self.result_pointer.is_none() && self.options.frame.realignment == 0)
             && results.is_some_and(|results| assignment.handover(&results) == self.flow.needs.handover)
             && self.selector.has_tail_calls()
             && self.refusal.is_none();
-        if is_possible {
-            let step = self.pass_arguments(&call, &assignment, Action::TailCall);
-            self.end_block(step, &[]);
+        if !is_possible {
+            return false;
         }
-        is_possible
+        let mut unnamed = if is_forced { self.unnamed.clone() } else { Vec::new() };
+        unnamed.retain(|&(_, register)| survives(register));
+        assignment.hint.take_if(|_| !unnamed.is_empty());
+        self.check_protector();
+        self.set_copies_aside(&mut call, &assignment);
+        let mut step = self.pass_arguments(&call, &assignment, Action::TailCall);
+        step.takes.extend(unnamed.into_iter().map(|(node, register)| (node, Some(register))));
+        self.end_block(step, &[]);
+        true
+    }
+
+    /// What a tail call copies to the stack may lie where another of its arguments goes.
+    fn set_copies_aside(&mut self, call: &mut Prepared, assignment: &Assignment) {
+        for ((value, argument), passed) in call.arguments.iter_mut().zip(&assignment.passed) {
+            if let (&Passed::Copied(offset), Some((size, align))) = (passed, argument.pointee)
+                && self.flow[value.parts[0]].content != Content::Address(Anchor::Incoming, offset)
+            {
+                let (copy, size) = (self.local(size, align), self.splat(self.pointer, size.into()));
+                self.copy(copy, std::mem::replace(&mut value.parts[0], copy), &size, align, false);
+            }
+        }
     }
 }
 

@@ -116,7 +116,7 @@ impl Lowering<'_> {
             Name::Implied(number) => number.to_string(),
             Name::Fresh => String::new(),
         };
-        self.symbols.label(self.function.symbol, &name)
+        self.symbols.block_label(self.function.symbol, &name)
     }
 
     /// The address of a block is that of the entrance to it from the function's one `indirectbr`.

@@ -3,7 +3,7 @@
 use super::values::machine_type;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Head};
-use crate::ir::{Call, Def, Flags, Op, Syntax, Type, Value, mask, relation, sign_bit};
+use crate::ir::{Call, Flags, Op, Type, Value, mask, relation, sign_bit};
 use crate::semantics::float;
 
 /// These say something to the optimiser only.
@@ -58,6 +58,17 @@ impl Lowering<'_> {
         match (name.split('.').next().unwrap_or_default(), args) {
             _ if is_any(&HINTS) => {}
             (_, &[first, ..]) if is_any(&IDENTITIES) => return self.parts(first),
+            _ if name.contains(".element.unordered.atomic") => self.refuse(format!("the intrinsic `llvm.{name}`")),
+            ("memcpy", &[to, from, size, _]) if is_of(name, "memcpy.inline") => {
+                let (to, from, size) = (self.pointer_value(to), self.pointer_value(from), self.val(size));
+                self.copy_inline(to, from, &size, align);
+            }
+            ("memset", &[to, byte, size, _]) if is_of(name, "memset.inline") => {
+                let (to, byte, size) = (self.pointer_value(to), self.val(byte), self.val(size));
+                let word = self.resize(&byte, self.description.word_bits, Op::ZExt);
+                let pattern = self.by(Op::Mul, &word, u128::MAX / 0xff);
+                self.fill_inline(to, &size, align, |this, ty, _| this.resize(&pattern, ty.bits(), Op::ZExt));
+            }
             (family @ ("memcpy" | "memmove"), &[to, from, size, _]) => {
                 let (to, from, size) = (self.pointer_value(to), self.pointer_value(from), self.val(size));
                 self.copy(to, from, &size, align, family == "memmove");
@@ -74,11 +85,11 @@ impl Lowering<'_> {
                 let (to, from) = (self.pointer_value(to), self.pointer_value(from));
                 self.copy_list(to, from);
             }
-            ("trap" | "debugtrap" | "ubsantrap", _) => drop(self.effect(Action::Trap, Type::VOID, &[])),
+            ("trap" | "ubsantrap", _) => drop(self.effect(Action::Trap, Type::VOID, &[])),
             ("stacksave", []) => return smallvec::smallvec![self.stack_pointer()],
             ("stackrestore", &[saved]) => {
                 let saved = self.pointer_value(saved);
-                self.flow.needs.has_frame_pointer = true;
+                self.flow.needs.has_base_pointer = true;
                 self.effect(Action::SetStack, Type::VOID, &[saved]);
             }
             _ if is_any(&["is.constant", "invariant.start"]) => return self.zeros(ty),
@@ -111,8 +122,7 @@ impl Lowering<'_> {
         let values: Vec<Val> = args.iter().map(|&arg| self.val(arg)).collect();
         let result = match (family, &values[..]) {
             ("ptrmask", [pointer, bits]) if pointer.ty == bits.ty => Some(self.same(Op::And, &[pointer, bits])),
-            ("minimumnum", [a, b]) => Some(self.same(Op::MinNum, &[a, b])),
-            ("maximumnum", [a, b]) => Some(self.same(Op::MaxNum, &[a, b])),
+            ("minimumnum" | "maximumnum", [a, b]) => Some(self.number_extremum(family == "minimumnum", a, b)),
             ("powi", [base, _]) if !ty.is_vector() && ty.bits() > 16 => {
                 let name = if base.ty == Type::FLOAT { "__powisf2" } else { "__powidf2" };
                 Some(self.call_with_signs(name, ty, &values))
@@ -153,53 +163,18 @@ impl Lowering<'_> {
         self.by_lanes(ty, &args, call).parts
     }
 
-    /// Each is done once, in order, on operands that no fold sees through.
-    fn constrained(&mut self, value: Value, name: &str, args: &[Value]) -> Parts {
-        let (function, ty) = (self.function, self.function[value].ty);
-        let family = name.split('.').next().unwrap_or_default();
-        let word = |arg: &Value| {
-            if let Def::Verbatim(text) = &function[*arg].def {
-                text.strip_prefix("!\"")?.strip_suffix('"')
-            } else {
-                None
-            }
-        };
-        let (words, args): (Vec<&str>, Vec<Value>) =
-            (args.iter().filter_map(word).collect(), args.iter().copied().filter(|arg| word(arg).is_none()).collect());
-        let is_named =
-            |op: &&Op| if let Syntax::Intrinsic(known) = op.syntax() { known == family } else { op.name() == family };
-        let op = if family == "fcmps" {
-            Some(&Op::FCmp)
-        } else {
-            Op::ALL.iter().filter(|op| op.uses_float_environment()).find(is_named)
-        };
-        let Some(&op) = op else {
-            return self.math_function(if family == "frem" { "fmod" } else { family }, value, &args);
-        };
-        let mut operands: Vec<Val> = args.iter().map(|&arg| self.val(arg)).collect();
-        // A compare does not round, so it is an ordinary one if its exceptions are not looked at.
-        let is_ordinary = op == Op::FCmp && words.last() == Some(&"fpexcept.ignore");
-        if !is_ordinary {
-            operands = operands.iter().map(|operand| self.pinned(operand)).collect();
-        }
-        if op == Op::FCmp {
-            let set = relation::PREDICATES.iter().position(|known| Some(known) == words.first()).unwrap_or(0);
-            operands.push(self.splat(Type::RELATIONS.shaped_like(ty), set as u128));
-        }
-        if operands.len() != op.arity() || self.refusal.is_some() {
-            self.refuse(format!("the intrinsic `llvm.experimental.constrained.{name}`"));
-            return Parts::new();
-        }
-        let result = self.op(op, ty, &operands.iter().collect::<Vec<_>>());
-        if is_ordinary { result.parts } else { self.pinned(&result).parts }
-    }
-
-    /// The same value, computed by now even if nothing uses it.
-    fn pinned(&mut self, value: &Val) -> Val {
-        Val {
-            ty: value.ty,
-            parts: value.parts.iter().map(|&part| self.effect(Action::Freeze, self.flow[part].ty, &[part])).collect(),
-        }
+    /// Unlike `minnum`, it passes over a signalling NaN too, and puts -0 below +0.
+    fn number_extremum(&mut self, is_least: bool, a: &Val, b: &Val) -> Val {
+        let [a, b] = [(a, b), (b, a)].map(|(own, other)| {
+            let is_nan = self.compare(own, own, relation::UNORDERED);
+            self.same(Op::Select, &[&is_nan, other, own])
+        });
+        let wins = self.compare(&a, &b, if is_least { relation::LESS } else { relation::GREATER });
+        let (winner, is_tie) = (self.same(Op::Select, &[&wins, &a, &b]), self.compare(&a, &b, relation::EQUAL));
+        let bits = [&a, &b].map(|it| self.reshape(it, Type::int(it.ty.bits()).shaped_like(it.ty)));
+        let merged = self.same(if is_least { Op::Or } else { Op::And }, &bits.each_ref());
+        let merged = self.reshape(&merged, a.ty);
+        self.same(Op::Select, &[&is_tie, &merged, &winner])
     }
 
     fn saturating_conversion(&mut self, is_signed: bool, operand: &Val, ty: Type) -> Val {
@@ -218,8 +193,7 @@ impl Lowering<'_> {
         let converted = self.freeze(&converted);
         cases.into_iter().fold(converted, |otherwise, (set, bound, result)| {
             let bound = self.splat(operand.ty, float::from_f64(bound, operand.ty.lane()));
-            let (set, result) = (self.splat(Type::RELATIONS.shaped_like(ty), set), self.splat(ty, result));
-            let holds = self.op(Op::FCmp, Type::BOOL.shaped_like(ty), &[operand, &bound, &set]);
+            let (holds, result) = (self.compare(operand, &bound, set), self.splat(ty, result));
             self.same(Op::Select, &[&holds, &result, &otherwise])
         })
     }

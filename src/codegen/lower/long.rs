@@ -156,7 +156,7 @@ impl Lowering<'_> {
         Val { ty, ..self.in_cells(instruction, args, Some(ty)).expect("a result was asked for") }
     }
 
-    fn runtime_instruction(&self, name: &str) -> Option<Head> {
+    pub(super) fn runtime_instruction(&self, name: &str) -> Option<Head> {
         let is_named = |known: &String| known.strip_prefix("llvm.runtime.") == Some(name);
         Some(Head::Intrinsic(self.description.intrinsics.iter().position(is_named)? as u16))
     }

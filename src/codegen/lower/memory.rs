@@ -4,6 +4,7 @@ use super::values::machine_type;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, KindId};
 use crate::codegen::flow::{Anchor, Content, NodeId};
+use crate::codegen::options::PROBE_BYTES;
 use crate::codegen::targets::abi::bytes_of;
 use crate::ir::{Access, Address, Def, Flags, Op, Type, Value};
 use crate::llvm::{Data, Piece};
@@ -62,27 +63,41 @@ impl Lowering<'_> {
             self.refuse("an `alloca` of unknown size");
             return Parts::new();
         };
-        let count = data.operands.first().map_or(Some(1), |&count| self.function[count].splat());
-        if let Some(count) = count.filter(|_| data.block == Some(self.function.entry())) {
-            return smallvec::smallvec![
-                self.local(element_size.saturating_mul(count.try_into().unwrap_or(u64::MAX)), align)
-            ];
-        }
         let count = data.operands.first().map(|&count| self.val(count)).unwrap_or_else(|| self.splat(self.pointer, 1));
         let count = self.resize(&count, self.pointer.bits(), Op::ZExt).parts[0];
-        let natural = self.machine.stack_alignment();
+        let natural = self.call_alignment();
         let size = self.with_number(Op::Mul, count, element_size.into());
         let padded = self.offset(size, align.saturating_sub(natural) as i64);
         let (size, old) = (self.aligned_up(padded, natural), self.stack_pointer());
         let new = self.plain(Op::Sub, &[old, size]);
+        if self.options.frame.probes_stack {
+            self.probe(old, new);
+        }
         self.effect(Action::SetStack, Type::VOID, &[new]);
         let outgoing = self.leaf(Content::OutgoingBytes, self.pointer);
         let start = self.plain(Op::Add, &[new, outgoing]);
         smallvec::smallvec![if align > natural { self.aligned_up(start, align) } else { start }]
     }
 
+    /// Moves the stack pointer from `old` to `new`, and touches each page on the way.
+    fn probe(&mut self, old: NodeId, new: NodeId) {
+        let [touch, again, done] = [(); 3].map(|()| self.new_block());
+        let at = self.new_parameter(touch, self.pointer);
+        self.jump(touch, [old]);
+        self.start_block(touch);
+        self.effect(Action::SetStack, Type::VOID, &[at]);
+        self.load(Type::int(8), at, 0, true);
+        let (next, end) = (self.offset(at, -(PROBE_BYTES as i64)), Val::whole(self.pointer, new));
+        let next = self.same(Op::UMax, &[&Val::whole(self.pointer, next), &end]);
+        let is_done = self.test(Op::Eq, &Val::whole(self.pointer, at), &end);
+        self.branch(is_done.parts[0], [done, again]);
+        self.start_block(again);
+        self.jump(touch, next.parts);
+        self.start_block(done);
+    }
+
     pub(super) fn stack_pointer(&mut self) -> NodeId {
-        self.flow.needs.has_frame_pointer = true;
+        self.flow.needs.has_base_pointer = true;
         self.effect(Action::GetStack, self.pointer, &[])
     }
 
@@ -197,6 +212,7 @@ impl Lowering<'_> {
 
     /// The accesses that cover `size` bytes, if they are few. The last may overlap the one before.
     fn chunks(&self, size: u64, align: u64, may_use_vectors: bool) -> Option<Vec<(Type, i64)>> {
+        let may_use_vectors = may_use_vectors && !self.options.forbids_implicit_floats;
         let vector = Some(Type::int(64).vector(2)).filter(|&ty| may_use_vectors && self.is_accessible(ty));
         let integers = [64, 32, 16, 8].map(Type::int).into_iter().filter(|&ty| self.is_accessible(ty));
         let is_allowed =
@@ -261,6 +277,68 @@ impl Lowering<'_> {
         }
     }
 
+    /// Stores `size` bytes at `to` without a call. `piece` gives what goes at an offset, as a type.
+    pub(super) fn fill_inline(
+        &mut self,
+        to: NodeId,
+        size: &Val,
+        align: u64,
+        piece: impl Fn(&mut Self, Type, NodeId) -> Val,
+    ) {
+        /// How many words are stored without a loop.
+        const MAX_UNROLLED_WORDS: u128 = 16;
+        let (known, widest) = (self.known(size), u64::from(self.description.word_bits / 8));
+        let word = match known {
+            Some(_) if self.description.needs_alignment => widest.min(align.max(1)),
+            Some(_) => widest,
+            None => 1,
+        };
+        let store = |this: &mut Self, bytes: u64, offset: NodeId| {
+            let (value, place) = (piece(this, Type::int(8 * bytes as u32), offset), this.displaced(to, offset));
+            this.store(&value, place, 0);
+        };
+        let mut at = 0;
+        if known.is_none_or(|size| size > MAX_UNROLLED_WORDS * u128::from(word)) {
+            let size = self.resize(size, self.pointer.bits(), Op::ZExt);
+            let end = self.by(Op::And, &size, u128::from(word).wrapping_neg());
+            let [test, body, done] = [(); 3].map(|()| self.new_block());
+            let (start, offset) = (self.number(self.pointer, 0), self.new_parameter(test, self.pointer));
+            self.jump(test, [start]);
+            self.start_block(test);
+            let is_done = self.test(Op::Eq, &Val::whole(self.pointer, offset), &end);
+            self.branch(is_done.parts[0], [done, body]);
+            self.start_block(body);
+            store(self, word, offset);
+            let next = self.with_number(Op::Add, offset, word.into());
+            self.jump(test, [next]);
+            self.start_block(done);
+            at = self.known(&end).unwrap_or(0) as u64;
+        }
+        while let Some(left @ 1..) = known.map(|size| size as u64 - at) {
+            let (bytes, offset) = ((1 << left.ilog2()).min(word), self.number(self.pointer, at.into()));
+            store(self, bytes, offset);
+            at += bytes;
+        }
+    }
+
+    fn displaced(&mut self, base: NodeId, offset: NodeId) -> NodeId {
+        match self.flow[offset].splat() {
+            Some(bytes) => self.offset(base, bytes as i64),
+            None => self.plain(Op::Add, &[base, offset]),
+        }
+    }
+
+    /// For `memcpy.inline`, and for the area of arguments, which a call of `memcpy` could overwrite.
+    pub(super) fn copy_inline(&mut self, to: NodeId, from: NodeId, size: &Val, align: u64) {
+        if self.known(size).and_then(|size| self.chunks(size.try_into().ok()?, align, true)).is_some() {
+            return self.copy(to, from, size, align, false);
+        }
+        self.fill_inline(to, size, align, |this, ty, offset| {
+            let place = this.displaced(from, offset);
+            this.load(ty, place, 0, false)
+        });
+    }
+
     fn held(&mut self, ty: Type, value: u128) -> Val {
         let constant = self.number(ty, value);
         Val::whole(ty, self.apply(Action::Freeze, ty, Flags::NONE, &[constant]))
@@ -284,7 +362,9 @@ impl Lowering<'_> {
                     parts.push(self.symbol_address(symbol, offset))
                 }
                 (Some(Piece::Label { function, block, .. }), _) => {
-                    parts.push(self.anchored(Anchor::Symbol(self.symbols.label(*function, block), KindId::NEAR), 0));
+                    parts.push(
+                        self.anchored(Anchor::Symbol(self.symbols.block_label(*function, block), KindId::NEAR), 0),
+                    );
                 }
                 _ => {
                     self.refuse(format!("the constant `{}`", text.chars().take(80).collect::<String>()));

@@ -7,11 +7,14 @@ mod control;
 mod huge;
 mod intrinsics;
 mod library;
+mod linkage;
 mod long;
 mod memory;
 mod operators;
 mod parameters;
 mod pressure;
+mod protector;
+mod strict;
 mod switch;
 mod trees;
 mod values;
@@ -21,8 +24,12 @@ mod widths;
 
 use smallvec::SmallVec;
 
+use regalloc2::PReg;
+
+use super::debug::Location;
 use super::description::Description;
-use super::flow::{Anchor, Block, Flow, NodeId};
+use super::flow::{Block, Flow, NodeId};
+use super::options::{ArgumentAlignments, ModuleOptions, Options};
 use super::select::Selector;
 use super::symbols::Symbols;
 use super::targets::abi::{Machine, Variadic};
@@ -55,6 +62,9 @@ pub struct Surroundings<'a> {
     pub symbols: &'a Symbols,
     pub selector: &'a Selector,
     pub machine: &'a dyn Machine,
+    pub module_options: &'a ModuleOptions<'a>,
+    pub options: &'a Options<'a>,
+    pub alignments: &'a ArgumentAlignments,
 }
 
 struct Lowering<'a> {
@@ -62,6 +72,9 @@ struct Lowering<'a> {
     symbols: &'a Symbols,
     selector: &'a Selector,
     machine: &'a dyn Machine,
+    module_options: &'a ModuleOptions<'a>,
+    options: &'a Options<'a>,
+    alignments: &'a ArgumentAlignments,
     description: &'a Description,
     function: &'a Function,
     dominators: &'a Dominators,
@@ -79,6 +92,12 @@ struct Lowering<'a> {
     has_unseen_frame: bool,
     /// For a variadic function, its layout and the address of its save area.
     variadic: Option<(Variadic, NodeId)>,
+    /// What came in the registers of its unnamed arguments.
+    unnamed: Vec<(NodeId, PReg)>,
+    /// The slot of the stack protector.
+    protector: Option<NodeId>,
+    /// That of the instruction that is being lowered.
+    location: Location,
     /// Where the operands of instructions on long floats go, once there is one.
     cells: Option<NodeId>,
     /// The first thing that could not be lowered. What is built after it is never used.
@@ -91,7 +110,7 @@ pub fn lower(
     unlikely_edges: &[(ir::Block, ir::Block)],
     surroundings: Surroundings,
 ) -> Result<Flow, String> {
-    let Surroundings { module, symbols, selector, machine } = surroundings;
+    let Surroundings { module, symbols, selector, machine, module_options, options, alignments } = surroundings;
     let dominators = Dominators::new(function);
     let pointer = machine_type(function.shapes.layout.pointer(0).ok_or("pointers of more than 128 bits")?);
     let mut lowering = Lowering {
@@ -99,6 +118,9 @@ pub fn lower(
         symbols,
         selector,
         machine,
+        module_options,
+        options,
+        alignments,
         description: selector.description(),
         function,
         dominators: &dominators,
@@ -115,6 +137,9 @@ pub fn lower(
         result_pointer: None,
         has_unseen_frame: calls::has_unseen_frame(module, function),
         variadic: None,
+        unnamed: Vec::new(),
+        protector: None,
+        location: None,
         cells: None,
         refusal: None,
     };
@@ -154,8 +179,10 @@ impl Lowering<'_> {
             self.start_block(self.block_of(block));
             if block == function.entry() {
                 self.enter();
+                self.place_slots();
             }
             for value in function.instructions(block) {
+                self.locate(value);
                 if self.refusal.is_some() {
                     return;
                 } else if self.is_tail_call(value) && self.tail_call(value) {
@@ -169,6 +196,10 @@ impl Lowering<'_> {
             }
         }
         self.keep_labels_defined();
+    }
+
+    fn locate(&mut self, value: Value) {
+        self.location = crate::llvm::node_number(self.module.slice(self.function[value].source.location));
     }
 
     fn instruction(&mut self, block: ir::Block, value: Value) {
@@ -245,7 +276,7 @@ impl Lowering<'_> {
         }
         match (opcode, &data.operands[..]) {
             ("fence", _) => self.fence(value),
-            ("cmpxchg", &[pointer, expected, new]) => self.compare_exchange(pointer, expected, new),
+            ("cmpxchg", &[pointer, expected, new]) => self.compare_exchange(value, [pointer, expected, new]),
             ("atomicrmw", &[pointer, operand]) => self.read_modify_write(value, pointer, operand),
             ("frem", &[_, _]) if data.ty.is_modelled() => self.math_function("fmod", value, &data.operands),
             ("select", &[condition, a, b]) if self.function[condition].ty == Type::BOOL => {
@@ -262,10 +293,5 @@ impl Lowering<'_> {
                 Parts::new()
             }
         }
-    }
-
-    fn symbol_address(&mut self, symbol: ir::SymbolId, offset: i64) -> NodeId {
-        let (name, kind) = self.symbols.get(symbol);
-        self.anchored(Anchor::Symbol(name.clone(), kind), offset)
     }
 }

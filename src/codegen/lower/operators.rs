@@ -121,6 +121,12 @@ impl Lowering<'_> {
         self.op(op, Type::BOOL.shaped_like(a.ty), &[a, b])
     }
 
+    /// Whether the relation of two floats is in a set.
+    pub(super) fn compare(&mut self, a: &Val, b: &Val, set: u128) -> Val {
+        let set = self.splat(Type::RELATIONS.shaped_like(a.ty), set);
+        self.op(Op::FCmp, Type::BOOL.shaped_like(a.ty), &[a, b, &set])
+    }
+
     /// A binary operator or a compare with a constant on the right.
     pub(super) fn by(&mut self, op: Op, a: &Val, number: u128) -> Val {
         let number = self.splat(a.ty, number);

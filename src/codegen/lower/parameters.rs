@@ -1,13 +1,12 @@
 //! The function's own side of the calling convention: its parameters, its result and its `va_list`.
 
+use regalloc2::PReg;
+
 use super::calls::{is_like_c, is_stacked, registers};
 use super::{Lowering, Parts, Val};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
-use crate::codegen::targets::abi::{Argument, Assignment, Field, Passed, Place, Slot, Spot};
-use crate::ir::{Def, Flags, Op, Passing, Type, Value};
-
-/// How many words of a `byval` argument are copied without a loop.
-const MAX_UNROLLED_WORDS: u64 = 16;
+use crate::codegen::targets::abi::{Argument, Assignment, Field, Passed, Place, Slot, Spot, is_integer};
+use crate::ir::{Def, Flags, Op, Passing, Value};
 
 impl Lowering<'_> {
     fn describe_parameters(&mut self, has_hidden_pointer: bool) -> Vec<(Option<Value>, Argument)> {
@@ -15,10 +14,11 @@ impl Lowering<'_> {
         if has_hidden_pointer {
             arguments.push((None, self.describe(self.pointer, Passing::StructReturn, true)));
         }
-        for &parameter in &self.function.parameters {
+        for (index, &parameter) in self.function.parameters.iter().enumerate() {
             let attributes = self.function[parameter].attributes.as_deref().cloned().unwrap_or_default();
             self.values[parameter.index()] = Some(Parts::new());
-            let members = self.describe_members(self.function[parameter].ty, &attributes, true);
+            let alignment = self.options.stack_alignments.iter().find(|(at, _)| *at == index).map(|&(_, bytes)| bytes);
+            let members = self.describe_members(self.function[parameter].ty, &attributes, alignment, true);
             arguments.extend(members.into_iter().map(|member| (Some(parameter), member)));
         }
         arguments
@@ -28,9 +28,9 @@ impl Lowering<'_> {
         let symbol = self.module.symbol(self.function.symbol);
         if !is_like_c(symbol.convention.as_deref()) {
             self.refuse(format!("the calling convention `{}`", symbol.convention.as_deref().unwrap_or_default()));
-        } else if let Some(attribute) = self.function.attributes.changes_convention {
-            self.refuse(format!("the attribute `{attribute}`"));
         }
+        self.flow.needs.options = self.options.frame;
+        self.realign_for_calls();
         let results = self.locate_results(symbol.ty, symbol.result.passing).1;
         let (owners, arguments): (Vec<_>, Vec<_>) = self.describe_parameters(results.is_none()).into_iter().unzip();
         if self.refusal.is_some() {
@@ -109,12 +109,18 @@ impl Lowering<'_> {
         };
         self.flow.needs.is_variadic = true;
         let area = self.local(variadic.save_area_bytes, self.machine.stack_alignment());
-        for &(register, ty, spot) in &variadic.saves {
+        let saves = variadic.saves.iter().filter(|(_, ty, _)| is_integer(*ty) || !self.options.forbids_implicit_floats);
+        let kept = saves.map(|&(register, ty, spot)| (register, ty, Some(spot)));
+        let is_free = |register: &PReg| self.flow.steps[0].gives.iter().all(|(_, given)| given != register);
+        let forwarded = variadic.forwarded.filter(is_free).map(|register| (register, self.pointer, None));
+        for (register, ty, spot) in kept.chain(forwarded).collect::<Vec<_>>() {
             let home = self.home_kind(ty);
             let node = self.leaf(Content::Given(home), ty);
             self.flow.steps[0].gives.push((node, register));
-            let address = self.spot(area, spot);
-            self.store(&Val::whole(ty, node), address, 0);
+            self.unnamed.push((node, register));
+            if let Some(address) = spot.map(|spot| self.spot(area, spot)) {
+                self.store(&Val::whole(ty, node), address, 0);
+            }
         }
         self.variadic = Some((variadic, area));
     }
@@ -141,40 +147,16 @@ impl Lowering<'_> {
 
     pub(super) fn copy_list(&mut self, to: NodeId, from: NodeId) {
         match self.machine.variadic(self.description, &Assignment::default()) {
-            Some(variadic) => self.copy_without_call(to, from, variadic.list_bytes),
+            Some(variadic) => {
+                let size = self.splat(self.pointer, variadic.list_bytes.into());
+                self.copy_inline(to, from, &size, (self.pointer.bits() / 8).into());
+            }
             None => self.refuse("`va_copy`"),
         }
     }
 
-    /// Copies into the area for arguments, which a call of `memcpy` could overwrite.
-    pub(super) fn copy_without_call(&mut self, to: NodeId, from: NodeId, size: u64) {
-        let word = u64::from(self.description.word_bits / 8);
-        let looped = if size > MAX_UNROLLED_WORDS * word { size / word * word } else { 0 };
-        if looped != 0 {
-            let [body, again, done] = [(); 3].map(|()| self.new_block());
-            let (start, at) = (self.number(self.pointer, 0), self.new_parameter(body, self.pointer));
-            self.jump(body, [start]);
-            self.start_block(body);
-            let [to, from] = [to, from].map(|base| self.plain(Op::Add, &[base, at]));
-            let value = self.load(Type::int(8 * word as u32), from, 0, false);
-            self.store(&value, to, 0);
-            let next = self.by(Op::Add, &Val::whole(self.pointer, at), word.into());
-            let is_done = self.by(Op::Eq, &next, looped.into());
-            self.branch(is_done.parts[0], [done, again]);
-            self.start_block(again);
-            self.jump(body, next.parts);
-            self.start_block(done);
-        }
-        let mut at = looped;
-        while at < size {
-            let bytes = (1 << (size - at).ilog2()).min(word);
-            let value = self.load(Type::int(8 * bytes as u32), from, at as i64, false);
-            self.store(&value, to, at as i64);
-            at += bytes;
-        }
-    }
-
     pub(super) fn leave(&mut self, result: Option<Value>) {
+        self.check_protector();
         let symbol = self.module.symbol(self.function.symbol);
         let passed = self.locate_results(symbol.ty, symbol.result.passing).1.unwrap_or_default();
         // The caller pops the x87 stack whatever it holds.

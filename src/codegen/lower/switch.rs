@@ -78,7 +78,8 @@ impl Lowering<'_> {
         let fits_register = !self.is_wide(switch.value.ty);
         while start < switch.runs.len() {
             let rest = &switch.runs[start..];
-            let table = if fits_register && self.selector.has_jump_tables() { dense_prefix(rest) } else { 0 };
+            let may_jump = fits_register && self.selector.has_jump_tables() && !self.options.forbids_jump_tables;
+            let table = if may_jump { dense_prefix(rest) } else { 0 };
             let bits = rest
                 .iter()
                 .take_while(|run| run.last.saturating_sub(rest[0].first) < self.description.word_bits.into())
@@ -166,7 +167,8 @@ impl Lowering<'_> {
                 }
             }
         }
-        let label: std::sync::Arc<str> = format!(".LT{}_{}", self.function.symbol.0, self.flow.tables.len()).into();
+        let label: std::sync::Arc<str> =
+            self.symbols.label('T', format_args!("{}_{}", self.function.symbol.0, self.flow.tables.len())).into();
         self.flow.tables.push(JumpTable { label: label.clone(), targets });
         let table = self.anchored(Anchor::Symbol(label, KindId::NEAR), 0);
         let action = self.apply(Action::JumpTable, Type::VOID, Flags::NONE, &[index.parts[0], table]);

@@ -54,10 +54,10 @@ impl Lowering<'_> {
         let (node, ty): (_, Type) = (&self.flow[id], self.flow[id].ty);
         Some(match &node.content {
             Content::Constant(constant) => region.push(Term::Constant(constant.clone()), ty),
-            &Content::Inner(op) => {
+            &Content::Inner(head) => {
                 let args =
                     node.args.iter().map(|&arg| self.describe_tree(arg, region, inputs)).collect::<Option<_>>()?;
-                region.push(Term::Apply(op.into(), Flags::NONE, args), ty)
+                region.push(Term::Apply(head, Flags::NONE, args), ty)
             }
             _ => match inputs.iter().find(|(known, _)| *known == id) {
                 Some(&(_, term)) => term,

@@ -26,7 +26,7 @@ use smallvec::SmallVec;
 pub use blanks::Numbers;
 pub use grammar::Grammar;
 pub use region::{Depth, Region, Term};
-pub use render::{Style, pool_label};
+pub use render::Style;
 pub use rewriters::Rewriters;
 pub use selection::{Access, Expression, Local, Piece, Selected, Selection};
 
@@ -119,8 +119,18 @@ impl Selector {
 
     /// What in a region that cannot be selected is to blame.
     pub fn obstacle(&self, region: &Region) -> String {
-        let lacking = region.terms.iter().find_map(|(term, ty)| {
-            let Term::Apply(head, _, args) = term else { return None };
+        // A term of a type that no register holds is part of its user's pattern.
+        let is_part = |term: u16| {
+            let (term, ty) = &region.terms[usize::from(term)];
+            matches!(term, Term::Apply(..)) && *ty != Type::VOID && self.description().home(*ty).is_none()
+        };
+        let lacking = region.terms.iter().zip(0..).find_map(|((term, ty), index)| {
+            let (Term::Apply(head, _, args), false) = (term, is_part(index)) else { return None };
+            if args.iter().any(|&arg| is_part(arg)) {
+                let what =
+                    if region.is_high_product(index) { "the high half of a product" } else { "this wide computation" };
+                return Some(format!("{what}: `{}`, of {ty}", region.spell(index, &is_part)));
+            }
             let operands: Vec<_> = args
                 .iter()
                 .map(|&arg| &region.terms[usize::from(arg)])

@@ -49,6 +49,26 @@ impl Region {
         self.roots.last().filter(|_| self.has_action).map(|&(term, _)| term.into())
     }
 
+    /// Whether a term is a truncation of a product that is shifted right.
+    pub fn is_high_product(&self, term: u16) -> bool {
+        let below = |term: u16, op: &Op| match &self.terms[usize::from(term)].0 {
+            Term::Apply(head, _, args) if *head == Head::Op(*op) => Some(args[0]),
+            _ => None,
+        };
+        [Op::Trunc, Op::LShr, Op::Mul].iter().try_fold(term, below).is_some()
+    }
+
+    /// A term as a description writes it, down to the operands that are not its parts.
+    pub fn spell(&self, term: u16, is_part: &dyn Fn(u16) -> bool) -> String {
+        let Term::Apply(head, _, args) = &self.terms[usize::from(term)].0 else { return String::new() };
+        let operand = |&arg: &u16| match &self.terms[usize::from(arg)] {
+            _ if is_part(arg) => self.spell(arg, is_part),
+            (Term::Constant(constant), _) => constant.lane(0).to_string(),
+            (_, ty) => ty.to_string(),
+        };
+        format!("({} {})", head.name(), args.iter().map(operand).collect::<Vec<_>>().join(" "))
+    }
+
     /// Drops the flags that are no facts. One is a fact only if its poison must reach all that the region lets out:
     /// its roots, and the operands of what can trap. `may_keep` is false if a root's kind promises something about a
     /// register's upper bits, which poison could then falsify.

@@ -10,6 +10,7 @@ use super::selection::{Access, Expression, Local, Piece, Selected, Selection, Us
 use crate::codegen::description::{
     Description, Formula, Holder, KindId, Modifier, Pattern, Placement, Role, Segment, Subject, Table, Template,
 };
+use crate::codegen::symbols::Labeller;
 use crate::codegen::targets::abi::{bytes_of, spill_bytes};
 use crate::ir::{Constant, Type, signed};
 use crate::semantics::float;
@@ -21,11 +22,7 @@ pub struct Style {
     pub keeps_meanings: bool,
     /// Meanings and finishers need each number where it stands.
     pub allows_blanks: bool,
-}
-
-/// The label of a constant in memory. It spells out the content, so equal constants are one.
-pub fn pool_label(bytes: &[u8]) -> String {
-    bytes.iter().fold(String::from(".LC"), |label, byte| label + &format!("{byte:02x}"))
+    pub labeller: Labeller,
 }
 
 struct Renderer<'a> {
@@ -333,7 +330,7 @@ impl<'a> Renderer<'a> {
                 let bytes: Vec<u8> =
                     (0..ty.lane_count().max(least / size)).flat_map(|index| lane(index % ty.lane_count())).collect();
                 self.pool.push(bytes);
-                pool_label(&self.pool[self.pool.len() - 1])
+                self.style.labeller.spelling('C', "", &self.pool[self.pool.len() - 1])
             }
             Modifier::Table(_) => self.translated(&value.to_string(), modifier).to_owned(),
             _ => value.to_string(),

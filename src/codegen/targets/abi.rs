@@ -31,6 +31,8 @@ pub struct Argument {
     pub is_named: bool,
     /// For the members of an array, how many there are from this one to its end. Else 0.
     pub left_in_array: usize,
+    /// The least alignment of the array's place on the stack.
+    pub stack_alignment: u64,
 }
 
 impl Argument {
@@ -115,6 +117,8 @@ pub struct Variadic {
     /// The fields of `va_list`, by offset.
     pub fields: Vec<(i64, Field)>,
     pub list_bytes: u64,
+    /// Another register that a `musttail` call must pass on as it came.
+    pub forwarded: Option<PReg>,
 }
 
 /// From the stack pointer up: the arguments of calls, the locals, the spill slots, then what the target saves.
@@ -123,14 +127,14 @@ pub struct Frame {
     pub needs: Needs,
     /// The size of the first three.
     pub body_bytes: u64,
-    /// The callee-saved registers that the function writes, the frame pointer included.
+    /// The callee-saved registers that the function writes, the frame and base pointers included.
     pub saved: Vec<PReg>,
 }
 
 /// A spill slot.
 #[derive(Clone, Copy, Debug)]
 pub struct Spill {
-    /// The stack pointer or the frame pointer.
+    /// The stack pointer or the base pointer.
     pub base: PReg,
     pub offset: u64,
     pub bytes: u64,
@@ -169,10 +173,11 @@ pub trait Machine: Send + Sync {
         16
     }
 
-    /// How far above the stack pointer, after the prologue, `Place::Stack(0)` of the parameters is.
+    /// How far above the stack pointer, after the prologue, `Place::Stack(0)` of the parameters is. In a frame that
+    /// is realigned, how far above the frame pointer.
     fn incoming_offset(&self, frame: &Frame) -> u64;
 
-    /// With its CFI. If the frame needs a frame pointer, it ends by copying the stack pointer there.
+    /// With its CFI. If the frame needs a base pointer, it ends by copying the stack pointer there.
     fn prologue(&self, out: &mut Assembly, frame: &Frame);
 
     /// Undoes the prologue, before a return or a tail call. The CFI state is saved and restored around it.
@@ -189,8 +194,16 @@ pub trait Machine: Send + Sync {
     /// It must leave the flags alone. `has_vectors` says whether any register of the function holds a vector.
     fn transfer(&self, out: &mut Assembly, transfer: Transfer, has_vectors: bool);
 
-    /// The base-2 logarithms of the alignments of functions and of loops.
-    fn code_alignment(&self) -> (u32, u32);
+    /// Says that an indirect jump may land here, on a target that honours such an option.
+    fn mark_target(&self, _out: &mut Assembly) {}
+
+    /// Whether the prologue can align the stack pointer to more than [`Machine::stack_alignment`].
+    fn can_realign(&self) -> bool {
+        false
+    }
+
+    /// The base-2 logarithms of the least and the best alignment of a function, and of the best one of a loop.
+    fn code_alignment(&self) -> (u32, u32, u32);
 
     /// What writes the selected instructions, if registers are not allocated as for other targets.
     fn finisher(&self) -> Option<&dyn Finisher> {

@@ -62,7 +62,7 @@ impl Machine for Generic {
         self.finisher
     }
 
-    fn code_alignment(&self) -> (u32, u32) {
-        (0, 0)
+    fn code_alignment(&self) -> (u32, u32, u32) {
+        (0, 0, 0)
     }
 }

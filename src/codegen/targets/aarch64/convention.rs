@@ -87,13 +87,13 @@ impl<'a> Places<'a> {
     }
 
     /// Clang passes small structures as arrays. One goes whole in registers, or else packed on the stack.
-    fn member(&mut self, ty: Type, left: usize) -> Passed {
+    fn member(&mut self, ty: Type, left: usize, alignment: u64) -> Passed {
         let is_first = !std::mem::replace(&mut self.is_in_array, left > 1);
         let bank = self.bank(ty);
         if is_first && bank.left() < left {
             bank.used += bank.left();
         }
-        Passed::Parts(smallvec![self.slot(ty, if is_first { WORD } else { 1 })])
+        Passed::Parts(smallvec![self.slot(ty, if is_first { alignment.clamp(WORD, VECTOR) } else { 1 })])
     }
 
     fn parts(&mut self, carriers: &[Type]) -> Passed {
@@ -117,7 +117,7 @@ pub fn arguments(description: &Description, arguments: &[Argument]) -> Assignmen
         }
         _ => match carriers(description, argument)[..] {
             [ty] if argument.left_in_array > 0 && (!is_integer(ty) || ty.bits() == 64) => {
-                places.member(ty, argument.left_in_array)
+                places.member(ty, argument.left_in_array, argument.stack_alignment)
             }
             ref carriers => places.parts(carriers),
         },
@@ -141,6 +141,7 @@ pub fn variadic(description: &Description, named: &Assignment) -> Variadic {
     let mut variadic = Variadic {
         fields: vec![(0, Field::Address(Spot::Incoming(named.stack_bytes as i64)))],
         list_bytes: 4 * WORD,
+        forwarded: description.register(RESULT_POINTER),
         ..Variadic::default()
     };
     let banks = [(&INTEGERS, Type::int(64), 8, 24), (&FLOATS, Type::int(64).vector(2), 16, 28)];

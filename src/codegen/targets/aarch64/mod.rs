@@ -78,8 +78,12 @@ impl Machine for AArch64 {
         }
     }
 
-    fn code_alignment(&self) -> (u32, u32) {
-        (2, 0)
+    fn mark_target(&self, out: &mut Assembly) {
+        emit!(out, "hint #36 // bti j");
+    }
+
+    fn code_alignment(&self) -> (u32, u32, u32) {
+        (2, 2, 0)
     }
 
     fn finish(&self, _: &str, frame: &Frame, text: String) -> String {

@@ -8,10 +8,10 @@ const WITHOUT_BYTE: [Names; 3] = [["%esi", "%si", "%sil"], ["%edi", "%di", "%dil
 const WITH_BYTE: [Names; 4] =
     [["%ebx", "%bx", "%bl"], ["%edx", "%dx", "%dl"], ["%ecx", "%cx", "%cl"], ["%eax", "%ax", "%al"]];
 
-pub fn expand(text: &str, has_frame_pointer: bool) -> String {
-    // The frame is found from the stack pointer unless there is a frame pointer.
+pub fn expand(text: &str, has_fixed_pointer: bool) -> String {
+    // The frame is found from the stack pointer unless there is a frame or base pointer.
     let moved =
-        |bytes: i32| if has_frame_pointer { String::new() } else { format!("\t.cfi_adjust_cfa_offset {bytes}\n") };
+        |bytes: i32| if has_fixed_pointer { String::new() } else { format!("\t.cfi_adjust_cfa_offset {bytes}\n") };
     let reserve = |bytes: i32| format!("\tleal {}(%esp), %esp\n{}", -bytes, moved(bytes));
     let expand_line = |line: &str| {
         let (mnemonic, operand) = line.split_once(' ').unwrap_or((line, ""));

@@ -17,7 +17,7 @@ use crate::codegen::text::{Assembly, emit};
 use crate::ir::{Passing, Type};
 
 pub const TARGET: BuiltIn = BuiltIn {
-    architectures: &["i686"],
+    architectures: &["i686", "i386"],
     files: &[
         target_file!("i686/machine.target"),
         target_file!("x86/operands.target"),
@@ -33,7 +33,7 @@ pub const TARGET: BuiltIn = BuiltIn {
 const INTEGER_RESULTS: [&str; 3] = ["%eax", "%edx", "%ecx"];
 const FLOAT_RESULTS: [&str; 2] = ["%f0", "%f1"];
 const WORD: u64 = 4;
-const MODE: Mode = Mode { word: WORD, suffix: 'l', prefix: 'e' };
+const MODE: Mode = Mode { word: WORD, suffix: 'l', prefix: 'e', spare: "%eax" };
 
 struct I686;
 
@@ -133,11 +133,19 @@ impl Machine for I686 {
         }
     }
 
-    fn code_alignment(&self) -> (u32, u32) {
-        (4, 4)
+    fn mark_target(&self, out: &mut Assembly) {
+        MODE.mark_target(out);
+    }
+
+    fn can_realign(&self) -> bool {
+        true
+    }
+
+    fn code_alignment(&self) -> (u32, u32, u32) {
+        (0, 4, 4)
     }
 
     fn finish(&self, _: &str, frame: &Frame, text: String) -> String {
-        macros::expand(&x87::stackify(&text), frame.needs.has_frame_pointer)
+        macros::expand(&x87::stackify(&text), frame.needs.has_base_pointer || frame.needs.has_frame_pointer())
     }
 }

@@ -10,6 +10,7 @@ use super::distant::{Reach, mend_jumps};
 use super::plain::{Moves, access};
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
+use crate::codegen::options::PROBE_BYTES;
 use crate::codegen::text::{Assembly, emit};
 use crate::ir::Type;
 
@@ -33,7 +34,7 @@ const WORD: u64 = 8;
 const JUMP_LINES: usize = (1 << 20) / 32;
 const MOVES: Moves = Moves { copy: ["mv", "fmv.d"], store: ["sd", "fsd"], load: ["ld", "fld"] };
 const REACH: Reach = Reach {
-    bases: ["sp", "s0"],
+    bases: ["sp", "s1"],
     most: 2047,
     scratch: "t6",
     address: |base, offset| format!("li t6, {offset}\n\tadd t6, t6, {base}"),
@@ -94,7 +95,7 @@ impl<'a> Places<'a> {
 
 /// The registers that the prologue saves, each with how far below the caller's stack pointer it goes.
 fn saves<'a>(out: &Assembly<'a>, frame: &Frame) -> Vec<(PReg, u64)> {
-    let link = out.description.register("ra").filter(|_| frame.needs.makes_calls);
+    let link = out.description.register("ra").filter(|_| frame.needs.saves_link());
     let depths = (1..).map(|index| unnamed_bytes(frame) + WORD * index);
     link.into_iter().chain(frame.saved.iter().copied()).zip(depths).collect()
 }
@@ -106,7 +107,7 @@ fn unnamed_bytes(frame: &Frame) -> u64 {
 
 /// The two steps by which the prologue moves the stack pointer. The saves come between, where they are within reach.
 fn steps(frame: &Frame) -> (u64, u64) {
-    let saved = unnamed_bytes(frame) + WORD * (frame.saved.len() as u64 + u64::from(frame.needs.makes_calls));
+    let saved = unnamed_bytes(frame) + WORD * (frame.saved.len() as u64 + u64::from(frame.needs.saves_link()));
     let total = (saved + frame.body_bytes).next_multiple_of(2 * WORD);
     let first = if total <= REACH.most { total } else { saved.next_multiple_of(2 * WORD) };
     (first, total - first)
@@ -144,6 +145,7 @@ impl Machine for Riscv64 {
             saves: registers.map(|(index, register)| (register, Type::int(64), spot(index))).collect(),
             fields: vec![(0, Field::Address(first))],
             list_bytes: WORD,
+            forwarded: None,
         })
     }
 
@@ -166,15 +168,25 @@ impl Machine for Riscv64 {
             let name = out.name(register);
             emit!(out, ".cfi_offset {name}, -{depth}");
         }
-        move_stack(out, -(second as i64));
-        if frame.needs.has_frame_pointer {
-            emit!(out, "mv s0, sp\n\t.cfi_def_cfa_register s0");
+        if frame.needs.has_frame_pointer() {
+            emit!(out, "addi s0, sp, {}", first - unnamed_bytes(frame));
+        }
+        // One instruction moves the stack pointer by half a page.
+        let (step, probes) = (PROBE_BYTES / 2, frame.needs.options.probes_stack);
+        let probed = if probes { second / step * step } else { 0 };
+        if probed != 0 {
+            emit!(out, "li t6, {probed}\n\tsub t6, sp, t6\n\t.cfi_def_cfa t6, {}", first + probed);
+            emit!(out, "1:\n\taddi sp, sp, -{step}\n\tsd zero, 0(sp)\n\tbne sp, t6, 1b\n\t.cfi_def_cfa_register sp");
+        }
+        move_stack(out, -((second - probed) as i64));
+        if frame.needs.has_base_pointer {
+            emit!(out, "mv s1, sp\n\t.cfi_def_cfa_register s1");
         }
     }
 
     fn epilogue(&self, out: &mut Assembly, frame: &Frame) {
-        if frame.needs.has_frame_pointer {
-            emit!(out, "mv sp, s0\n\t.cfi_def_cfa_register sp");
+        if frame.needs.has_base_pointer {
+            emit!(out, "mv sp, s1\n\t.cfi_def_cfa_register sp");
         }
         let (first, second) = steps(frame);
         move_stack(out, second as i64);
@@ -196,8 +208,8 @@ impl Machine for Riscv64 {
         MOVES.transfer(out, transfer);
     }
 
-    fn code_alignment(&self) -> (u32, u32) {
-        (2, 0)
+    fn code_alignment(&self) -> (u32, u32, u32) {
+        (2, 2, 0)
     }
 
     fn header(&self, out: &mut Assembly) {

@@ -11,6 +11,7 @@ use super::distant::{Reach, mend_jumps};
 use super::plain::{Moves, access};
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
+use crate::codegen::options::PROBE_BYTES;
 use crate::codegen::text::{Assembly, emit};
 use crate::ir::Type;
 
@@ -148,6 +149,7 @@ impl Machine for SystemZ {
                 (24, Field::Address(Spot::Incoming(0))),
             ],
             list_bytes: 32,
+            forwarded: None,
         })
     }
 
@@ -169,19 +171,28 @@ impl Machine for SystemZ {
             (first..=STACK_POINTER).for_each(|at| emit!(out, ".cfi_offset %r{at}, -{}", SAVE_AREA - WORD * at as u64));
         }
         let bytes = frame_bytes(frame);
-        move_stack(out, -(bytes as i64));
+        let probes = frame.needs.options.probes_stack;
+        let probed = if probes { bytes / PROBE_BYTES * PROBE_BYTES } else { 0 };
+        if probed != 0 {
+            emit!(out, "lgr %r1, %r15\n\tagfi %r1, -{probed}\n\t.cfi_def_cfa %r1, {}", SAVE_AREA + probed);
+            emit!(
+                out,
+                "1:\n\taghi %r15, -{PROBE_BYTES}\n\tcg %r0, 0(%r15)\n\tclgrjh %r15, %r1, 1b\n\t.cfi_def_cfa_register %r15"
+            );
+        }
+        move_stack(out, -((bytes - probed) as i64));
         for (register, offset) in float_saves(frame) {
             access(out, MOVES.store, register, "%r15", offset);
             let name = out.name(register);
             emit!(out, ".cfi_offset {name}, -{}", SAVE_AREA + bytes - offset);
         }
-        if frame.needs.has_frame_pointer {
+        if frame.needs.has_base_pointer || frame.needs.has_frame_pointer() {
             emit!(out, "lgr %r11, %r15\n\t.cfi_def_cfa_register %r11");
         }
     }
 
     fn epilogue(&self, out: &mut Assembly, frame: &Frame) {
-        let (base, bytes) = (if frame.needs.has_frame_pointer { "%r11" } else { "%r15" }, frame_bytes(frame));
+        let (base, bytes) = (if frame.needs.has_base_pointer { "%r11" } else { "%r15" }, frame_bytes(frame));
         float_saves(frame).for_each(|(register, offset)| access(out, MOVES.load, register, base, offset));
         match first_saved(frame) {
             Some(first) => {
@@ -204,8 +215,8 @@ impl Machine for SystemZ {
         MOVES.transfer(out, transfer);
     }
 
-    fn code_alignment(&self) -> (u32, u32) {
-        (3, 0)
+    fn code_alignment(&self) -> (u32, u32, u32) {
+        (1, 3, 0)
     }
 
     fn finish(&self, _: &str, frame: &Frame, text: String) -> String {

@@ -39,7 +39,7 @@ const SCALAR_FLOAT_RESULTS: usize = 2;
 const X87_RESULTS: usize = 2;
 const WORD: u64 = 8;
 const VECTOR: u64 = 16;
-const MODE: Mode = Mode { word: WORD, suffix: 'q', prefix: 'r' };
+const MODE: Mode = Mode { word: WORD, suffix: 'q', prefix: 'r', spare: "%r11" };
 
 struct X86_64;
 
@@ -161,6 +161,7 @@ impl Machine for X86_64 {
                 (16, Field::Address(Spot::SaveArea(0))),
             ],
             list_bytes: 24,
+            forwarded: description.register("%rax"),
         })
     }
 
@@ -206,7 +207,15 @@ impl Machine for X86_64 {
         }
     }
 
-    fn code_alignment(&self) -> (u32, u32) {
-        (4, 4)
+    fn mark_target(&self, out: &mut Assembly) {
+        MODE.mark_target(out);
+    }
+
+    fn can_realign(&self) -> bool {
+        true
+    }
+
+    fn code_alignment(&self) -> (u32, u32, u32) {
+        (0, 4, 4)
     }
 }
