@@ -6,6 +6,7 @@ use super::allocate::{Allocated, allocate, reorder};
 use super::assemble::assemble;
 use super::body::Body;
 use super::code::{CompiledFunction, Optimality};
+use super::demote::demote;
 use super::emit::Emitter;
 use super::flow::Flow;
 use super::hints;
@@ -150,6 +151,7 @@ impl Session<'_> {
         let selector = subtarget.selector.clone();
         let unlikely_edges = hints::strip(self.module, &mut function);
         self.engine.optimize(self.module, &mut function);
+        demote(&mut function);
         let mut refusals = [&options.refusals[..], &subtarget.refusals].concat();
         let alignments = self.options.calls(&function, &mut refusals);
         self.refuse(Some(function.symbol), if is_listed { &[] } else { &refusals })?;

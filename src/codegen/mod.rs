@@ -11,6 +11,7 @@ mod compiler;
 mod cost;
 mod data;
 mod debug;
+mod demote;
 mod description;
 mod emit;
 mod flow;
