@@ -86,7 +86,12 @@ pub fn assemble(
     let exports = flow.exports();
     for block in by_step {
         let data = &flow.blocks[block];
-        let mut made = BodyBlock { label: data.label.clone(), is_cold: layout.is_cold[block], ..BodyBlock::default() };
+        let mut made = BodyBlock {
+            label: data.label.clone(),
+            action: data.action,
+            is_cold: layout.is_cold[block],
+            ..BodyBlock::default()
+        };
         data.successors.iter().for_each(|&successor| made.successors.push(numbers[successor]));
         made.parameters = data.parameters.iter().map(|&parameter| assembler.given(parameter)).collect();
         made.instructions.start = assembler.body.instructions.len();
@@ -335,6 +340,7 @@ impl Assembler<'_> {
             let operands = first..self.body.operands.len() as u32;
             self.body.instructions.push(Instruction {
                 role: Ending::Pause,
+                assembly: None,
                 selected: Some((self.body.placed.len() as u32, index)),
                 operands,
                 clobbers,
@@ -355,6 +361,7 @@ impl Assembler<'_> {
             let at = self.body.operands.len() as u32;
             self.body.instructions.push(Instruction {
                 role: step.ending,
+                assembly: step.assembly.clone(),
                 selected: None,
                 operands: at..at,
                 clobbers: PRegSet::empty(),
@@ -363,7 +370,7 @@ impl Assembler<'_> {
                 handover: Handover::default(),
             });
         }
-        let mut clobbers = if step.ending == Ending::Call { self.description.volatile } else { PRegSet::empty() };
+        let mut clobbers = step.clobbers;
         for (&register, &(_, place)) in taken.iter().zip(&step.takes) {
             self.body.operands.extend(place.map(|place| Operand::reg_fixed_use(register, place)));
         }
@@ -371,7 +378,13 @@ impl Assembler<'_> {
         if let (Ending::Effect, false, Some(action)) = (step.ending, ends_in_action, step.action) {
             self.body.operands.extend(self.held[action.index()].map(|(register, _)| Operand::any_use(register)));
         }
-        for &(node, place) in &step.gives {
+        for (index, &(node, place)) in step.gives.iter().enumerate() {
+            // One register may hold a call's result along one edge, and its exception along the other.
+            let twin = step.gives[..index].iter().find(|(_, other)| *other == place && step.ending == Ending::Fork);
+            if let (Some(&(twin, _)), &Content::Given(kind)) = (twin, &self.flow[node].content) {
+                self.held[node.index()] = self.held[twin.index()].map(|(register, _)| (register, kind));
+                continue;
+            }
             let register = self.given(node);
             self.body.operands.push(Operand::reg_fixed_def(register, place));
             clobbers.remove(place);

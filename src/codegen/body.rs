@@ -7,6 +7,7 @@ use regalloc2::{Block, Inst, InstRange, Operand, PRegSet, RegClass, VReg};
 use smallvec::SmallVec;
 
 use super::debug::Location;
+use super::exceptions::Action;
 use super::flow::{Anchor, Ending, Handover};
 use super::select::{Local, Numbers, Selected, Selection};
 
@@ -27,6 +28,7 @@ pub struct Instruction {
     pub selected: Option<(u32, u32)>,
     /// Those of the selected instruction come first.
     pub operands: Range<u32>,
+    pub assembly: Option<Arc<str>>,
     pub clobbers: PRegSet,
     pub returns_twice: bool,
     pub handover: Handover,
@@ -48,6 +50,7 @@ pub struct BodyBlock {
     pub successors: SmallVec<[Block; 2]>,
     pub predecessors: SmallVec<[Block; 2]>,
     pub label: Option<Arc<str>>,
+    pub action: Option<Action>,
     pub loop_depth: usize,
     pub is_cold: bool,
 }
@@ -79,6 +82,10 @@ impl Body {
 
     pub fn terminator(&self, block: usize) -> &Instruction {
         &self.instructions[self.blocks[block].instructions.end - 1]
+    }
+
+    pub fn has_assembly(&self, block: usize) -> bool {
+        self.instructions[self.blocks[block].instructions.clone()].iter().any(|it| it.assembly.is_some())
     }
 
     /// The sum of the prices of its instructions.
@@ -122,7 +129,7 @@ impl regalloc2::Function for Body {
     }
 
     fn is_branch(&self, inst: Inst) -> bool {
-        matches!(self.instructions[inst.index()].role, Ending::Branch | Ending::Dispatch | Ending::Jump)
+        matches!(self.instructions[inst.index()].role, Ending::Branch | Ending::Dispatch | Ending::Fork | Ending::Jump)
     }
 
     fn branch_blockparams(&self, block: Block, _: Inst, _: usize) -> &[VReg] {

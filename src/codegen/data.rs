@@ -1,11 +1,12 @@
 //! Writes variables, aliases and pooled constants, and the directives that declare a symbol, for ELF.
 
+use super::description::KindId;
 use super::options::ModuleOptions;
 use super::sections::Contents;
 use super::symbols::Symbols;
 use super::text::{Assembly, emit};
-use crate::ir::{Def, Linkage, Module, SymbolId, Type};
-use crate::llvm::{Data, Piece};
+use crate::ir::{Def, Linkage, Module, Op, SymbolId, Type, signed};
+use crate::llvm::{Computation, Computed, Data, Piece};
 
 /// How many bytes one `.ascii` line holds.
 const LINE_BYTES: usize = 64;
@@ -64,8 +65,7 @@ impl Writer<'_, '_> {
 
     fn alias(&mut self, id: SymbolId, data: &Data) -> Result<(), String> {
         let [(_, target)] = &data.pieces[..] else { return Err("an alias of what is no symbol".into()) };
-        let (name, (reference, _), target) =
-            (self.symbols.name(id), self.symbols.reference(id), self.expression(target, false)?);
+        let (name, (reference, _), target) = (self.symbols.name(id), self.symbols.reference(id), self.address(target)?);
         self.declare(id);
         if self.options.of(id).is_resolved_by_loader {
             emit!(self.out, ".type {name},%gnu_indirect_function");
@@ -151,25 +151,44 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// A distance is fixed by the linker, so its ends must not be replaceable later.
-    fn expression(&self, piece: &Piece, is_end: bool) -> Result<String, String> {
-        let name = |id: &SymbolId| if is_end { self.symbols.reference(*id).0 } else { self.symbols.name(*id) };
-        match piece {
-            Piece::Address { symbol, offset: 0, .. } => Ok(name(symbol).to_string()),
-            Piece::Address { symbol, offset, .. } => Ok(format!("{}{offset:+}", name(symbol))),
-            Piece::Label { function, block, .. } => Ok(self.symbols.block_label(*function, block).to_string()),
-            Piece::Difference { terms, .. } => {
-                Ok(format!("{}-({})", self.expression(&terms[0], true)?, self.expression(&terms[1], true)?))
+    fn address(&self, piece: &Piece) -> Result<String, String> {
+        let spelled = match piece {
+            Piece::Address { symbol, offset: 0, .. } => Some(self.symbols.name(*symbol).to_string()),
+            Piece::Address { symbol, offset, .. } => Some(format!("{}{offset:+}", self.symbols.name(*symbol))),
+            Piece::Computed { expression, .. } => self.expression(expression, expression.bits, false),
+            _ => None,
+        };
+        spelled.ok_or_else(|| "a constant expression in an initialiser".into())
+    }
+
+    /// For a place of so many bits. A distance is fixed by the linker, so its ends must not be replaceable later.
+    fn expression(&self, expression: &Computed, bits: u32, is_end: bool) -> Option<String> {
+        Some(match &expression.form {
+            Computation::Number(number) if expression.bits < bits => number.to_string(),
+            Computation::Number(number) => signed(*number, expression.bits).to_string(),
+            // No relocation cuts an address short and then widens it again.
+            _ if expression.bits < bits => return None,
+            &Computation::LocalEquivalent(id) if is_end && self.symbols.reference(id).1 == KindId::FAR => {
+                format!("{}@PLT", self.symbols.name(id))
             }
-            _ => Err("a constant expression in an initialiser".into()),
-        }
+            &(Computation::Symbol(id) | Computation::LocalEquivalent(id)) => {
+                if is_end { self.symbols.reference(id).0 } else { self.symbols.name(id) }.to_string()
+            }
+            Computation::Label(function, block) => self.symbols.block_label(*function, block).to_string(),
+            Computation::Apply(op @ (Op::Add | Op::Sub), terms) => {
+                let [a, b] = terms.each_ref().map(|term| self.expression(term, bits, is_end || *op == Op::Sub));
+                format!("{}{}({})", a?, if *op == Op::Add { '+' } else { '-' }, b?)
+            }
+            Computation::Apply(..) => return None,
+            Computation::Resized(operand) => self.expression(operand, bits, is_end)?,
+        })
     }
 
     fn piece(&mut self, piece: &Piece) -> Result<(), String> {
         match piece {
             Piece::Bytes(bytes) => write_bytes(self.out, bytes),
             _ if matches!(piece.size(), 2 | 4 | 8) => {
-                let expression = self.expression(piece, false)?;
+                let expression = self.address(piece)?;
                 emit!(self.out, ".{}byte {expression}", piece.size());
             }
             _ => return Err("a constant expression in an initialiser".into()),
@@ -227,7 +246,7 @@ impl Writer<'_, '_> {
     }
 }
 
-fn write_bytes(out: &mut Assembly, bytes: &[u8]) {
+pub fn write_bytes(out: &mut Assembly, bytes: &[u8]) {
     bytes.chunks(LINE_BYTES).for_each(|line| write_string(out, ".ascii", line));
 }
 

@@ -5,7 +5,8 @@ use regalloc2::{Allocation, PReg};
 use super::allocate::{Allocated, Line};
 use super::body::{Body, Placed};
 use super::debug::{LineTables, Location};
-use super::flow::{Anchor, Ending};
+use super::exceptions::CallSite;
+use super::flow::{Anchor, Ending, Handover};
 use super::placement::Plan;
 use super::select::{Piece, Selected};
 use super::targets::abi::{Machine, Transfer};
@@ -27,10 +28,12 @@ pub struct Emitter<'a, 'o> {
     pub lines: Option<(&'a LineTables, &'a Module)>,
     /// That of the current block's last instruction.
     pub location: Location,
+    /// The `invoke`s so far.
+    pub sites: Vec<CallSite>,
 }
 
 impl Emitter<'_, '_> {
-    pub fn code(&mut self) {
+    pub fn code(mut self) -> Vec<CallSite> {
         /// About as long as a line is.
         const LINE_BYTES: usize = 24;
         self.out.text.reserve(LINE_BYTES * self.body.instructions.len());
@@ -69,6 +72,7 @@ impl Emitter<'_, '_> {
             }
         }
         self.tables(&plan);
+        self.sites
     }
 
     fn label(&self, block: usize) -> String {
@@ -91,8 +95,9 @@ impl Emitter<'_, '_> {
         let (mut bounds, mut count) = (vec![(0, 0); texts.len()], 0);
         for &block in &plan.order {
             // A line may be a macro for two instructions.
-            let lines: usize =
-                [block].into_iter().chain(plan.continuations[block]).map(|it| 2 * texts[it].lines().count()).sum();
+            let count_in = |it: usize| texts[it].bytes().filter(|byte| b"\n;".contains(byte)).count();
+            let lines: usize = [block].into_iter().chain(plan.continuations[block]).map(|it| 2 * count_in(it)).sum();
+            let lines = lines + self.body.terminator(block).assembly.as_ref().map_or(0, |text| text.len());
             bounds[block] = (count, count + lines + ENDING_LINES);
             count = bounds[block].1;
         }
@@ -102,28 +107,49 @@ impl Emitter<'_, '_> {
     /// All but its jump or branch, which depend on where it goes.
     fn block(&mut self, block: usize) {
         self.location = None;
+        let data = &self.body.blocks[block];
         let is_dispatch = |from: &regalloc2::Block| self.body.terminator(from.index()).role == Ending::Dispatch;
-        if self.body.blocks[block].predecessors.first().is_some_and(is_dispatch) {
+        if data.action.is_some() || data.predecessors.first().is_some_and(is_dispatch) {
             self.mark_target();
+        }
+        if data.action.is_some() {
+            self.machine.after_call(self.out, Handover::default());
         }
         for &line in &self.allocated.lines.blocks[block] {
             match line {
                 Line::Move { from, to } => self.transfer(from, to),
                 Line::Instruction(index) => match self.body.instructions[index].role {
-                    Ending::Jump => {}
+                    Ending::Jump | Ending::Fork => {}
                     Ending::Branch => self.locate(index),
                     Ending::Return | Ending::TailCall => self.leave(index),
-                    Ending::Call => {
-                        self.instruction(index);
-                        self.machine.after_call(self.out, self.body.instructions[index].handover);
-                        if self.body.instructions[index].returns_twice {
-                            self.mark_target();
-                        }
-                    }
+                    Ending::Call => self.call(index),
                     _ => self.instruction(index),
                 },
             }
         }
+    }
+
+    fn call(&mut self, index: usize) {
+        self.instruction(index);
+        self.machine.after_call(self.out, self.body.instructions[index].handover);
+        if self.body.instructions[index].returns_twice {
+            self.mark_target();
+        }
+    }
+
+    /// Its call is written only once the order of the blocks is known, since the table of call sites is in that order.
+    fn fork(&mut self, block: usize, plan: &Plan) {
+        let (data, label) = (&self.body.blocks[block], self.label(block).replacen('B', "X", 1));
+        self.location = None;
+        let landing = data.successors.last().map(|it| it.index());
+        let Some((landing, action)) = landing.and_then(|it| Some((it, self.body.blocks[it].action?))) else {
+            return self.instruction(data.instructions.end - 1);
+        };
+        let end = format!("{label}_end");
+        self.out.label(&label);
+        self.call(data.instructions.end - 1);
+        self.out.label(&end);
+        self.sites.push(CallSite { start: label, end, landing: self.label(plan.destinations[landing]), action });
     }
 
     fn mark_target(&mut self) {
@@ -146,6 +172,10 @@ impl Emitter<'_, '_> {
         let (terminator, index) = (self.body.terminator(last), self.body.blocks[last].instructions.end - 1);
         let (yes, no, (placed, selected)) = match (terminator.role, self.body.selected(terminator)) {
             (Ending::Branch, Some(selected)) if successor(0) != successor(1) => (successor(0), successor(1), selected),
+            (Ending::Fork, _) => {
+                self.fork(block, plan);
+                return self.jump(successor(0), next);
+            }
             (Ending::Jump | Ending::Branch, _) => return self.jump(successor(0), next),
             _ => return,
         };
@@ -197,12 +227,16 @@ impl Emitter<'_, '_> {
         }
         if changes_cfi {
             self.out.text.insert_str(start, "\t.cfi_remember_state\n");
-            emit!(self.out, ".cfi_restore_state");
+            // LLVM's assembler does not restore the offset that it counts later adjustments from.
+            emit!(self.out, ".cfi_restore_state\n\t.cfi_def_cfa_offset {}", self.machine.frame_address_offset(frame));
         }
     }
 
     fn instruction(&mut self, index: usize) {
-        if let Some((placed, selected)) = self.body.selected(&self.body.instructions[index]) {
+        if let Some(text) = &self.body.instructions[index].assembly {
+            self.locate(index);
+            self.out.text.push_str(text);
+        } else if let Some((placed, selected)) = self.body.selected(&self.body.instructions[index]) {
             self.locate(index);
             let places = self.allocated.lines.places_of(index);
             self.line(spelling(selected, places), placed, places, "");

@@ -6,11 +6,12 @@
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
-use regalloc2::PReg;
+use regalloc2::{PReg, PRegSet};
 use smallvec::SmallVec;
 
 use super::debug::Location;
 use super::description::{Head, KindId};
+use super::exceptions::{Action, Handlers};
 use super::options::FrameOptions;
 use crate::ir::{Constant, Flags, Type};
 
@@ -90,6 +91,8 @@ pub enum Ending {
     TailCall,
     /// To the first successor if the condition holds, or else to the second.
     Branch,
+    /// A call or inline assembly that goes on at the first successor, unless it lands at another.
+    Fork,
     /// To any successor.
     Dispatch,
     Jump,
@@ -115,6 +118,10 @@ pub struct Step {
     /// The arguments of a call or a jump, or what is returned. Those of a jump have no fixed register.
     pub takes: Vec<(NodeId, Option<PReg>)>,
     pub gives: Vec<(NodeId, PReg)>,
+    /// The lines of inline assembly, in place of an action.
+    pub assembly: Option<Arc<str>>,
+    /// The registers that a call or inline assembly destroys.
+    pub clobbers: PRegSet,
     /// Whether it is a call that can return again later, as `setjmp` does.
     pub returns_twice: bool,
     pub location: Location,
@@ -128,6 +135,8 @@ impl Step {
             action,
             takes: Vec::new(),
             gives: Vec::new(),
+            assembly: None,
+            clobbers: PRegSet::empty(),
             returns_twice: false,
             location: None,
             handover: Handover::default(),
@@ -151,6 +160,8 @@ pub struct Block {
     pub is_unlikely: bool,
     /// A name by which code or data takes its address.
     pub label: Option<Arc<str>>,
+    /// For the block that an `invoke` lands in, what it does with an exception.
+    pub action: Option<Action>,
 }
 
 #[derive(Clone, Debug)]
@@ -192,6 +203,7 @@ pub struct Flow {
     pub steps: Vec<Step>,
     pub blocks: Vec<Block>,
     pub tables: Vec<JumpTable>,
+    pub handlers: Handlers,
     pub needs: Needs,
     /// The names of blocks whose address is taken, but that no `indirectbr` goes to.
     pub unused_labels: Vec<Arc<str>>,

@@ -163,9 +163,12 @@ impl Session<'_> {
             module_options: &self.options,
             options,
             alignments: &alignments,
+            reserved: subtarget.reserved,
         };
         let mut flow = lower(&function, &unlikely_edges, surroundings)?;
-        flow.needs.options.reserved = subtarget.reserved;
+        if is_listed && flow.steps.iter().any(|step| step.assembly.is_some()) {
+            return Err("inline assembly in a listing".into());
+        }
         let layout = Layout::new(&flow);
         hoist(&mut flow, &layout);
         Ok(Lowered { symbol: function.symbol, layout, flow, depth: self.depth(&function), selector })
@@ -179,6 +182,7 @@ impl Session<'_> {
             return Ok(Compiled {
                 symbol,
                 text: listing.to_string(),
+                pointed: Vec::new(),
                 pool: Vec::new(),
                 note: String::new(),
                 summary: listing.function,
@@ -190,6 +194,7 @@ impl Session<'_> {
             let note = finisher.function(&mut out, self.symbols.name(symbol), &function, &body)?;
             return Ok(Compiled {
                 symbol,
+                pointed: Vec::new(),
                 text: out.text,
                 pool: Vec::new(),
                 note,
@@ -204,11 +209,17 @@ impl Session<'_> {
         }
         Ok(Compiled {
             symbol,
+            pointed: self.personality(&lowered, &body).into_iter().chain(lowered.flow.handlers.symbols()).collect(),
             text: self.write(&lowered, &body, &allocated)?,
             pool: body.placed.iter().flat_map(|placed| &placed.selection.pool).cloned().collect(),
             note: String::new(),
             summary: self.summary(&lowered, &body),
         })
+    }
+
+    /// A function that catches nothing needs none.
+    fn personality(&self, lowered: &Lowered, body: &Body) -> Option<SymbolId> {
+        self.options.of(lowered.symbol).personality.filter(|_| body.blocks.iter().any(|block| block.action.is_some()))
     }
 
     fn summary(&self, lowered: &Lowered, body: &Body) -> CompiledFunction {
@@ -258,21 +269,31 @@ impl Session<'_> {
         emit!(out, ".p2align {}\n\t.type {name},%function", usual.max(symbol.align.max(1).ilog2()));
         self.writer(&mut out).typed_constant(options.prefix)?;
         self.writer(&mut out).labels(id);
-        if let Some(lines) = &self.lines {
+        let personality = self.personality(lowered, body);
+        let has_bounds = personality.is_some() || self.lines.is_some();
+        if has_bounds {
             out.label(self.symbols.label('F', id.0));
-            options.subprogram.map(|node| lines.locate(&mut out, self.module, node));
+        }
+        if let (Some(lines), Some(node)) = (&self.lines, options.subprogram) {
+            lines.locate(&mut out, self.module, node);
         }
         emit!(out, ".cfi_startproc");
+        personality.into_iter().for_each(|personality| self.writer(&mut out).personality(id, personality));
         self.writer(&mut out).typed_constant(options.prologue)?;
         lowered.flow.unused_labels.iter().for_each(|label| out.label(label));
         let (prefix, lines) =
             (self.symbols.label('B', format_args!("{}_", id.0)), self.lines.as_ref().map(|it| (it, self.module)));
         let table_section = self.writer(&mut out).usual_section(".rodata", "a", Some(id))?;
-        Emitter { out: &mut out, machine, body, allocated, prefix, table_section, lines, location: None }.code();
-        if self.lines.is_some() {
+        let (location, sites) = (None, Vec::new());
+        let sites =
+            Emitter { out: &mut out, machine, body, allocated, prefix, table_section, lines, location, sites }.code();
+        if has_bounds {
             out.label(self.symbols.label('E', id.0));
         }
         emit!(out, ".cfi_endproc\n\t.size {name},.-{name}");
+        if personality.is_some() {
+            self.writer(&mut out).exception_table(id, &lowered.flow.handlers, &sites)?;
+        }
         Ok(machine.finish(name, &allocated.frame, out.text))
     }
 }

@@ -48,7 +48,9 @@ fn preheaders(flow: &Flow, layout: &Layout) -> Map<usize, usize> {
         if let (true, Some(&entry), None) = (layout.is_header[block], entries.next(), entries.next()) {
             preheaders.insert(block, flow.blocks[entry].steps.end - 1);
         }
-        let calls = flow.steps[flow.blocks[block].steps.clone()].iter().any(|step| step.ending == Ending::Call);
+        let calls = flow.steps[flow.blocks[block].steps.clone()]
+            .iter()
+            .any(|step| matches!(step.ending, Ending::Call | Ending::Fork));
         let spoilt =
             [layout.parents[block].filter(|_| layout.is_header[block]), layout.innermost(block).filter(|_| calls)];
         for header in spoilt.iter().flatten() {

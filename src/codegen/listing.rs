@@ -122,6 +122,7 @@ impl fmt::Display for Listing {
             }
             block.instructions.iter().try_for_each(|instruction| writeln!(f, "\t{}", instruction.text))?;
             match (block.ending, &block.successors[..]) {
+                (Ending::Fork, [first, ..]) => writeln!(f, "\tgoto block{first}()")?,
                 (Ending::Jump | Ending::Branch, [.., last]) => {
                     writeln!(f, "\tgoto block{last}({})", list(&block.arguments))?
                 }

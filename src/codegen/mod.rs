@@ -14,6 +14,7 @@ mod debug;
 mod demote;
 mod description;
 mod emit;
+mod exceptions;
 mod flow;
 mod function;
 mod groups;

@@ -54,7 +54,8 @@ impl Plan {
                 Ending::Return => saved_registers <= MAX_COPIED_RESTORES && lines() <= 2 + saved_registers,
                 _ => false,
             };
-            plan.continuations[block] = (is_worth_copying && !body.blocks[block].is_cold).then_some(target);
+            plan.continuations[block] =
+                (is_worth_copying && !body.blocks[block].is_cold && !body.has_assembly(target)).then_some(target);
         }
         plan.align_loops(body, &positions);
         plan
@@ -134,8 +135,9 @@ fn merge_twins(body: &Body, texts: &[&str], destinations: &mut [usize]) {
     let mut known: Map<(&str, Option<usize>, bool), usize> = Map::default();
     for block in (1..texts.len()).rev() {
         let data = &body.blocks[block];
-        if destinations[block] == block && data.successors.len() <= 1 && body.terminator(block).role != Ending::Dispatch
-        {
+        let is_plain =
+            data.successors.len() <= 1 && !matches!(body.terminator(block).role, Ending::Dispatch | Ending::Fork);
+        if destinations[block] == block && is_plain && !body.has_assembly(block) {
             let target = data.successors.first().map(|to| destinations[destinations[to.index()]]);
             destinations[block] = *known.entry((texts[block], target, data.is_cold)).or_insert(block);
         }

@@ -58,6 +58,8 @@ pub struct Compiled {
     pub symbol: SymbolId,
     pub text: String,
     pub pool: Vec<Vec<u8>>,
+    /// The symbols that its exception table points to.
+    pub pointed: Vec<SymbolId>,
     /// What a [`Finisher`](targets::generic::Finisher) says of it at the end of the module.
     pub note: String,
     pub summary: CompiledFunction,
@@ -222,6 +224,7 @@ impl<'a> Session<'a> {
         out.text.extend(texts);
         let pool = functions.iter().flat_map(|compiled| compiled.pool.iter().cloned()).collect();
         self.writer(&mut out).pool(pool);
+        self.writer(&mut out).pointers(functions.iter().flat_map(|compiled| &compiled.pointed).copied().collect());
         self.writer(&mut out).protection_note();
         if let Some(lines) = &self.lines {
             lines.unit(&mut out, self.module, &self.symbols, functions.iter().map(|compiled| compiled.symbol));

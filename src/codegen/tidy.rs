@@ -165,7 +165,8 @@ fn keep_alive_for_second_returns(body: &mut Body) {
             block if block == home => place_of(register) < call,
             block => !reachable(body, 0, Some(block))[home],
         });
-        let can_lead_back = |index: usize| matches!(body.instructions[index].role, Ending::Call) && is_dominated(index);
+        let can_lead_back =
+            |index: usize| matches!(body.instructions[index].role, Ending::Call | Ending::Fork) && is_dominated(index);
         (0..extra.len()).filter(|&index| can_lead_back(index)).for_each(|index| extra[index].extend(&kept));
     }
     for (instruction, extra) in body.instructions.iter_mut().zip(extra).filter(|(_, extra)| !extra.is_empty()) {

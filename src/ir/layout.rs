@@ -148,6 +148,9 @@ impl Layout {
                 "fp128" | "ppc_fp128" => self.scalar(b'f', 128),
                 _ => None,
             },
+            Shape::Vector { lanes, lane, scalable: false } if !lane.is_modelled() && shapes.spell(*lane) == "fp128" => {
+                self.scalar(b'v', lanes.checked_mul(128)?)
+            }
             Shape::Vector { .. } | Shape::Function { .. } => None,
         }
     }

@@ -1,5 +1,6 @@
 //! Opens the constants that are kept as text: a global's initialiser, and an aggregate in a function.
 
+use super::computed::Computed;
 use super::lexer::{self, Tag};
 use super::parser::{Parsed, Parser};
 use crate::ir::{Constant, Def, Function, Module, Shape, Shapes, SymbolId, Type, Value, mask};
@@ -33,6 +34,11 @@ pub enum Piece {
         terms: Box<[Piece; 2]>,
         size: u64,
     },
+    /// Any other that the linker can work out.
+    Computed {
+        expression: Computed,
+        size: u64,
+    },
     /// A constant that is not modelled.
     Unknown {
         size: u64,
@@ -46,6 +52,7 @@ impl Piece {
             Piece::Address { size, .. }
             | Piece::Label { size, .. }
             | Piece::Difference { size, .. }
+            | Piece::Computed { size, .. }
             | Piece::Unknown { size } => *size,
         }
     }
@@ -119,6 +126,7 @@ impl Parser<'_> {
     /// Reads a constant of type `ty` into `data` at `offset`.
     fn lay_out(&mut self, data: &mut Data, offset: u64, ty: Type) -> Parsed<()> {
         let size = self.shapes.size_and_align(ty).map_or(0, |(size, _)| size);
+        let start = self.start() as usize;
         let has_whole_lanes = !ty.is_vector() || ty.bits().is_multiple_of(8);
         if self.at_members() && has_whole_lanes && !matches!(self.shapes.get(ty), Some(Shape::Vector { .. })) {
             return self.nested(|parser| parser.lay_out_members(data, offset, ty));
@@ -131,7 +139,8 @@ impl Parser<'_> {
         } else if matches!(self.word(), "blockaddress" | "inttoptr" | "ptrtoint" | "trunc" | "sub") && !ty.is_vector() {
             match self.nested(|parser| parser.address_expression(ty, size))? {
                 Err(number) => data.add_number(offset, number, size.min(16) as usize),
-                Ok(piece) => data.pieces.push((offset, piece)),
+                Ok(piece @ Piece::Address { .. }) => data.pieces.push((offset, piece)),
+                Ok(_) => self.lay_out_computed(data, offset, ty, start),
             }
             return Ok(());
         }
@@ -148,10 +157,20 @@ impl Parser<'_> {
             }
             _ => match wide_float(spelling) {
                 Some((bits, length)) if length as u64 <= size => data.add_number(offset, bits, length),
-                _ => data.pieces.push((offset, Piece::Unknown { size })),
+                _ => self.lay_out_computed(data, offset, ty, start),
             },
         }
         Ok(())
+    }
+
+    /// Reads again the constant that was just read, from `start` on.
+    fn lay_out_computed(&self, data: &mut Data, offset: u64, ty: Type, start: usize) {
+        let size = self.shapes.size_and_align(ty).map_or(0, |(size, _)| size);
+        let mut parser =
+            Parser::of_text(self.module, self.shapes.clone(), &self.source[start..self.previous_end as usize]);
+        let fits = |pieces: &Vec<(u64, Piece)>| pieces.iter().all(|(at, piece)| at + piece.size() <= size);
+        let pieces = parser.computed_pieces(ty).ok().filter(fits).unwrap_or(vec![(0, Piece::Unknown { size })]);
+        data.pieces.extend(pieces.into_iter().map(|(at, piece)| (offset + at, piece)));
     }
 
     /// Reads a scalar that the linker can work out, as a piece of `size` bytes or else as a number.

@@ -8,6 +8,7 @@ mod annotations;
 mod attributes;
 mod body;
 mod calls;
+mod computed;
 mod constants;
 mod control;
 mod data;
@@ -28,9 +29,11 @@ mod read;
 #[cfg(test)]
 mod tests;
 mod types;
+mod unmodelled;
 mod validate;
 
 pub use annotations::{Annotated, Annotation, Annotations, Spelling};
+pub use computed::{Computation, Computed};
 pub use data::{Data, Piece, block_addresses, member};
 pub use expressions::{Expression, Form};
 pub use intrinsics::suffix;
@@ -38,6 +41,7 @@ pub use lexer::{canonical, unquoted};
 pub use print::{function_text, instruction_text, module_text_with};
 pub use properties::{Entities, Lister, Property, field, first_symbol, node_number, typed_data};
 pub use read::Unread;
+pub use unmodelled::{Clause, InlineAssembly, clauses};
 
 use crate::Error;
 use crate::ir::{Function, Module};

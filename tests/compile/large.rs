@@ -70,7 +70,7 @@ fn a_file_compiles_as_its_module_does() {
 
 #[test]
 fn a_malformed_function_outranks_an_unsupported_one() {
-    let text = "define void @a() {\n  call void asm \"nop\", \"\"()\n  ret void\n}\ndefine void @b() {\n  ret\n}\n";
+    let text = "define void @a() {\n  call void @llvm.unheard.of()\n  ret void\n}\ndefine void @b() {\n  ret\n}\n";
     assert!(matches!(streamed(text, "x86_64"), Err(Error::Input(_))));
 }
 

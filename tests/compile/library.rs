@@ -7,8 +7,8 @@ use eggcombine::{Compiler, CostModel, Costs, Effort, Error, Listing, Module, Opt
 
 const DSP: &str = include_str!("../../docs/examples/dsp.target");
 const COUNT: &str = "define i32 @f(i32 %x) {\n  %r = call i32 @llvm.ctpop.i32(i32 %x)\n  ret i32 %r\n}\n";
-const WITH_ASM: &str =
-    "define void @bad() {\n  call void asm \"nop\", \"\"()\n  ret void\n}\ndefine void @good() {\n  ret void\n}\n";
+const WITH_UNKNOWN: &str =
+    "define void @bad() {\n  call void @llvm.unheard.of()\n  ret void\n}\ndefine void @good() {\n  ret void\n}\n";
 
 fn x86() -> Compiler {
     Compiler::for_target("x86_64-linux-gnu").unwrap()
@@ -60,10 +60,10 @@ fn the_options_of_llc_are_accepted() {
 
 #[test]
 fn what_cannot_be_compiled_is_named_and_can_be_left_out() {
-    let refused = command(&[], WITH_ASM);
+    let refused = command(&[], WITH_UNKNOWN);
     assert_eq!((refused.status.code(), refused.stdout.len()), (Some(2), 0));
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("`bad`: inline assembly"));
-    let code = x86().keep_going(true).compile(&Module::parse(WITH_ASM).unwrap()).unwrap();
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("`bad`: the intrinsic `llvm.unheard.of`"));
+    let code = x86().keep_going(true).compile(&Module::parse(WITH_UNKNOWN).unwrap()).unwrap();
     assert!(code.assembly().contains("good:") && !code.assembly().contains("bad:"));
     assert_eq!(code.skipped().len(), 1);
 }

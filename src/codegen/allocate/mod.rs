@@ -86,6 +86,14 @@ pub fn allocate<'b>(
     if let Some(register) = needed.find(|&register| reserved.contains(register)) {
         return Err(format!("a use of `{}`, which is reserved", description.register_name(register)));
     }
+    let statements = body.instructions.iter().filter(|instruction| instruction.assembly.is_some());
+    let mut named = statements.flat_map(|it| body.operands_of(it).iter().filter_map(is_fixed).chain(it.clobbers));
+    if let Some(register) = named.find(|&register| own.contains(register)) {
+        return Err(format!(
+            "inline assembly that uses `{}`, which points to the frame",
+            description.register_name(register)
+        ));
+    }
     let mut lines =
         CONTEXT.with_borrow_mut(|context| run(body, &environment(description, &needs, body.has_vectors), context))?;
     spills::remove_repeats(&mut lines);

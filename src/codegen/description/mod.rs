@@ -140,6 +140,8 @@ pub struct Description {
     pub frame_pointer: Option<PReg>,
     /// It keeps the stack pointer's value from after the prologue, where the stack pointer moves.
     pub base_pointer: Option<PReg>,
+    /// Those in which a landing pad is given the exception and its selector.
+    pub exception_registers: Vec<PReg>,
     /// Whether loads and stores keep their order, but for a load that follows a store.
     pub has_total_store_order: bool,
     /// The attributes and module flags that only some targets can honour, and this one does.
@@ -230,6 +232,10 @@ impl Description {
     pub fn register(&self, name: &str) -> Option<PReg> {
         let find = |view: &View| Some(PReg::new(view.registers.iter().position(|known| known == name)?, view.class));
         self.views.iter().find_map(find)
+    }
+
+    pub fn is_allocatable(&self, register: PReg) -> bool {
+        self.volatile.contains(register) || self.saved.contains(register)
     }
 
     /// A register's name in the first view of its class.

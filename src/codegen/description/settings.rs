@@ -105,6 +105,9 @@ impl Description {
             "stack-pointer" => self.stack_pointer = Some(self.register_in(entry.take()?)?),
             "frame-pointer" => self.frame_pointer = Some(self.register_in(entry.take()?)?),
             "base-pointer" => self.base_pointer = Some(self.register_in(entry.take()?)?),
+            "exception-registers" => {
+                self.exception_registers = vec![self.register_in(entry.take()?)?, self.register_in(entry.take()?)?]
+            }
             "total-store-order" => self.has_total_store_order = true,
             "honours" => self.honoured.extend(names(entry.take_rest())?),
             "refuses" => self.refused.extend(names(entry.take_rest())?),

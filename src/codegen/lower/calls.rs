@@ -7,7 +7,8 @@ use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Holder, KindId, Upper};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
 use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of};
-use crate::ir::{Attributes, Call, Def, Flags, Function, Module, Op, Passing, Shape, Type, Value};
+use crate::ir::{Attributes, Block, Call, Def, Flags, Function, Module, Op, Passing, Shape, Type, Value};
+use crate::llvm::InlineAssembly;
 
 /// These return a second time, even where no attribute says so.
 const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
@@ -20,12 +21,14 @@ pub(super) struct Prepared {
     result: Type,
     result_passing: Passing,
     returns_twice: bool,
+    /// The block that it ends, if it is an `invoke`.
+    ended: Option<Block>,
 }
 
 impl Prepared {
     pub(super) fn plain(callee: NodeId, arguments: Vec<(Val, Argument)>, result: Type) -> Prepared {
         let (is_variadic, returns_twice) = (false, false);
-        Prepared { callee, arguments, is_variadic, result, result_passing: Passing::Plain, returns_twice }
+        Prepared { callee, arguments, is_variadic, result, result_passing: Passing::Plain, returns_twice, ended: None }
     }
 }
 
@@ -244,6 +247,8 @@ impl Lowering<'_> {
         let name = self.module.callee_name(self.function, value);
         if let Some(intrinsic) = name.and_then(|name| name.strip_prefix("llvm.")) {
             return self.intrinsic(value, call, intrinsic);
+        } else if let Some(assembly) = InlineAssembly::of(self.function, value) {
+            return self.inline_assembly(value, &assembly);
         } else if call.tail == Some("musttail") {
             self.refuse("a `musttail` call that needs its caller's frame or saved registers");
         }
@@ -253,9 +258,7 @@ impl Lowering<'_> {
 
     fn prepare(&mut self, value: Value, call: &Call) -> Prepared {
         let data = &self.function[value];
-        if matches!(&self.function[data.operands[0]].def, Def::Verbatim(text) if text.starts_with("asm")) {
-            self.refuse("inline assembly");
-        } else if !is_like_c(call.convention.as_deref()) {
+        if !is_like_c(call.convention.as_deref()) {
             self.refuse(format!("the calling convention `{}`", call.convention.as_deref().unwrap_or_default()));
         }
         let mut arguments = Vec::with_capacity(call.arguments.len());
@@ -274,6 +277,7 @@ impl Lowering<'_> {
             result: data.ty,
             result_passing: data.attributes.as_ref().map_or(Passing::Plain, |attributes| attributes.passing),
             returns_twice: returns_twice(self.module, self.function, value),
+            ended: data.block.filter(|_| data.next().is_none()),
         }
     }
 
@@ -323,7 +327,11 @@ impl Lowering<'_> {
         self.flow.needs.makes_calls = true;
         self.flow.needs.outgoing_bytes =
             self.flow.needs.outgoing_bytes.max(assignment.stack_bytes.next_multiple_of(self.machine.stack_alignment()));
-        self.end_step(step);
+        step.clobbers = self.description.volatile;
+        match call.ended {
+            Some(block) => self.fork(step, block),
+            None => self.end_step(step),
+        }
         let received = |((result, passed), nodes): ((&Argument, &Passed), Parts)| {
             if is_stacked(passed) { self.pop_long(result.ty) } else { self.collect(result.ty, &nodes).parts }
         };
@@ -425,6 +433,7 @@ impl Lowering<'_> {
             && following.next().is_some_and(returns_it)
             && passing == self.module.symbol(function.symbol).result.passing
             && self.module.callee_name(function, value).is_none_or(|name| !name.starts_with("llvm."))
+            && InlineAssembly::of(function, value).is_none()
     }
 
     /// Ends the block with a jump to the callee, if it needs nothing from this frame.

@@ -18,6 +18,11 @@ pub(super) enum Way {
 impl Lowering<'_> {
     /// Ends the current block with a jump along the edge from `from` to `to`.
     pub(super) fn take_edge(&mut self, from: Block, to: Block) {
+        let arguments = self.phi_arguments(from, to);
+        self.jump(self.block_of(to), arguments);
+    }
+
+    pub(super) fn phi_arguments(&mut self, from: Block, to: Block) -> Vec<NodeId> {
         let function = self.function;
         let mut arguments = Vec::new();
         let mut position = 0;
@@ -28,7 +33,7 @@ impl Lowering<'_> {
             }
             arguments.extend(self.parts(function[phi].operands[position]));
         }
-        self.jump(self.block_of(to), arguments);
+        arguments
     }
 
     /// A block that only the current one enters, and that leads on as `way` says. It is filled by `fill_entrances`.
@@ -121,7 +126,7 @@ impl Lowering<'_> {
 
     /// The address of a block is that of the entrance to it from the function's one `indirectbr`.
     pub(super) fn indirect_branch(&mut self, from: Block, address: Value) {
-        if self.flow.blocks.iter().any(|block| block.label.is_some()) {
+        if std::mem::replace(&mut self.has_indirect_branch, true) {
             return self.refuse("more than one `indirectbr`");
         }
         let mut targets = self.function[from].successors.to_vec();

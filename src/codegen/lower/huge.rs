@@ -16,33 +16,9 @@ pub(super) fn limbs(bits: u32, big_endian: bool) -> impl Iterator<Item = (Type, 
     })
 }
 
-/// The two's complement of a decimal literal, in `count` limbs.
-fn decimal(text: &str, count: usize) -> Option<Vec<u64>> {
-    let (digits, mut limbs) =
-        (if text == "zeroinitializer" { "0" } else { text.trim_start_matches('-') }, vec![0u64; count]);
-    let mut scale = |factor: u128, added: u128, flip: u64| {
-        limbs.iter_mut().fold(added, |carry, limb| {
-            let sum = u128::from(*limb ^ flip) * factor + carry;
-            *limb = sum as u64;
-            sum >> LIMB
-        });
-    };
-    digits.chars().try_for_each(|digit| digit.to_digit(10).map(|digit| scale(10, digit.into(), 0)))?;
-    if text.starts_with('-') {
-        scale(1, 1, u64::MAX);
-    }
-    Some(limbs)
-}
-
 impl Lowering<'_> {
     pub(super) fn is_huge(&self, ty: Type) -> bool {
         matches!(self.function.shapes.get(ty), Some(Shape::WideInt(_)))
-    }
-
-    pub(super) fn huge_constant(&mut self, ty: Type, text: &str) -> Option<Parts> {
-        let members = self.members(ty);
-        let limbs = decimal(text, members.len())?;
-        Some(members.iter().zip(limbs).flat_map(|(&(ty, _), limb)| self.splat(ty, limb.into()).parts).collect())
     }
 
     /// Any integer as `count` whole limbs.
@@ -117,15 +93,23 @@ impl Lowering<'_> {
         Some(self.by(Op::Xor, &holds, inverts.into()).parts)
     }
 
-    /// `op` is `add` or `sub`.
+    /// `op` is `add` or `sub`. Gives the result, and the carry or the borrow that leaves it.
+    pub(super) fn carrying(&mut self, op: Op, a: &Val, b: &Val, carry: &Val) -> (Val, Val) {
+        let (overflow, partial) = (if op == Op::Add { Op::UAddO } else { Op::Ult }, self.same(op, &[a, b]));
+        let first = self.test(overflow, a, b);
+        if self.known(carry) == Some(0) {
+            return (partial, first);
+        }
+        let carry = self.resize(carry, a.ty.bits(), Op::ZExt);
+        let second = self.test(overflow, &partial, &carry);
+        (self.same(op, &[&partial, &carry]), self.same(Op::Or, &[&first, &second]))
+    }
+
     fn summed_limbs(&mut self, op: Op, a: &[Val], b: &[Val]) -> Vec<Val> {
-        let (overflow, mut carry) = (if op == Op::Add { Op::UAddO } else { Op::Ult }, self.splat(Type::int(LIMB), 0));
+        let mut carry = self.splat(Type::BOOL, 0);
         let limb = |(a, b): (&Val, &Val)| {
-            let partial = self.same(op, &[a, b]);
-            let sum = self.same(op, &[&partial, &carry]);
-            let carries = [self.test(overflow, a, b), self.test(overflow, &partial, &carry)];
-            let either = self.same(Op::Or, &carries.each_ref());
-            carry = self.resize(&either, LIMB, Op::ZExt);
+            let sum;
+            (sum, carry) = self.carrying(op, a, b, &carry);
             sum
         };
         a.iter().zip(b).map(limb).collect()

@@ -3,16 +3,16 @@
 use super::values::machine_type;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Head};
+use crate::codegen::options::Extent;
 use crate::ir::{Call, Flags, Op, Type, Value, mask, relation, sign_bit};
 use crate::semantics::float;
 
 /// These say something to the optimiser only.
-const HINTS: [&str; 11] = [
+const HINTS: [&str; 10] = [
     "lifetime",
     "assume",
     "dbg",
     "va_end",
-    "prefetch",
     "experimental.noalias.scope.decl",
     "donothing",
     "sideeffect",
@@ -56,7 +56,21 @@ impl Lowering<'_> {
             .min()
             .unwrap_or(1);
         match (name.split('.').next().unwrap_or_default(), args) {
+            ("prefetch", _) => drop(self.target_intrinsic(value, name, args)),
             _ if is_any(&HINTS) => {}
+            ("eh", &[ty]) if is_of(name, "eh.typeid.for") => return self.type_selector(ty),
+            ("load", &[table, offset]) if is_of(name, "load.relative") => {
+                let (table, offset) = (self.val(table), self.val(offset));
+                let offset = self.resize(&offset, table.ty.bits(), Op::SExt);
+                let place = self.same(Op::Add, &[&table, &offset]);
+                let distance = self.load(Type::int(32), place.parts[0], 0, false);
+                let distance = self.resize(&distance, table.ty.bits(), Op::SExt);
+                return self.same(Op::Add, &[&table, &distance]).parts;
+            }
+            ("clear_cache", &[start, end]) => {
+                let args = [start, end].map(|arg| (self.val(arg), Default::default()));
+                self.call_library("__clear_cache", Type::VOID, &args);
+            }
             (_, &[first, ..]) if is_any(&IDENTITIES) => return self.parts(first),
             _ if name.contains(".element.unordered.atomic") => self.refuse(format!("the intrinsic `llvm.{name}`")),
             ("memcpy", &[to, from, size, _]) if is_of(name, "memcpy.inline") => {
@@ -98,6 +112,13 @@ impl Lowering<'_> {
             }
             (family, _) => {
                 let parts = match (family, args) {
+                    ("masked", _) => self.masked(&name["masked".len()..].trim_start_matches('.'), ty, args),
+                    ("x86", &[carry, a, b]) if is_of(name, "x86.addcarry") => {
+                        Some(self.with_carry(Op::Add, [carry, a, b]))
+                    }
+                    ("x86", &[carry, a, b]) if is_of(name, "x86.subborrow") => {
+                        Some(self.with_carry(Op::Sub, [carry, a, b]))
+                    }
                     ("frexp" | "modf" | "sincos", &[operand]) => self.paired_math(family, ty, operand),
                     _ => self.long_intrinsic(family, ty, args),
                 };
@@ -129,7 +150,16 @@ impl Lowering<'_> {
             }
             ("fptosi" | "fptoui", [operand]) => Some(self.saturating_conversion(family == "fptosi", operand, ty)),
             ("vector", _) => self.reduction(name, &values),
-            _ => self.target_intrinsic(value, name, &values),
+            ("canonicalize", [operand]) => {
+                let one = self.splat(ty, float::from_f64(1.0, ty.lane()));
+                let one = self.pinned(&one);
+                Some(self.same(Op::FMul, &[operand, &one]))
+            }
+            ("frameaddress" | "returnaddress", _) => {
+                self.flow.needs.options.frame_pointer = Extent::All;
+                self.target_intrinsic(value, name, args)
+            }
+            _ => self.target_intrinsic(value, name, args),
         };
         result.map(|result| result.parts).unwrap_or_else(|| {
             self.refuse(format!("the intrinsic `llvm.{name}`"));
@@ -137,11 +167,22 @@ impl Lowering<'_> {
         })
     }
 
-    fn target_intrinsic(&mut self, value: Value, name: &str, args: &[Val]) -> Option<Val> {
+    /// The carry as a byte, and then the sum or the difference.
+    fn with_carry(&mut self, op: Op, operands: [Value; 3]) -> Parts {
+        let [carry, a, b] = operands.map(|operand| self.val(operand));
+        let node = &self.flow[carry.parts[0]];
+        let is_bool = node.head() == Some(Op::ZExt.into()) && self.flow[node.args[0]].ty == Type::BOOL;
+        let carry = if is_bool { Val::whole(Type::BOOL, node.args[0]) } else { self.by(Op::Ne, &carry, 0) };
+        let (sum, carry) = self.carrying(op, &a, &b, &carry);
+        self.resize(&carry, 8, Op::ZExt).parts.into_iter().chain(sum.parts).collect()
+    }
+
+    /// `None` unless the description has an instruction for it on such operands.
+    fn target_intrinsic(&mut self, value: Value, name: &str, args: &[Value]) -> Option<Val> {
         let index = self.description.intrinsics.iter().position(|known| is_of(name, &known["llvm.".len()..]))?;
         let (data, head) = (&self.function[value], Head::Intrinsic(index as u16));
-        let (ty, args): (Type, Parts) =
-            (machine_type(data.ty), args.iter().flat_map(|arg| arg.parts.clone()).collect());
+        let (ty, args): (Type, Parts) = (machine_type(data.ty), args.iter().flat_map(|&arg| self.parts(arg)).collect());
+        self.can_select(head, ty, &args).then_some(())?;
         let is_pure = data.def.effects().is_empty() && ty != Type::VOID;
         Some(Val::whole(
             ty,

@@ -48,22 +48,74 @@ impl Lowering<'_> {
         Val { ty: self.held_type(value.ty), parts: value.parts.clone() }
     }
 
-    /// The operands of an instruction that takes or gives a long float. Unlike other values, they keep that type.
-    fn long_operands(&mut self, result: Type, operands: &[Value]) -> Option<Vec<Val>> {
-        let types = || operands.iter().map(|&operand| self.function[operand].ty).chain([result]);
-        let is_supported = |ty: Type| self.long_float(ty).is_some_and(|it| self.machine.long_floats().contains(&it));
-        let is_scalar = |ty: Type| ty.is_modelled() && !ty.is_vector() && !ty.is_ptr();
-        (types().any(is_supported) && types().all(|ty| is_supported(ty) || is_scalar(ty))).then_some(())?;
-        Some(
-            operands.iter().map(|&operand| Val { ty: self.function[operand].ty, parts: self.parts(operand) }).collect(),
-        )
+    pub(super) fn is_quad(&self, ty: Type) -> bool {
+        self.long_float(ty) == Some(LongFloat::Quad)
     }
 
-    pub(super) fn long_operator(&mut self, value: Value, opcode: &str) -> Option<Parts> {
+    /// The type of a lane, and how many there are. A scalar is one.
+    fn long_shape(&self, ty: Type) -> (Type, usize) {
+        self.function.shapes.as_vector(ty).map_or((ty, 1), |(lanes, lane, _)| (lane, lanes as usize))
+    }
+
+    /// The lanes of the operands of an instruction that takes or gives long floats. Unlike other values, they keep that
+    /// type.
+    fn long_operands(&mut self, result: Type, operands: &[Value]) -> Option<Vec<Vec<Val>>> {
+        let types = || operands.iter().map(|&it| self.function[it].ty).chain([result]).map(|ty| self.long_shape(ty).0);
+        let is_supported = |ty: Type| self.long_float(ty).is_some_and(|it| self.machine.long_floats().contains(&it));
+        (types().any(is_supported) && types().all(|ty| is_supported(ty) || ty.is_modelled() && !ty.is_ptr()))
+            .then_some(())?;
+        let lanes = |&operand: &Value| {
+            let (ty, members) = (self.long_shape(self.function[operand].ty).0, self.member_values(operand));
+            members.iter().flat_map(|member| self.lanes(member)).map(|lane| Val { ty, ..lane }).collect()
+        };
+        Some(operands.iter().map(lanes).collect::<Vec<_>>()).filter(|_| self.refusal.is_none())
+    }
+
+    /// `work` is given the type of a lane of the result.
+    fn by_long_lanes(
+        &mut self,
+        ty: Type,
+        args: &[Vec<Val>],
+        work: impl Fn(&mut Self, Type, &[Val]) -> Option<Val>,
+    ) -> Option<Parts> {
+        let (lane, count) = self.long_shape(ty);
+        let one = |index: usize| {
+            let args: Option<Vec<Val>> = args.iter().map(|arg| arg.get(index).or(arg.first()).cloned()).collect();
+            work(self, lane, &args?)
+        };
+        let lanes: Vec<Val> = (0..count).map(one).collect::<Option<_>>()?;
+        Some(if ty.is_vector() {
+            self.gather(ty, &lanes).parts
+        } else {
+            lanes.into_iter().flat_map(|it| it.parts).collect()
+        })
+    }
+
+    pub(super) fn long_instruction(&mut self, value: Value, opcode: &str) -> Option<Parts> {
         let (ty, operands) = (self.function[value].ty, &self.function[value].operands);
         let args = self.long_operands(ty, operands)?;
+        let picks: Vec<usize> = match (opcode, &args[..]) {
+            ("extractelement", [_, index]) => vec![self.known(&index[0])? as usize],
+            ("insertelement", [old, _, index]) => {
+                let index = self.known(&index[0])? as usize;
+                (0..old.len()).map(|at| if at == index { old.len() } else { at }).collect()
+            }
+            ("shufflevector", [_, _, picks]) => {
+                picks.iter().map(|it| Some(self.known(it)? as usize)).collect::<Option<_>>()?
+            }
+            ("bitcast", [old]) if old.len() != self.long_shape(ty).1 => return None,
+            _ => return self.by_long_lanes(ty, &args, |this, ty, args| this.long_operator(opcode, ty, args)),
+        };
+        let lanes = args[..args.len() - 1].concat();
+        Some(picks.iter().flat_map(|&pick| lanes[pick.min(lanes.len() - 1)].parts.clone()).collect())
+    }
+
+    fn long_operator(&mut self, opcode: &str, ty: Type, args: &[Val]) -> Option<Val> {
         let (from, to) = (self.mode(args.first()?.ty), self.mode(ty));
-        let result = match (opcode, &args[..]) {
+        Some(match (opcode, args) {
+            ("select", [condition, a, b]) => {
+                self.same(Op::Select, &[condition, &self.held_bits(a), &self.held_bits(b)])
+            }
             ("fadd" | "fsub" | "fmul" | "fdiv", _) => self.routine(&format!("{}{to}3", &opcode[1..]), ty, &args),
             ("frem", _) => self.long_math("fmod", ty, &args),
             ("fneg", [a]) => self.with_sign(Op::Xor, a, 0),
@@ -83,15 +135,18 @@ impl Lowering<'_> {
             }
             ("bitcast", [a]) if self.held_type(a.ty) == self.held_type(ty) => a.clone(),
             _ => return None,
-        };
-        Some(result.parts)
+        })
     }
 
     /// `family` is the first word of the intrinsic's name.
     pub(super) fn long_intrinsic(&mut self, family: &str, ty: Type, operands: &[Value]) -> Option<Parts> {
         let args = self.long_operands(ty, operands)?;
+        self.by_long_lanes(ty, &args, |this, ty, args| this.long_function(family, ty, args))
+    }
+
+    fn long_function(&mut self, family: &str, ty: Type, args: &[Val]) -> Option<Val> {
         let own = self.mode(ty);
-        let result = match (family, &args[..]) {
+        Some(match (family, args) {
             ("fabs", [a]) => self.with_sign(Op::And, a, u128::MAX),
             ("copysign", [a, b]) => {
                 let sides = [self.with_sign(Op::And, a, u128::MAX), self.with_sign(Op::And, b, 0)];
@@ -109,8 +164,7 @@ impl Lowering<'_> {
             ("maxnum", _) => self.long_math("fmax", ty, &args),
             _ if MATH.contains(&family) || EXACT_MATH.contains(&family) => self.long_math(family, ty, &args),
             _ => return None,
-        };
-        Some(result.parts)
+        })
     }
 
     fn mode(&self, ty: Type) -> &'static str {

@@ -6,16 +6,20 @@ use crate::codegen::description::{Action, KindId};
 use crate::codegen::flow::{Anchor, Content, NodeId};
 use crate::codegen::options::PROBE_BYTES;
 use crate::codegen::targets::abi::bytes_of;
-use crate::ir::{Access, Address, Def, Flags, Op, Type, Value};
-use crate::llvm::{Data, Piece};
+use crate::ir::{Access, Address, Def, Flags, Lane, Op, Type, Value};
+use crate::llvm::{Computation, Computed, Data, Expression, Form, Piece};
 
 /// How many loads or stores a copy or a fill of known size may become, before it is a call.
 const MAX_INLINE_ACCESSES: usize = 8;
 
 impl Lowering<'_> {
     pub(super) fn pointer_value(&mut self, value: Value) -> NodeId {
-        let value = self.val(value);
-        if value.parts.len() != 1 {
+        /// From here up, x86 has address spaces for its segments, and for pointers of other sizes.
+        const SEGMENTS: u32 = 256;
+        let (space, value) = (self.function[value].ty.address_space(), self.val(value));
+        if space >= SEGMENTS {
+            self.refuse(format!("an access in the address space {space}"));
+        } else if value.parts.len() != 1 {
             self.refuse("a pointer that is wider than a register");
         }
         value.parts[0]
@@ -55,6 +59,34 @@ impl Lowering<'_> {
             self.rebuildable.remove(&sum);
         }
         smallvec::smallvec![sum]
+    }
+
+    /// One with vectors, or with an index that is wider than a pointer.
+    pub(super) fn unusual_address(&mut self, value: Value) -> Option<Parts> {
+        let data = &self.function[value];
+        let (ty, mut operands) = (Some(machine_type(data.ty)).filter(|ty| ty.is_modelled())?, data.operands.iter());
+        let spread = |this: &mut Self, term: Val| {
+            if term.ty == ty { term } else { this.gather(ty, &vec![term; ty.lane_count()]) }
+        };
+        let base = self.val(*operands.next()?);
+        let mut sum = spread(self, base);
+        let Form::Address(_, _, steps) = Expression::address(self.module, self.function, value)?.form else {
+            return None;
+        };
+        let number = |it: &Expression| if let Form::Filled(Lane::Bits(bits)) = it.form { Some(bits) } else { None };
+        for (index, size) in steps {
+            // An index that is no plain constant is the instruction's next operand.
+            let lanes = if let Form::Members(lanes) = &index.form { &lanes[..] } else { std::slice::from_ref(&index) };
+            let index = match lanes.iter().map(number).collect::<Option<Vec<u128>>>() {
+                Some(lanes) => self.lanes_constant(index.ty, |at| lanes[at % lanes.len()]),
+                None => self.val(*operands.next()?),
+            };
+            let index = self.resize(&index, ty.bits(), Op::SExt);
+            let term = self.by(Op::Mul, &index, size.into());
+            let term = spread(self, term);
+            sum = self.same(Op::Add, &[&sum, &term]);
+        }
+        operands.next().is_none().then_some(sum.parts)
     }
 
     pub(super) fn alloca(&mut self, value: Value, element_size: Option<u64>, align: u64) -> Parts {
@@ -346,33 +378,56 @@ impl Lowering<'_> {
 
     /// An aggregate or a constant expression.
     pub(super) fn written_constant(&mut self, ty: Type, text: &str) -> Parts {
-        if let Some(parts) = self.is_huge(ty).then(|| self.huge_constant(ty, text)).flatten() {
-            return parts;
-        }
         let data = Data::of_text(self.module, &self.function.shapes, ty, text);
         let mut parts = Parts::new();
         for (member, offset) in self.members(ty) {
-            let piece = data.iter().flat_map(|data| &data.pieces).find(|(start, _)| *start == offset as u64);
-            match (
-                piece.map(|(_, piece)| piece),
-                data.as_ref().and_then(|data| self.loaded_constant(data, member, offset)),
-            ) {
-                (_, Some(constant)) => parts.extend(constant.parts),
-                (Some(&Piece::Address { symbol, offset, .. }), _) if member == self.pointer => {
-                    parts.push(self.symbol_address(symbol, offset))
-                }
-                (Some(Piece::Label { function, block, .. }), _) => {
-                    parts.push(
-                        self.anchored(Anchor::Symbol(self.symbols.block_label(*function, block), KindId::NEAR), 0),
-                    );
-                }
-                _ => {
-                    self.refuse(format!("the constant `{}`", text.chars().take(80).collect::<String>()));
-                    parts.extend(self.zeros(member));
-                }
-            }
+            let value = data.as_ref().and_then(|data| self.member_constant(data, member, offset));
+            parts.extend(value.map(|value| value.parts).unwrap_or_else(|| {
+                self.refuse(format!("the constant `{}`", text.chars().take(80).collect::<String>()));
+                self.zeros(member)
+            }));
         }
         parts
+    }
+
+    fn member_constant(&mut self, data: &Data, ty: Type, offset: i64) -> Option<Val> {
+        if let Some(constant) = self.loaded_constant(data, ty, offset) {
+            return Some(constant);
+        } else if ty.is_vector() {
+            ty.bits().is_multiple_of(8).then_some(())?;
+            let lane =
+                |index: usize| self.member_constant(data, ty.lane(), offset + index as i64 * i64::from(ty.bits() / 8));
+            let lanes: Vec<Val> = (0..ty.lane_count()).map(lane).collect::<Option<_>>()?;
+            return Some(self.gather(ty, &lanes));
+        }
+        let bits = match &data.pieces.iter().find(|(start, _)| *start == offset as u64)?.1 {
+            &Piece::Address { symbol, offset, .. } => Val::whole(self.pointer, self.symbol_address(symbol, offset)),
+            Piece::Computed { expression, .. } => self.computed(expression),
+            _ => return None,
+        };
+        let bits = self.resize(&bits, ty.bits(), Op::ZExt);
+        Some(self.reshape(&bits, ty))
+    }
+
+    fn computed(&mut self, expression: &Computed) -> Val {
+        let value = match &expression.form {
+            &Computation::Number(number) => self.splat(Type::int(expression.bits), number),
+            &(Computation::Symbol(id) | Computation::LocalEquivalent(id)) => {
+                Val::whole(self.pointer, self.symbol_address(id, 0))
+            }
+            Computation::Label(function, block) => {
+                let label = Anchor::Symbol(self.symbols.block_label(*function, block), KindId::NEAR);
+                Val::whole(self.pointer, self.anchored(label, 0))
+            }
+            Computation::Apply(op, terms) => match (terms.each_ref().map(|term| self.computed(term)), &terms[1].form) {
+                ([base, _], &Computation::Number(bytes)) if *op == Op::Add && base.ty == self.pointer => {
+                    Val::whole(base.ty, self.offset(base.parts[0], bytes as i64))
+                }
+                (terms, _) => self.same(*op, &terms.each_ref()),
+            },
+            Computation::Resized(operand) => self.computed(operand),
+        };
+        self.resize(&value, expression.bits, Op::ZExt)
     }
 
     fn loaded_constant(&mut self, data: &Data, ty: Type, offset: i64) -> Option<Val> {

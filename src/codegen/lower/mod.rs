@@ -5,10 +5,12 @@ mod build;
 mod calls;
 mod control;
 mod huge;
+mod inline;
 mod intrinsics;
 mod library;
 mod linkage;
 mod long;
+mod masked;
 mod memory;
 mod operators;
 mod parameters;
@@ -17,6 +19,7 @@ mod protector;
 mod strict;
 mod switch;
 mod trees;
+mod unwinding;
 mod values;
 mod vector;
 mod wide;
@@ -24,17 +27,18 @@ mod widths;
 
 use smallvec::SmallVec;
 
-use regalloc2::PReg;
+use regalloc2::{PReg, PRegSet};
 
 use super::debug::Location;
 use super::description::Description;
 use super::flow::{Block, Flow, NodeId};
-use super::options::{ArgumentAlignments, ModuleOptions, Options};
+use super::options::{ArgumentAlignments, FrameOptions, ModuleOptions, Options};
 use super::select::Selector;
 use super::symbols::Symbols;
 use super::targets::abi::{Machine, Variadic};
 use crate::hash::Set;
 use crate::ir::{self, Conversion, Def, Dominators, Function, Module, Op, Syntax, Type, Value};
+use crate::llvm::InlineAssembly;
 use values::machine_type;
 
 /// Offsets in a frame fit 31 bits, with room for spill slots.
@@ -65,6 +69,7 @@ pub struct Surroundings<'a> {
     pub module_options: &'a ModuleOptions<'a>,
     pub options: &'a Options<'a>,
     pub alignments: &'a ArgumentAlignments,
+    pub reserved: PRegSet,
 }
 
 struct Lowering<'a> {
@@ -90,6 +95,7 @@ struct Lowering<'a> {
     /// The hidden or the `sret` parameter, and whether the results must be stored through it.
     result_pointer: Option<(NodeId, bool)>,
     has_unseen_frame: bool,
+    has_indirect_branch: bool,
     /// For a variadic function, its layout and the address of its save area.
     variadic: Option<(Variadic, NodeId)>,
     /// What came in the registers of its unnamed arguments.
@@ -110,7 +116,8 @@ pub fn lower(
     unlikely_edges: &[(ir::Block, ir::Block)],
     surroundings: Surroundings,
 ) -> Result<Flow, String> {
-    let Surroundings { module, symbols, selector, machine, module_options, options, alignments } = surroundings;
+    let Surroundings { module, symbols, selector, machine, module_options, options, alignments, reserved } =
+        surroundings;
     let dominators = Dominators::new(function);
     let pointer = machine_type(function.shapes.layout.pointer(0).ok_or("pointers of more than 128 bits")?);
     let mut lowering = Lowering {
@@ -136,6 +143,7 @@ pub fn lower(
         step_size: 0,
         result_pointer: None,
         has_unseen_frame: calls::has_unseen_frame(module, function),
+        has_indirect_branch: false,
         variadic: None,
         unnamed: Vec::new(),
         protector: None,
@@ -143,6 +151,7 @@ pub fn lower(
         cells: None,
         refusal: None,
     };
+    lowering.flow.needs.options = FrameOptions { reserved, ..options.frame };
     lowering.run();
     for &(from, to) in unlikely_edges {
         let (index, predecessors) = (lowering.block_of(to), dominators.predecessors(to));
@@ -170,7 +179,7 @@ impl Lowering<'_> {
         for (rank, &block) in function.block_order.iter().enumerate() {
             let index = self.block_of(block);
             self.flow.blocks[index].rank = rank;
-            for phi in function.phis(block) {
+            for phi in function.phis(block).chain(self.landing_pad(block)) {
                 let types = self.part_types(function[phi].ty);
                 self.values[phi.index()] = Some(types.into_iter().map(|ty| self.new_parameter(index, ty)).collect());
             }
@@ -226,7 +235,12 @@ impl Lowering<'_> {
             Def::Load(access) => self.load_value(data.ty, operand(0), access),
             Def::Store(access) => return self.store_value(operand(0), operand(1), access),
             Def::Call(call) if data.next().is_some() => self.call(value, call),
-            Def::Call(_) => return self.refuse("`invoke`: exceptions are not supported"),
+            Def::Call(call) => return self.invoke(block, value, call),
+            Def::Other("resume", _) => return self.resume(operand(0)),
+            Def::Other("callbr", _) => match InlineAssembly::of(self.function, value) {
+                Some(assembly) => self.inline_assembly(value, &assembly),
+                None => return self.refuse("a `callbr` that is not of inline assembly"),
+            },
             Def::Return => return self.leave(data.operands.first().copied()),
             Def::Branch => return self.conditional(block, data.operands.first().copied()),
             Def::Switch => return self.switch(block, value),
@@ -271,7 +285,9 @@ impl Lowering<'_> {
             self.is_huge(data.ty) || data.operands.iter().any(|&operand| self.is_huge(self.function[operand].ty));
         if let Some(parts) = is_huge.then(|| self.huge_operator(value, opcode)).flatten() {
             return parts;
-        } else if let Some(parts) = self.long_operator(value, opcode) {
+        } else if let Some(parts) = self.long_instruction(value, opcode) {
+            return parts;
+        } else if let Some(parts) = (opcode == "getelementptr").then(|| self.unusual_address(value)).flatten() {
             return parts;
         }
         match (opcode, &data.operands[..]) {

@@ -29,7 +29,6 @@ impl Lowering<'_> {
         if !is_like_c(symbol.convention.as_deref()) {
             self.refuse(format!("the calling convention `{}`", symbol.convention.as_deref().unwrap_or_default()));
         }
-        self.flow.needs.options = self.options.frame;
         self.realign_for_calls();
         let results = self.locate_results(symbol.ty, symbol.result.passing).1;
         let (owners, arguments): (Vec<_>, Vec<_>) = self.describe_parameters(results.is_none()).into_iter().unzip();

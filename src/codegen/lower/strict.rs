@@ -51,7 +51,7 @@ impl Lowering<'_> {
     }
 
     /// The same value, computed by now even if nothing uses it.
-    fn pinned(&mut self, value: &Val) -> Val {
+    pub(super) fn pinned(&mut self, value: &Val) -> Val {
         Val {
             ty: value.ty,
             parts: value.parts.iter().map(|&part| self.effect(Action::Freeze, self.flow[part].ty, &[part])).collect(),

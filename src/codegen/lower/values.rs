@@ -73,6 +73,11 @@ impl Lowering<'_> {
                             .map(|(limb, offset)| (limb, (start + offset) as i64)),
                     );
                 }
+                Some(&Shape::Vector { lanes, lane, scalable: false })
+                    if self.is_quad(lane) && lanes as usize <= MAX_MEMBERS =>
+                {
+                    members.extend((0..lanes).map(|index| (lane, (start + 16 * index) as i64)));
+                }
                 Some(&Shape::Array(count, element)) if count as usize <= MAX_MEMBERS => {
                     let stride = shapes.size_and_align(element).map_or(0, |(size, _)| size);
                     pending.extend((0..count).rev().map(|index| (element, start + index * stride)));

@@ -289,7 +289,10 @@ impl<'a> ModuleOptions<'a> {
     pub fn calls(&self, function: &Function, refusals: &mut Vec<String>) -> ArgumentAlignments {
         let (mut lister, mut alignments) = (Lister::new(self.module, &self.entities), ArgumentAlignments::default());
         let is_marked = self.of(function.symbol).frame.marks_targets;
-        for call in function.all_instructions().filter(|&value| matches!(function[value].def, Def::Call(_))) {
+        for call in function
+            .all_instructions()
+            .filter(|&value| matches!(function[value].def, Def::Call(_) | Def::Other("callbr", _)))
+        {
             // The bundles of an assumption are facts.
             if self.module.callee_name(function, call) == Some("llvm.assume") {
                 continue;
@@ -324,7 +327,7 @@ impl<'a> ModuleOptions<'a> {
         for change in changes.rsplit(',').map(str::trim).filter(|it| seen.insert(it.trim_start_matches(['+', '-']))) {
             let register = change.strip_prefix("+reserve-").map(|name| {
                 let register = self.description.register(name);
-                register.filter(|&it| (self.description.volatile | self.description.saved).contains(it))
+                register.filter(|&it| self.description.is_allocatable(it))
             });
             match register {
                 Some(Some(register)) => reserved.add(register),

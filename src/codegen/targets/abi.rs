@@ -3,6 +3,7 @@
 use regalloc2::PReg;
 use smallvec::SmallVec;
 
+use super::dialect::Dialect;
 use super::generic::Finisher;
 use crate::codegen::description::Description;
 use crate::codegen::flow::{Handover, Needs};
@@ -177,6 +178,11 @@ pub trait Machine: Send + Sync {
     /// is realigned, how far above the frame pointer.
     fn incoming_offset(&self, frame: &Frame) -> u64;
 
+    /// The offset of the CFI's frame address, after the prologue.
+    fn frame_address_offset(&self, frame: &Frame) -> u64 {
+        self.incoming_offset(frame)
+    }
+
     /// With its CFI. If the frame needs a base pointer, it ends by copying the stack pointer there.
     fn prologue(&self, out: &mut Assembly, frame: &Frame);
 
@@ -193,6 +199,11 @@ pub trait Machine: Send + Sync {
 
     /// It must leave the flags alone. `has_vectors` says whether any register of the function holds a vector.
     fn transfer(&self, out: &mut Assembly, transfer: Transfer, has_vectors: bool);
+
+    /// `None` if it has no inline assembly.
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
+    }
 
     /// Says that an indirect jump may land here, on a target that honours such an option.
     fn mark_target(&self, _out: &mut Assembly) {}

@@ -35,6 +35,10 @@ impl Mode {
         if frame.needs.options.realignment != 0 { 2 * self.word } else { self.pushed(frame) + self.adjustment(frame) }
     }
 
+    pub fn frame_address_offset(&self, frame: &Frame) -> u64 {
+        if frame.needs.has_frame_pointer() { 2 * self.word } else { self.incoming_offset(frame) }
+    }
+
     pub fn mark_target(&self, out: &mut Assembly) {
         emit!(out, "endbr{}", 8 * self.word);
     }

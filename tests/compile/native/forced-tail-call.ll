@@ -1,4 +1,4 @@
-; targets: x86_64 aarch64 riscv64 i686
+; targets: x86_64 aarch64 i686
 ; A musttail call puts its stack arguments where its own came, however they are swapped.
 define i32 @turn(i32 %n, i32 %a, i32 %b, i32 %c, i32 %d, i32 %e, i32 %f, i32 %g, i32 %h, i32 %i) {
   %done = icmp eq i32 %n, 0

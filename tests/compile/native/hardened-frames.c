@@ -1,5 +1,5 @@
 // targets: x86_64 aarch64 riscv64 s390x i686
-// flags: -fstack-protector-strong -fstack-clash-protection -fno-omit-frame-pointer -g
+// flags: -fstack-protector-strong -fstack-clash-protection -fno-omit-frame-pointer -gdwarf-4
 // Frames with probes, a frame pointer and a moving stack pointer work, and an overflow is caught.
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,6 +6,7 @@ mod frame;
 use regalloc2::RegClass;
 
 use super::abi::{Argument, Assignment, Frame, LongFloat, Machine, Passed, Transfer, Variadic};
+use super::dialect::{self, Dialect};
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
@@ -80,6 +81,10 @@ impl Machine for AArch64 {
 
     fn mark_target(&self, out: &mut Assembly) {
         emit!(out, "hint #36 // bti j");
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::AArch64)
     }
 
     fn code_alignment(&self) -> (u32, u32, u32) {

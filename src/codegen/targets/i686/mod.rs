@@ -9,6 +9,7 @@ use super::abi::{
     Argument, Assignment, Field, Frame, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer, Variadic,
     bytes_of, is_integer,
 };
+use super::dialect::{self, Dialect};
 use super::x86::Mode;
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
@@ -94,6 +95,10 @@ impl Machine for I686 {
         MODE.incoming_offset(frame)
     }
 
+    fn frame_address_offset(&self, frame: &Frame) -> u64 {
+        MODE.frame_address_offset(frame)
+    }
+
     fn prologue(&self, out: &mut Assembly, frame: &Frame) {
         MODE.prologue(out, frame);
     }
@@ -139,6 +144,10 @@ impl Machine for I686 {
 
     fn can_realign(&self) -> bool {
         true
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::X86)
     }
 
     fn code_alignment(&self) -> (u32, u32, u32) {

@@ -6,6 +6,7 @@ use super::abi::{
     Argument, Assignment, Field, Frame, LongFloat, Machine, Passed, Place, Registers, Slot, Spot, Transfer, Variadic,
     bytes_of,
 };
+use super::dialect::{self, Dialect};
 use super::distant::{Reach, mend_jumps};
 use super::plain::{Moves, access};
 use super::{BuiltIn, target_file};
@@ -206,6 +207,10 @@ impl Machine for Riscv64 {
 
     fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
         MOVES.transfer(out, transfer);
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Riscv)
     }
 
     fn code_alignment(&self) -> (u32, u32, u32) {

@@ -7,6 +7,7 @@ use super::abi::{
     Argument, Assignment, Field, Frame, LongFloat, Machine, Passed, Place, Registers, Slot, Spot, Transfer, Variadic,
     bytes_of,
 };
+use super::dialect::{self, Dialect};
 use super::distant::{Reach, mend_jumps};
 use super::plain::{Moves, access};
 use super::{BuiltIn, target_file};
@@ -165,6 +166,10 @@ impl Machine for SystemZ {
         frame_bytes(frame)
     }
 
+    fn frame_address_offset(&self, frame: &Frame) -> u64 {
+        SAVE_AREA + frame_bytes(frame)
+    }
+
     fn prologue(&self, out: &mut Assembly, frame: &Frame) {
         if let Some(first) = first_saved(frame) {
             emit!(out, "stmg %r{first}, %r15, {}(%r15)", WORD * first as u64);
@@ -213,6 +218,10 @@ impl Machine for SystemZ {
 
     fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
         MOVES.transfer(out, transfer);
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::SystemZ)
     }
 
     fn code_alignment(&self) -> (u32, u32, u32) {

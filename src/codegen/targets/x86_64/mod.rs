@@ -7,6 +7,7 @@ use super::abi::{
     Argument, Assignment, Field, Frame, LongFloat, Machine, Passed, Place, Registers, Slot, Spill, Spot, Transfer,
     Variadic, bytes_of, has_native_lanes, is_integer, promoted,
 };
+use super::dialect::{self, Dialect};
 use super::x86::Mode;
 use super::{BuiltIn, target_file};
 use crate::codegen::description::Description;
@@ -26,6 +27,7 @@ pub const TARGET: BuiltIn = BuiltIn {
         target_file!("x86_64/x87.target"),
         target_file!("x86_64/lanes.target"),
         target_file!("x86_64/vector.target"),
+        target_file!("x86_64/intrinsics.target"),
     ],
     rules: &[target_file!("x86_64/vectors.rules")],
     machine: &X86_64,
@@ -173,6 +175,10 @@ impl Machine for X86_64 {
         MODE.incoming_offset(frame)
     }
 
+    fn frame_address_offset(&self, frame: &Frame) -> u64 {
+        MODE.frame_address_offset(frame)
+    }
+
     fn prologue(&self, out: &mut Assembly, frame: &Frame) {
         MODE.prologue(out, frame);
     }
@@ -213,6 +219,10 @@ impl Machine for X86_64 {
 
     fn can_realign(&self) -> bool {
         true
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::X86)
     }
 
     fn code_alignment(&self) -> (u32, u32, u32) {
