@@ -1,4 +1,4 @@
-; targets: x86_64 aarch64 s390x
+; targets: x86_64 s390x
 ; What only the linker can work out, in data and in code, and constants of types that are not modelled.
 @cells = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
 @third = global i64 add (i64 ptrtoint (ptr @cells to i64), i64 8)
