@@ -35,8 +35,12 @@
 
 #![warn(missing_docs, missing_debug_implementations, unnameable_types, clippy::missing_errors_doc)]
 
+mod analysis;
 mod child;
+mod cleanup;
 mod codegen;
+mod combine;
+mod editor;
 pub mod egraph;
 mod error;
 mod explore;
@@ -45,8 +49,8 @@ mod graph;
 mod hash;
 mod ir;
 mod learn;
+mod limits;
 mod llvm;
-mod optimize;
 #[cfg(feature = "python")]
 mod python;
 mod rules;
@@ -59,6 +63,7 @@ pub use codegen::{
     Code, CompiledFunction, Compiler, Cost, CostModel, Costs, Environment, Listing, MachineInstruction, Optimality,
     Register,
 };
+pub use combine::{Effort, Optimizer, RuleStats, Stats};
 pub use error::{Diagnostic, Error};
 pub use explore::{
     Combined, Contest, CorpusEffect, Cycle, Derivation, DerivationStep, Explanation, Explorer, FailedGuard,
@@ -67,7 +72,6 @@ pub use explore::{
 };
 pub use ir::Module;
 pub use learn::{Generalization, Learner};
-pub use optimize::{Effort, Optimizer, RuleStats, Stats};
 pub use rules::{RuleEntry, RuleKind, Rules};
 pub use saturate::Stop;
 pub use verify::{

@@ -21,8 +21,8 @@ use super::session::{Compiled, Session};
 use super::targets::abi::Machine;
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
+use crate::combine::Effort;
 use crate::ir::{Def, Function, SymbolId, Value};
-use crate::optimize::Effort;
 use crate::saturate::Stop;
 
 /// At the fast effort, a function of one block with at most this many instructions is selected with the folds on.

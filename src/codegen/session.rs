@@ -18,10 +18,10 @@ use super::targets::abi::Machine;
 use super::targets::{self, generic::Generic};
 use super::text::{Assembly, emit};
 use crate::Error;
+use crate::combine::Engine;
 use crate::hash::Map;
 use crate::ir::{Function, Linkage, Module, SymbolId};
 use crate::llvm::{LEAST_PARALLEL_BYTES, unquoted};
-use crate::optimize::Engine;
 
 /// A module with fewer values than this is compiled on the calling thread.
 const LEAST_PARALLEL_VALUES: usize = 300;

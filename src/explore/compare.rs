@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::assembly::{FunctionAssembly, Listings};
 use super::{Explorer, cost};
+use crate::combine::Engine;
 use crate::ir::Function;
-use crate::optimize::Engine;
 use crate::worklist::Mover;
 use crate::{Error, Module, Order, WorklistRun, llvm};
 

@@ -1,8 +1,8 @@
 //! The cost by which results are compared: 1 for an instruction, and 4 for a division or a square root.
 
+use crate::combine::region::{Plan, Region, Step};
 use crate::hash::Set;
 use crate::ir::{Def, Function, Module, Op, Value};
-use crate::optimize::region::{Plan, Region, Step};
 
 fn of_operator(op: Op) -> usize {
     if op.divides() || matches!(op, Op::FDiv | Op::Sqrt) { 4 } else { 1 }

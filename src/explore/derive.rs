@@ -9,9 +9,9 @@ use egg::Id;
 
 use super::terms::{Rewritten, Terms};
 use super::{StepKind, cost};
+use crate::combine::region::{Application, Improver, Plan, Region, Step};
 use crate::hash::Map;
 use crate::ir::{Constant, Flags, Op};
-use crate::optimize::region::{Application, Improver, Plan, Region, Step};
 use crate::rules::Procedure;
 use crate::worklist::KNOWN_FACTS;
 use crate::{Optimizer, Rules};

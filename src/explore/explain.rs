@@ -11,10 +11,10 @@ use super::pictures::Diagram;
 use super::rounds::{Fired, Rounds};
 use super::snippet::{self, Snippet};
 use super::{Combined, Explorer, Goal, cost};
+use crate::combine::region::{Improver, load};
+use crate::combine::{Engine, Monitor, REWRITE, Rewrite};
 use crate::graph::Build;
 use crate::ir::Function;
-use crate::optimize::region::{Improver, load};
-use crate::optimize::{Censor, Engine, Rewrite};
 use crate::saturate::Observer;
 use crate::verify::Side;
 use crate::worklist::Mover;
@@ -148,8 +148,7 @@ impl Explorer {
     fn explain_with(&self, tools: &Tools, module: &Module, function: &Function) -> Result<Explanation, Error> {
         let (input, mut optimized) = (Combined::of(module, function), function.clone());
         let (latest, function_so_far) = (input.clone(), self.replays.then(|| function.clone()));
-        let story =
-            Story { latest, function_so_far, shape: shape(function), is_rewriting: false, derivations: Vec::new() };
+        let story = Story { latest, function_so_far, derivations: Vec::new() };
         let narrator = Narrator { explorer: self, improver: &tools.improver, story: Mutex::new(story) };
         Engine::new(self.folder(), Some(&narrator)).optimize(module, &mut optimized);
         let story = narrator.story.into_inner().unwrap_or_else(PoisonError::into_inner);
@@ -229,15 +228,7 @@ struct Story {
     latest: Combined,
     /// Kept only for replays.
     function_so_far: Option<Function>,
-    shape: u64,
-    /// The next change is a rewrite that has been told already.
-    is_rewriting: bool,
     derivations: Vec<Result<Derivation, Error>>,
-}
-
-/// A hash of the instructions, without their flags.
-fn shape(function: &Function) -> u64 {
-    function.all_instructions().fold(0, |hash, value| fxhash::hash64(&(hash, value, &function[value].operands)))
 }
 
 impl Narrator<'_> {
@@ -256,29 +247,19 @@ impl Narrator<'_> {
     }
 }
 
-impl Censor for Narrator<'_> {
+impl Monitor for Narrator<'_> {
     fn allows(&self, rewrite: &Rewrite) -> bool {
         if let Some(derivation) = self.derive(rewrite) {
-            let mut story = self.story.lock().unwrap_or_else(PoisonError::into_inner);
-            // A rewrite that was put off is told when it is made.
-            let made = story.derivations.len() - usize::from(story.is_rewriting);
-            story.derivations.truncate(made);
-            story.derivations.push(derivation);
-            story.is_rewriting = true;
+            self.story.lock().unwrap_or_else(PoisonError::into_inner).derivations.push(derivation);
         }
         true
     }
 
     fn passed(&self, stage: &'static str, module: &Module, function: &Function) {
         let mut story = self.story.lock().unwrap_or_else(PoisonError::into_inner);
-        let (shape, was_rewriting) = (shape(function), std::mem::take(&mut story.is_rewriting));
-        if std::mem::replace(&mut story.shape, shape) == shape {
-            story.derivations.pop_if(|_| was_rewriting);
-            return;
-        }
         let before = std::mem::replace(&mut story.latest, Combined::of(module, function));
         let earlier = story.function_so_far.as_mut().map(|kept| std::mem::replace(kept, function.clone()));
-        if !was_rewriting {
+        if stage != REWRITE {
             let replay =
                 earlier.map(|earlier| self.explorer.verifier.compare(Side(module, &earlier), Side(module, function)));
             let derivation = replay.transpose().map(|replay| clean_up(stage, &before, &story.latest, replay));

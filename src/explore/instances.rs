@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
+use crate::combine::region::{Application, Condition, Definedness, Item, Leaf, Loaded, Region, Source, load};
 use crate::graph::{Build, Facts, View};
 use crate::ir::{Constant, Flags, Op, Type, classes, mask, sign_bit};
-use crate::optimize::region::{Application, Condition, Definedness, Item, Leaf, Loaded, Region, Source, load};
 use crate::rules::{Guard, Rule, TermId, TermKind};
 use crate::saturate::{Match, Matcher};
 use crate::semantics::{float, fold};

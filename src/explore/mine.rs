@@ -10,10 +10,10 @@ use super::emit::pair_text;
 use super::rounds::Fired;
 use super::snippet::{self, Snippet};
 use super::{Explorer, cost, derive};
+use crate::combine::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source, Step};
+use crate::combine::{Engine, Monitor, Rewrite};
 use crate::hash::Map;
 use crate::ir::{Flags, Value};
-use crate::optimize::region::{Application, Definedness, Improver, Item, Leaf, Plan, Region, Source, Step};
-use crate::optimize::{Censor, Engine, Rewrite};
 use crate::verify::Side;
 use crate::verify::pair::folds_of;
 use crate::{Error, Generalization, Learner, Module, Rules, Verdict};
@@ -72,7 +72,7 @@ struct Site {
     places: Vec<(Value, Occurrence)>,
 }
 
-impl Censor for Collector {
+impl Monitor for Collector {
     /// Nothing is rewritten, so each region is as the module has it.
     fn allows(&self, Rewrite { module, function, region, values, outcome }: &Rewrite) -> bool {
         let mut found = self.0.lock().unwrap_or_else(PoisonError::into_inner);

@@ -8,10 +8,11 @@ use serde::Serialize;
 use super::rounds::{Fired, Rounds};
 use super::terms::add_plan;
 use super::{Derivation, Explorer, cost, derive};
+use crate::analysis::Analyses;
+use crate::combine::region::{Application, Improver, Loaded, Plan, Region, Step, load};
+use crate::combine::{Cut, Request, Rewrite};
 use crate::graph::{Build, Form, Graph, Node, View};
-use crate::ir::{Def, Dominators, Flags, Function, Value};
-use crate::optimize::region::{Application, Improver, Loaded, Plan, Region, Step, load};
-use crate::optimize::{Engine, Pass, Request, Rewrite, Stats};
+use crate::ir::{Def, Flags, Function, Value};
 use crate::rules::{Rule, TermKind};
 use crate::saturate::{self, Matcher, Observer, Stop};
 use crate::verify::Side;
@@ -117,13 +118,12 @@ fn are_same(function: &Function, a: &RecExpr<Node>, b: &RecExpr<Node>) -> bool {
 
 /// The region of the returned value, with the value of each item.
 fn whole_region(optimizer: &Optimizer, module: &Module, source: &Function) -> Option<(Region, Vec<Value>)> {
-    let (engine, mut function) = (Engine::new(optimizer, None), source.clone());
-    let root = source[egraph::returned(module, source).ok()?].operands[0];
-    let mut pass = Pass::new(&engine, module, &mut function, Dominators::new(source), Stats::default());
-    pass.operation(root)?;
-    source.all_instructions().for_each(|value| pass.note_condition(value));
-    let gathered = pass.gather(Request { sees_through_choices: true, ..Request::at(root) });
-    Some((gathered.region, gathered.values.to_vec()))
+    let (root, mut function) = (source[egraph::returned(module, source).ok()?].operands[0], source.clone());
+    let mut code = Analyses::new(module, &mut function, optimizer.strict_undef);
+    source.all_instructions().for_each(|value| code.note_condition(value));
+    let request = Request { sees_through_choices: true, ..Request::at(&code, root)? };
+    let cut = Cut::new(&code, request, &optimizer.fuel());
+    Some((cut.region, cut.values.to_vec()))
 }
 
 /// `None` if the expression needs a leaf that the region lacks.
@@ -156,8 +156,12 @@ impl Quest<'_> {
         let roots: [Id; 2] = [loaded.goal, add_plan(&mut loaded, self.region, self.plan)];
         loaded.graph.settle();
         observer.finished_round(&loaded.graph);
-        let goal =
-            saturate::Goal { roots: &roots, shared: &[], licence: self.region.licence(), budget: improver.budget };
+        let goal = saturate::Goal {
+            roots: &roots,
+            shared: &[],
+            licence: self.region.licence(),
+            budget: improver.budget(self.region),
+        };
         let stop = improver.saturator.run(&mut loaded.graph, &goal, observer);
         let have_met = stop != Stop::Contradiction && loaded.graph.find(roots[0]) == loaded.graph.find(roots[1]);
         (loaded, have_met)

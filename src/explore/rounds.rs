@@ -5,9 +5,9 @@ use std::sync::Arc;
 use egg::{Id, Language};
 
 use super::pictures::{Arrow, Cell, Diagram};
+use crate::combine::region::Listener;
 use crate::graph::{Form, Graph, Member, Node};
 use crate::ir::Op;
-use crate::optimize::region::Listener;
 use crate::saturate::Observer;
 use crate::verify::number;
 

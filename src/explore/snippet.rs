@@ -6,14 +6,13 @@
 use std::collections::BTreeSet;
 
 use super::cost;
+use crate::combine::emit_operation;
+use crate::combine::region::{Application, Condition, Definedness, Item, Leaf, Plan, Region, Source, Step};
+use crate::editor::Editor;
 use crate::graph::Facts;
 use crate::hash::Set;
-use crate::ir::{
-    Constant, Def, Dominators, Flags, Function, Name, Op, Span, Syntax, Type, Value, ValueData, classes, signed,
-};
-use crate::optimize::region::{Application, Condition, Definedness, Item, Leaf, Plan, Region, Source, Step};
-use crate::optimize::{Engine, Pass, Stats};
-use crate::{Module, Optimizer, llvm};
+use crate::ir::{Constant, Def, Flags, Function, Name, Op, Span, Syntax, Type, Value, classes, signed};
+use crate::{Module, llvm};
 
 const USE: &str = "use.";
 const CLASS_NAMES: [&str; 10] = ["snan", "qnan", "ninf", "nnorm", "nsub", "nzero", "pzero", "psub", "pnorm", "pinf"];
@@ -54,11 +53,19 @@ impl Snippet {
         let (spare_names, stub) =
             (self.names.iter().flatten().fold(";".to_owned(), |all, name| all + " " + name), self.stub());
         let mut module = Module::parse(&format!("{spare_names}\n{stub}")).expect("the stub is well formed");
-        let (mut function, optimizer) = (module.functions.remove(0), Optimizer::new());
-        let (engine, dominators) = (Engine::new(&optimizer, None), Dominators::new(&function));
+        let mut function = module.functions.remove(0);
         let values = self.parameters(&function);
-        let pass = Pass::new(&engine, &module, &mut function, dominators, Stats::default());
-        Writer { snippet: self, plan, pass, values }.write();
+        let mut writer = Writer {
+            snippet: self,
+            plan,
+            editor: Editor::new(&module, &mut function, false),
+            values,
+            names: Vec::new(),
+        };
+        writer.write();
+        for (value, name) in writer.names {
+            function.values[value.index()].name = name;
+        }
         module.functions.push(function);
         module.to_string().split_off(spare_names.len() + 1)
     }
@@ -196,18 +203,20 @@ fn with_facts_as_conditions(region: &Region) -> Region {
 struct Writer<'a> {
     snippet: &'a Snippet,
     plan: &'a Plan,
-    pass: Pass<'a>,
+    editor: Editor<'a>,
+    /// What the new instructions are to be called.
+    names: Vec<(Value, Name)>,
     /// By item.
     values: Vec<Option<Value>>,
 }
 
 impl Writer<'_> {
-    fn write(mut self) {
-        let (snippet, anchors) = (self.snippet, self.pass.function.all_instructions().collect::<Vec<_>>());
+    fn write(&mut self) {
+        let (snippet, anchors) = (self.snippet, self.editor.function.all_instructions().collect::<Vec<_>>());
         let arguments = snippet.region.conditions.iter().map(|condition| condition.item).chain(snippet.shared());
         for (item, &call) in arguments.zip(&anchors) {
             let argument = self.item(item, call);
-            self.pass.function.set_operand(call, 1, argument);
+            self.editor.set_operand(call, 1, argument);
         }
         let (ret, mut steps) = (anchors[anchors.len() - 1], Vec::new());
         for step in &self.plan.steps {
@@ -215,9 +224,9 @@ impl Writer<'_> {
         }
         let result = steps[steps.len() - 1];
         if self.values[snippet.region.root].is_none() && !self.values.contains(&Some(result)) {
-            self.pass.function.values[result.index()].name = snippet.name(snippet.region.root);
+            self.names.push((result, snippet.name(snippet.region.root)));
         }
-        self.pass.function.set_operand(ret, 0, result);
+        self.editor.set_operand(ret, 0, result);
     }
 
     fn step(&mut self, step: &Step, place: Value, steps: &[Value]) -> Value {
@@ -225,11 +234,10 @@ impl Writer<'_> {
             Step::Item(item) => self.item(*item, place),
             Step::Frozen(item) => {
                 let operand = self.item(*item, place);
-                let freeze = ValueData::new(self.pass.function[operand].ty, Def::Freeze, Flags::NONE, &[operand]);
-                self.pass.function.insert_before(place, freeze)
+                self.editor.insert(place, self.editor[operand].ty, Def::Freeze, Flags::NONE, &[operand])
             }
-            Step::Constant(constant) => self.pass.function.constant(constant.clone()),
-            Step::Operation(application, ty) => self.pass.emit_operation(place, application, *ty, steps),
+            Step::Constant(constant) => self.editor.constant(constant.clone()),
+            Step::Operation(application, ty) => emit_operation(&mut self.editor, place, application, *ty, steps),
         }
     }
 
@@ -243,11 +251,11 @@ impl Writer<'_> {
                 let dropped =
                     self.plan.dropped_flags.iter().filter(|&&(item, _)| item == index).map(|&(_, flags)| flags);
                 let kept = Application::new(old.op, old.flags - dropped.collect(), 0..operands.len());
-                let value = self.pass.emit_operation(place, &kept, item.ty, &operands);
-                self.pass.function.values[value.index()].name = self.snippet.name(index);
+                let value = emit_operation(&mut self.editor, place, &kept, item.ty, &operands);
+                self.names.push((value, self.snippet.name(index)));
                 value
             }
-            (None, _) => self.pass.function.constant(item.constant().expect("each leaf has its parameter").clone()),
+            (None, _) => self.editor.constant(item.constant().expect("each leaf has its parameter").clone()),
         };
         *self.values[index].insert(value)
     }

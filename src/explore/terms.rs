@@ -7,10 +7,10 @@ use std::sync::Arc;
 use egg::{Id, Language};
 
 use super::cost;
+use crate::combine::region::{Application, Improver, Loaded, Plan, Region, Step, load};
 use crate::graph::{Build, Form, Graph, Operation};
 use crate::hash::{Map, Set};
 use crate::ir::{Flags, Op, Syntax};
-use crate::optimize::region::{Application, Improver, Loaded, Plan, Region, Step, load};
 use crate::worklist::single_steps;
 
 /// One rule or procedure, applied once somewhere in a term.

@@ -48,6 +48,18 @@ impl Dominators {
         Dominators { order, predecessors, parents, subtrees }
     }
 
+    /// The reachable blocks, each directly before those that it dominates. Only an edge that closes a cycle goes back.
+    pub fn preorder(&self) -> Vec<Block> {
+        let mut blocks = self.order.clone();
+        self.order.iter().for_each(|&block| blocks[self.number(block) as usize] = block);
+        blocks
+    }
+
+    /// A reachable block's place in [`Dominators::preorder`].
+    pub fn number(&self, block: Block) -> u32 {
+        self.subtrees[block.index()].0
+    }
+
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.predecessors[block.index()]
     }

@@ -2,7 +2,7 @@
 
 bitflags::bitflags! {
     /// The flags of one instruction.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
     pub struct Flags: u32 {
         const NUW = 1;
         const NSW = 1 << 1;
@@ -24,13 +24,15 @@ bitflags::bitflags! {
         /// It can be poison for a reason that its definition does not show: an intrinsic call has an attribute such
         /// as `range`, or the flags of an address speak of steps that were summed out of order.
         const ANNOTATED = 1 << 16;
+        /// It has `!fpmath`, so its result need not be the rounded one.
+        const APPROXIMATE = 1 << 17;
 
         const WRAP = Self::NUW.bits() | Self::NSW.bits();
         const ADDRESS = Self::INBOUNDS.bits() | Self::NUSW.bits() | Self::NUW.bits();
+        const FAST = Self::NNAN.bits() | Self::NINF.bits() | Self::NSZ.bits() | Self::ARCP.bits()
+            | Self::CONTRACT.bits() | Self::AFN.bits() | Self::REASSOC.bits();
         /// These allow another result, where the rest make the result poison.
-        const CHOICES = Self::NSZ.bits() | Self::ARCP.bits() | Self::CONTRACT.bits() | Self::AFN.bits()
-            | Self::REASSOC.bits();
-        const FAST = Self::CHOICES.bits() | Self::NNAN.bits() | Self::NINF.bits();
+        const CHOICES = Self::FAST.bits() & !(Self::NNAN.bits() | Self::NINF.bits()) | Self::APPROXIMATE.bits();
     }
 }
 

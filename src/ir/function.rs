@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 
 use smallvec::SmallVec;
 
-use super::{Attributes, Constant, Def, Flags, FunctionAttributes, Lane, Op, Shapes, SymbolId, Type};
+use super::{Attributes, Constant, Def, Flags, FunctionAttributes, Intrinsic, Lane, Op, Shapes, SymbolId, Type};
 use crate::hash::Map;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,6 +124,20 @@ impl ValueData {
         if let Def::Op(op) = self.def { Some(op) } else { None }
     }
 
+    pub fn intrinsic(&self) -> Option<Intrinsic> {
+        if let Def::Call(call) = &self.def { call.intrinsic } else { None }
+    }
+
+    pub fn is_phi(&self) -> bool {
+        matches!(self.def, Def::Phi(_))
+    }
+
+    /// The block and the value of each edge into a phi.
+    pub fn incoming(&self) -> impl Iterator<Item = (Block, Value)> + Clone {
+        let blocks = if let Def::Phi(blocks) = &self.def { &blocks[..] } else { &[] };
+        blocks.iter().copied().zip(self.operands.iter().copied())
+    }
+
     pub fn constant(&self) -> Option<&Constant> {
         if let Def::Constant(constant) = &self.def { Some(constant) } else { None }
     }
@@ -173,6 +187,9 @@ pub struct BlockData {
     /// A removed block has no instructions.
     pub first: Option<Value>,
     pub last: Option<Value>,
+    /// A `blockaddress` names it, so it stays even if nothing reaches it.
+    pub is_address_taken: bool,
+    last_phi: Option<Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -191,6 +208,8 @@ pub struct Function {
     pub operand_places: Vec<Place>,
     /// An unchanged function is copied from the text.
     pub changed: bool,
+    /// By debug record whose location is not as written: the DWARF operations that it applies to its operands.
+    pub debug_expressions: Map<Value, Vec<Box<str>>>,
     constants: Map<(Type, Def), Value>,
     /// By wide user and operand, where that operand stands or has stood. A phi can have thousands.
     wide_uses: Map<(Value, Value), SmallVec<[u32; 4]>>,
@@ -230,6 +249,7 @@ impl Function {
             body: Span::default(),
             operand_places: Vec::new(),
             changed: false,
+            debug_expressions: Map::default(),
             constants: Map::default(),
             wide_uses: Map::default(),
         }
@@ -249,6 +269,18 @@ impl Function {
 
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
         self.instructions(block).take_while(|&value| matches!(self[value].def, Def::Phi(_)))
+    }
+
+    /// The first instruction of a block that is no phi.
+    pub fn after_phis(&self, block: Block) -> Option<Value> {
+        self[block].last_phi.map_or(self[block].first, |phi| self[phi].next)
+    }
+
+    /// The debug records that name `value`. One may come more than once.
+    pub fn debug_users(&self, value: Value) -> impl Iterator<Item = Value> + '_ {
+        self[value].users.iter().copied().filter(move |&user| {
+            self[user].block.is_some() && !self[user].def.is_code() && self[user].operands.contains(&value)
+        })
     }
 
     /// The live instructions that use `value`, debug records aside. One may come more than once.
@@ -323,15 +355,30 @@ impl Function {
         let step = ((self[anchor].order - floor) / 2).min(ORDER_STEP);
         self.values[value.index()].order = floor + step;
         if step == 0 {
-            for (index, member) in self.instructions(block).collect::<Vec<_>>().into_iter().enumerate() {
-                self.values[member.index()].order = (index as u64 + 1) * ORDER_GAP;
-            }
+            self.spread_orders(value, floor);
         }
         self.changed = true;
     }
 
+    /// Spaces out as few instructions from `first` on as leaves each more room than there are of them (Dietz, Sleator).
+    fn spread_orders(&mut self, first: Value, floor: u64) {
+        let (mut count, mut end) = (1, self[first].next);
+        while let Some(next) = end.filter(|&next| self[next].order - floor <= (count + 2) * (count + 2)) {
+            (count, end) = (count + 1, self[next].next);
+        }
+        let gap = end.map_or(ORDER_GAP, |end| (self[end].order - floor) / (count + 1));
+        let mut next = Some(first);
+        for rank in 1..=count {
+            let data = &mut self.values[next.expect("they were counted").index()];
+            (data.order, next) = (floor + rank * gap, data.next);
+        }
+    }
+
     fn link(&mut self, block: Block, previous: Option<Value>, value: Value, next: Option<Value>) {
         self.values[value.index()].block = Some(block);
+        if self[value].is_phi() && self[block].last_phi == previous {
+            self.blocks[block.index()].last_phi = Some(value);
+        }
         self.join(block, previous, Some(value));
         self.join(block, Some(value), next);
     }
@@ -341,6 +388,9 @@ impl Function {
         let (previous, next) = (data.previous, data.next);
         if let Some(block) = data.block.take() {
             self.join(block, previous, next);
+            if self[block].last_phi == Some(value) {
+                self.blocks[block.index()].last_phi = previous;
+            }
         }
     }
 
@@ -407,6 +457,14 @@ impl Function {
         data.source.text = Span::default();
         data.attributes = None;
         self.changed = true;
+    }
+
+    /// Has a debug record describe its variable by `expression` on `operands`.
+    pub fn set_debug_location(&mut self, record: Value, operands: &[Value], expression: Vec<Box<str>>) {
+        let data = &mut self.values[record.index()];
+        (data.operands, data.source.operands_changed) = (operands.into(), true);
+        self.count_operands(record);
+        self.debug_expressions.insert(record, expression);
     }
 
     /// Makes every user of `old`, debug records too, use `new`.

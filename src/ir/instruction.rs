@@ -175,6 +175,26 @@ pub struct Call {
     pub has_bundles: bool,
     /// As `setjmp` does.
     pub returns_twice: bool,
+    pub is_convergent: bool,
+    pub writes_only_arguments: bool,
+    pub intrinsic: Option<Intrinsic>,
+}
+
+/// The intrinsics that stay calls, and whose meaning the optimiser knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Intrinsic {
+    Assume,
+    /// The start or the end of a stack slot's life.
+    Lifetime,
+    /// `memcpy` or `memmove`.
+    Copy,
+    /// `memset`.
+    Fill,
+    ScopeDeclaration,
+    IsConstant,
+    ObjectSize,
+    Expect,
+    PointerMask,
 }
 
 /// What attributes or metadata say about a parameter, an argument or a result.
@@ -188,8 +208,10 @@ pub struct Attributes {
     pub range: Option<Box<(u128, u128)>>,
     /// The float classes in which it is poison.
     pub never_classes: u16,
-    /// It is poison under some other condition, such as misalignment.
+    /// It is poison under some other condition, such as misalignment. Two that say so may say different things.
     pub restricted: bool,
+    /// It is `noalias`: what is written through it is reached through nothing else.
+    pub is_exclusive: bool,
     pub align: u64,
     pub passing: Passing,
 }
@@ -222,6 +244,11 @@ impl Attributes {
         if self.passing == Passing::Plain {
             self.passing = other.passing;
         }
+    }
+
+    /// Whether a value with these attributes is poison only where the same value with `other` is.
+    pub fn poisons_no_more_than(&self, other: Option<&Attributes>) -> bool {
+        !self.can_poison() || !self.restricted && other == Some(self)
     }
 
     /// Whether they can turn a defined value into poison.

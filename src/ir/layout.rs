@@ -129,6 +129,16 @@ impl Layout {
         }
     }
 
+    /// The width of a float type that is not modelled.
+    pub(super) fn float_bits(name: &str) -> Option<u64> {
+        match name {
+            "bfloat" => Some(16),
+            "x86_fp80" => Some(80),
+            "fp128" | "ppc_fp128" => Some(128),
+            _ => None,
+        }
+    }
+
     /// Works out the size and alignment of a shape whose members have been measured, and its fields' offsets.
     pub(super) fn measure(&self, shapes: &Shapes, shape: &Shape, offsets: &mut Vec<u64>) -> Option<(u64, u64)> {
         match shape {
@@ -142,15 +152,10 @@ impl Layout {
                 Some((end.checked_next_multiple_of(align.max(least))?, align.max(least)))
             }
             Shape::WideInt(bits) => self.scalar(b'i', (*bits).into()),
-            Shape::Plain(name) => match &**name {
-                "bfloat" => self.scalar(b'f', 16),
-                "x86_fp80" => self.scalar(b'f', 80),
-                "fp128" | "ppc_fp128" => self.scalar(b'f', 128),
-                _ => None,
-            },
             Shape::Vector { lanes, lane, scalable: false } if !lane.is_modelled() && shapes.spell(*lane) == "fp128" => {
                 self.scalar(b'v', lanes.checked_mul(128)?)
             }
+            Shape::Plain(name) => self.scalar(b'f', Layout::float_bits(name)?),
             Shape::Vector { .. } | Shape::Function { .. } => None,
         }
     }

@@ -16,7 +16,7 @@ pub use constant::{Constant, Lane, mask, sign_bit, signed};
 pub use dominators::Dominators;
 pub use flags::{Flags, classes, relation};
 pub use function::{Block, BlockData, Function, Name, Place, Span, Value, ValueData};
-pub use instruction::{Access, Address, Attributes, Call, Conversion, Def, Effects, Passing};
+pub use instruction::{Access, Address, Attributes, Call, Conversion, Def, Effects, Intrinsic, Passing};
 pub use layout::Layout;
 pub use module::{FunctionAttributes, Linkage, Module, Symbol, SymbolId};
 pub use op::{Op, Signature, Syntax};

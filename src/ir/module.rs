@@ -1,8 +1,8 @@
 //! A module: its text, its symbols and its function bodies.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{Attributes, Def, Effects, Flags, Function, Name, Shapes, Span, Type, Value, ValueData};
+use super::{Attributes, Def, Effects, Function, Name, Shapes, Span, Type, Value, ValueData};
 use crate::hash::Map;
 
 /// A module of LLVM IR. Printing it gives back, as written, everything that was not rewritten.
@@ -25,6 +25,8 @@ pub struct Module {
     pub(crate) use_orders: Vec<Span>,
     /// Whether any `blockaddress` is written, so that an unreachable block may still be named.
     pub(crate) names_blocks: bool,
+    /// Another library may stand in for any symbol that is not known to be local.
+    pub(crate) allows_interposition: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -46,6 +48,8 @@ pub struct Symbol {
     pub ty: Type,
     /// The initialiser of a constant whose content is final.
     pub content: Option<Span>,
+    /// Its bytes, once something has asked for them.
+    pub bytes: OnceLock<Option<Box<crate::llvm::Data>>>,
     pub result: Attributes,
     pub attributes: FunctionAttributes,
     pub linkage: Linkage,
@@ -92,6 +96,7 @@ impl Symbol {
             is_thread_local: false,
             ty: Type::VOID,
             content: None,
+            bytes: OnceLock::new(),
             result: Attributes::default(),
             attributes: FunctionAttributes::default(),
             linkage: Linkage::External,
@@ -122,8 +127,10 @@ pub struct FunctionAttributes {
     pub returns_twice: bool,
     /// An attribute that changes how it is entered or called, such as `interrupt`.
     pub changes_convention: Option<&'static str>,
-    /// What attributes such as `"no-nans-fp-math"` add to every FP instruction.
-    pub fast_math: Flags,
+    /// Where a call of it or in it stands may matter, so that equal calls are not merged.
+    pub is_convergent: bool,
+    /// The memory that it may write is only what its arguments point to, or what the module cannot name.
+    pub writes_only_arguments: bool,
     pub target_cpu: Option<Arc<str>>,
     pub target_features: Option<Arc<str>>,
 }
@@ -140,7 +147,8 @@ impl Default for FunctionAttributes {
             null_is_valid: false,
             returns_twice: false,
             changes_convention: None,
-            fast_math: Flags::NONE,
+            is_convergent: false,
+            writes_only_arguments: false,
             target_cpu: None,
             target_features: None,
         }
@@ -163,7 +171,8 @@ impl FunctionAttributes {
         self.null_is_valid |= other.null_is_valid;
         self.returns_twice |= other.returns_twice;
         self.changes_convention = self.changes_convention.or(other.changes_convention);
-        self.fast_math |= other.fast_math;
+        self.is_convergent |= other.is_convergent;
+        self.writes_only_arguments |= other.writes_only_arguments;
         self.target_cpu = other.target_cpu.clone().or(self.target_cpu.take());
         self.target_features = other.target_features.clone().or(self.target_features.take());
     }

@@ -58,7 +58,7 @@ const SHIFTS: u8 = 8;
 macro_rules! operators {
     ($($op:ident $name:literal $signature:expr, $syntax:expr, $flags:ident, $traits:expr;)*) => {
         /// A pure operator.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub enum Op { $($op),* }
 
         impl Op {

@@ -8,7 +8,7 @@ use super::Layout;
 use crate::hash::Map;
 
 /// What one lane of a value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Kind {
     Int,
     Float,
@@ -19,7 +19,7 @@ pub enum Kind {
 }
 
 /// The type of a value.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Type {
     kind: Kind,
     bits: u8,
@@ -259,6 +259,16 @@ impl Shapes {
     /// The distance between array elements of this type, and its ABI alignment, in bytes.
     pub fn size_and_align(&self, ty: Type) -> Option<(u64, u64)> {
         self.layout.size_and_align(self, ty)
+    }
+
+    /// How many bytes a load or a store of this type touches, which can be fewer than an array element takes.
+    pub fn store_size(&self, ty: Type) -> Option<u64> {
+        match self.get(ty) {
+            None => ty.is_modelled().then(|| (u64::from(ty.bits()) * ty.lane_count() as u64).div_ceil(8)),
+            Some(&Shape::WideInt(bits)) => Some(u64::from(bits).div_ceil(8)),
+            Some(Shape::Plain(name)) => Layout::float_bits(name).map(|bits| bits / 8),
+            Some(_) => self.size_and_align(ty).map(|(size, _)| size),
+        }
     }
 
     pub fn field_offset(&self, structure: Type, index: usize) -> Option<u64> {

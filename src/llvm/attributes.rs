@@ -4,7 +4,7 @@ use super::lexer::{self, Tag};
 use super::parser::{Parsed, Parser};
 use super::{constants, instructions};
 use crate::hash::Map;
-use crate::ir::{Attributes, Def, Effects, Flags, FunctionAttributes, Passing, Span, classes};
+use crate::ir::{Attributes, Def, Effects, FunctionAttributes, Passing, Span, classes};
 
 /// The `attributes #n` of a module.
 pub type Groups = Map<u32, FunctionAttributes>;
@@ -35,6 +35,7 @@ impl<'a> Parser<'a> {
         match word {
             "noundef" => attributes.noundef = true,
             "nonnull" => attributes.nonnull = true,
+            "noalias" => attributes.is_exclusive = true,
             "dereferenceable" => attributes.dereferenceable |= self.bracketed_number()? > 0,
             "signext" => attributes.passing = Passing::SignExt,
             "zeroext" => attributes.passing = Passing::ZeroExt,
@@ -140,11 +141,34 @@ impl<'a> Parser<'a> {
             "strictfp" => attributes.strict_fp = true,
             "null_pointer_is_valid" => attributes.null_is_valid = true,
             "returns_twice" => attributes.returns_twice = true,
-            "memory" => attributes.memory &= self.argument_words()?.map(memory_access).collect(),
+            "convergent" | "nomerge" | "presplitcoroutine" => attributes.is_convergent = true,
+            "argmemonly" | "inaccessiblememonly" | "inaccessiblemem_or_argmemonly" => {
+                attributes.writes_only_arguments = true;
+            }
+            "memory" => self.memory_attribute(attributes)?,
             "denormal_fpenv" => attributes.flushes_denormals |= self.argument_words()?.any(|mode| mode != "ieee"),
             _ if self.at(b'=') || self.token.tag == Tag::Number => drop(self.bracketed_number()?),
             _ => self.skip_arguments()?,
         }
+        Ok(())
+    }
+
+    /// Reads `(read, argmem: readwrite)`.
+    fn memory_attribute(&mut self, attributes: &mut FunctionAttributes) -> Parsed<()> {
+        let (mut anywhere, mut elsewhere) = (Effects::empty(), Effects::empty());
+        self.expect(b'(')?;
+        self.list(b')', |parser| {
+            let place = if parser.token.tag == Tag::Label { parser.advance() } else { Span::default() };
+            let access = parser.take(Tag::Word, "`none`, `read`, `write` or `readwrite`")?;
+            let access = memory_access(parser.slice(access));
+            anywhere |= access;
+            if !matches!(parser.slice(place), "argmem:" | "inaccessiblemem:") {
+                elsewhere |= access;
+            }
+            Ok(())
+        })?;
+        attributes.memory &= anywhere;
+        attributes.writes_only_arguments |= !elsewhere.contains(Effects::WRITES);
         Ok(())
     }
 
@@ -190,9 +214,6 @@ fn memory_access(word: &str) -> Effects {
 
 fn apply_string(attributes: &mut FunctionAttributes, key: &str, value: &str) {
     match (key, value) {
-        ("no-nans-fp-math", "true") => attributes.fast_math |= Flags::NNAN,
-        ("no-infs-fp-math", "true") => attributes.fast_math |= Flags::NINF,
-        ("no-signed-zeros-fp-math", "true") => attributes.fast_math |= Flags::NSZ,
         ("null-pointer-is-valid", "true") => attributes.null_is_valid = true,
         ("denormal-fp-math" | "denormal-fp-math-f32", modes) => {
             attributes.flushes_denormals |= modes.split(',').any(|mode| !matches!(mode, "ieee" | ""));

@@ -21,6 +21,8 @@ pub struct Context<'a> {
     /// By symbol.
     pub parameters: &'a [Vec<Parameter>],
     pub metadata: &'a Map<u32, Span>,
+    /// By function, the names of the blocks that a `blockaddress` names.
+    pub block_addresses: &'a Map<SymbolId, Vec<Box<str>>>,
 }
 
 /// What a local name stands for.
@@ -50,7 +52,7 @@ pub struct Body<'a> {
 }
 
 /// Gives the function, and its `uselistorder` directives if it has any.
-pub fn read(context: &Context, id: SymbolId, span: Span) -> Parsed<(Function, Option<Span>)> {
+pub fn read<'a>(context: &'a Context<'a>, id: SymbolId, span: Span) -> Parsed<(Function, Option<Span>)> {
     let mut body = Body::new(context, id, span);
     body.parameters()?;
     body.block()?;
@@ -60,6 +62,11 @@ pub fn read(context: &Context, id: SymbolId, span: Span) -> Parsed<(Function, Op
     body.function.body.end = body.lines_end;
     let use_orders = (body.parser.token.tag != Tag::End).then_some(Span { start: body.lines_end, end: span.end });
     body.check_all_defined()?;
+    for name in context.block_addresses.get(&id).into_iter().flatten() {
+        if let Some(Local::Block(block)) = body.claim_name(name, Local::Value(Value(0))) {
+            body.function.blocks[block.index()].is_address_taken = true;
+        }
+    }
     let mut function = body.function;
     function.shapes = body.parser.shapes;
     validate::finish(context.module, &mut function)?;
@@ -161,6 +168,7 @@ impl<'a> Body<'a> {
             };
             match self.parser.slice(kind) {
                 "!dbg" => data.source.location = node,
+                "!fpmath" => data.flags |= Flags::APPROXIMATE,
                 kind if claims_about_value(kind) => self.claim(data, kind, content)?,
                 _ => {}
             }
@@ -218,7 +226,7 @@ impl<'a> Body<'a> {
     /// Claims the name of a definition, which is the next number if none is written.
     #[inline]
     fn claim_definition(&mut self, written: Option<Span>, fresh: Local) -> Parsed<(Name, Option<Local>)> {
-        let Some(span) = written else {
+        let Some(span) = written.filter(|&span| self.parser.slice(span) != lexer::EMPTY_NAME) else {
             let number = self.next_number;
             self.next_number = number.saturating_add(1);
             return Ok((Name::Implied(number), self.claim_number(number, fresh)));

@@ -78,8 +78,18 @@ impl Body<'_> {
         };
         let attributes = self.parser.call_attributes(self.context.groups)?;
         let has_bundles = self.bundles()?;
-        let (effects, returns_twice) = (Effects::all(), attributes.returns_twice);
-        let call = Call { effects, arguments, named_arguments, tail, convention, has_bundles, returns_twice };
+        let call = Call {
+            effects: Effects::all(),
+            arguments,
+            named_arguments,
+            tail,
+            convention,
+            has_bundles,
+            returns_twice: attributes.returns_twice,
+            is_convergent: attributes.is_convergent,
+            writes_only_arguments: attributes.writes_only_arguments,
+            intrinsic: None,
+        };
         Ok(Site { ty, flags, result, attributes, call, callee })
     }
 
@@ -219,10 +229,12 @@ impl Body<'_> {
             let given = self.operands[1..].iter().map(|&argument| self.function[argument].ty);
             let fits = given.take(parameters.len()).eq(parameters.iter().map(|parameter| parameter.ty));
             site.call.returns_twice |= symbol.attributes.returns_twice;
+            site.call.is_convergent |= symbol.attributes.is_convergent;
             if symbol.is_function && symbol.ty == site.ty && fits {
                 site.attributes.memory &= symbol.attributes.memory;
                 site.attributes.will_return |= symbol.attributes.will_return;
                 site.attributes.no_unwind |= symbol.attributes.no_unwind;
+                site.call.writes_only_arguments |= symbol.attributes.writes_only_arguments;
                 site.result.merge(&symbol.result);
                 site.call
                     .arguments
@@ -232,6 +244,12 @@ impl Body<'_> {
             }
         }
         site.call.effects = self.effects(&site);
+        site.call.writes_only_arguments &= !site.call.has_bundles && !self.parser.slice(site.callee).starts_with("asm");
+        if let Some(name) = self.parser.slice(site.callee).strip_prefix("@llvm.").filter(|_| !self.ends_block) {
+            let arguments = self.operands[1..=site.call.arguments.len()].iter();
+            let types: SmallVec<[Type; 4]> = arguments.map(|&argument| self.function[argument].ty).collect();
+            site.call.intrinsic = intrinsics::known(name, &types, site.ty);
+        }
         let mut data = ValueData::new(site.ty, Def::Call(Box::new(site.call)), site.flags, &[]);
         data.attributes = site.result.implying(site.ty, &self.function.attributes).boxed();
         data

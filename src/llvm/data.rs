@@ -79,6 +79,12 @@ impl Data {
         Some(data)
     }
 
+    /// The bytes of a constant whose content is final. They are read once.
+    pub fn of_constant(module: &Module, id: SymbolId) -> Option<&Data> {
+        let symbol = module.symbol(id);
+        symbol.bytes.get_or_init(|| symbol.content.and_then(|_| Data::of(module, id)).map(Box::new)).as_deref()
+    }
+
     /// The constant that a load of `ty` at `offset` gives, if it is known.
     pub fn load(&self, offset: u64, ty: Type) -> Option<Def> {
         let lane_size = u64::from(ty.bits() / 8);
@@ -181,7 +187,9 @@ impl Parser<'_> {
         if !matches!(word, "blockaddress" | "inttoptr" | "ptrtoint" | "trunc" | "sub") {
             return Ok(match self.modelled_constant(ty)? {
                 Some(Def::Constant(constant)) => Err(constant.lane(0)),
-                Some(Def::Symbol(symbol, offset)) => Ok(Piece::Address { symbol, offset, size }),
+                Some(Def::Symbol(symbol, offset)) if ty.address_space() == 0 && u64::from(ty.bits()) >= size * 8 => {
+                    Ok(Piece::Address { symbol, offset, size })
+                }
                 _ => Ok(Piece::Unknown { size }),
             });
         }
@@ -201,7 +209,9 @@ impl Parser<'_> {
         } else {
             let value = operand(self)?;
             self.expect_word("to").and_then(|()| self.ty())?;
-            value.map_err(|number| number & mask(ty.bits()))
+            // No relocation cuts an address short and then widens it again.
+            let is_cut = u64::from(ty.bits()) < size * 8;
+            value.map(|piece| if is_cut { Piece::Unknown { size } } else { piece }).map_err(|n| n & mask(ty.bits()))
         };
         self.expect(b')').map(|()| value)
     }

@@ -34,8 +34,10 @@ impl Printer<'_> {
             Def::Unreachable => self.put("unreachable"),
             other => unreachable!("{other:?} is only ever printed from its text"),
         }
+        // A new instruction has only the attachments that were chosen for it.
         let keeps_opcode = !data.source.attachments.is_empty()
-            && self.out[start..].split(' ').next() == Some(self.written_opcode(value));
+            && (data.source.lines.is_empty()
+                || self.out[start..].split(' ').next() == Some(self.written_opcode(value)));
         self.attachments(data, keeps_opcode);
     }
 
@@ -45,7 +47,7 @@ impl Printer<'_> {
         self.out.push(' ');
     }
 
-    fn list(&mut self, operands: &[Value]) {
+    pub fn list(&mut self, operands: &[Value]) {
         for (index, &operand) in operands.iter().enumerate() {
             self.out.push_str(if index == 0 { "" } else { ", " });
             self.typed(operand);
@@ -207,20 +209,21 @@ impl Printer<'_> {
             self.put(format_args!(", !dbg {}", self.module.slice(data.source.location)));
         }
         let is_two_way = data.op() == Some(Op::Select) || data.def == Def::Branch && self.successors(data) == 2;
-        for (kind, text) in split_attachments(&self.module.text, data.source.attachments) {
+        for (kind, span) in split_attachments(&self.module.text, data.source.attachments) {
             let fits = match kind {
                 "!dbg" => false,
+                "!fpmath" => keeps_opcode && data.flags.contains(Flags::APPROXIMATE),
                 "!llvm.loop" => self.successors(data) > 0 && data.next().is_none(),
                 "!prof" | "!make.implicit" => keeps_opcode && is_two_way,
                 _ => keeps_opcode && (data.attributes.is_some() || !claims_about_value(kind)),
             };
-            self.out.push_str(if fits { text } else { "" });
+            self.out.push_str(if fits { self.module.slice(span) } else { "" });
         }
     }
 }
 
-/// The kind and the whole text, from its comma, of each attachment.
-fn split_attachments(text: &str, span: Span) -> Vec<(&str, &str)> {
+/// The kind and the place, from its comma, of each attachment.
+pub fn split_attachments(text: &str, span: Span) -> Vec<(&str, Span)> {
     let text = &text[span.range()];
     let (mut starts, mut depth) = (Vec::new(), 0);
     for token in lexer::tokens(text, 0) {
@@ -232,9 +235,9 @@ fn split_attachments(text: &str, span: Span) -> Vec<(&str, &str)> {
         }
     }
     let ends = starts.iter().skip(1).copied().chain([text.len()]);
-    starts
-        .iter()
-        .zip(ends)
-        .map(|(&start, end)| (&text[lexer::token_at(text, start + 1).span.range()], &text[start..end]))
-        .collect()
+    let attachment = |(&start, end): (&usize, usize)| {
+        let place = Span { start: span.start + start as u32, end: span.start + end as u32 };
+        (&text[lexer::token_at(text, start + 1).span.range()], place)
+    };
+    starts.iter().zip(ends).map(attachment).collect()
 }

@@ -38,7 +38,11 @@ impl Parser<'_> {
         while self.token.tag != Tag::End {
             self.trailer(&mut symbol, &mut qualifiers, groups)?;
         }
-        let is_final = symbol.is_defined && !symbol.is_alias && !qualifiers.is_replaceable;
+        let is_local = symbol.is_dso_local
+            || symbol.visibility.is_some()
+            || matches!(symbol.linkage, Linkage::Private | Linkage::Internal);
+        let is_interposable = qualifiers.is_replaceable || self.module.allows_interposition && !is_local;
+        let is_final = symbol.is_defined && !symbol.is_alias && !is_interposable;
         let has_bytes = symbol.is_function || self.shapes.size_and_align(symbol.ty).is_some_and(|(size, _)| size > 0);
         symbol.is_distinct = is_final && has_bytes && !qualifiers.is_mergeable;
         symbol.content = symbol.initializer.filter(|_| is_final && symbol.is_constant && !qualifiers.is_set_elsewhere);
@@ -95,7 +99,10 @@ impl Parser<'_> {
                 // The type of a constant expression may be left out here.
                 let start = self.start();
                 while self.token.tag == Tag::Word {
-                    self.advance();
+                    let word = self.advance();
+                    if self.slice(word) == "inrange" {
+                        self.skip_brackets()?;
+                    }
                 }
                 self.skip_brackets()?;
                 symbol.initializer = Some(self.since(start));

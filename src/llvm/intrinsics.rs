@@ -1,6 +1,6 @@
 //! What is known of intrinsics by their names, which are given here without `llvm.`.
 
-use crate::ir::{Def, Effects, Kind, Op, Syntax, Type};
+use crate::ir::{Def, Effects, Intrinsic, Kind, Op, Syntax, Type};
 
 /// These only compute a result.
 const PURE: [&str; 40] = [
@@ -66,6 +66,36 @@ pub fn operator(name: &str) -> Option<Op> {
     Op::ALL.iter().copied().find(|&op| family(op).is_some_and(|family| is_of(name, family)))
 }
 
+/// The intrinsic of this name, if the types of the arguments and the result are what it takes and gives.
+pub fn known(name: &str, arguments: &[Type], result: Type) -> Option<Intrinsic> {
+    let is_scalar = |ty: Type, kind: Kind| ty.kind() == kind && !ty.is_vector();
+    let (is_pointer, is_integer) = (|ty| is_scalar(ty, Kind::Ptr), |ty| is_scalar(ty, Kind::Int));
+    let (family, rest) = name.split_once('.').unwrap_or((name, ""));
+    let is_of_bytes = !rest.starts_with("element") && !rest.starts_with("pattern");
+    Some(match (family, arguments) {
+        ("assume", [Type::BOOL]) => Intrinsic::Assume,
+        ("lifetime", &[.., slot]) if is_pointer(slot) => Intrinsic::Lifetime,
+        ("memcpy" | "memmove", &[to, from, size, Type::BOOL])
+            if is_of_bytes && is_pointer(to) && is_pointer(from) && is_integer(size) =>
+        {
+            Intrinsic::Copy
+        }
+        ("memset", &[to, byte, size, Type::BOOL])
+            if is_of_bytes && is_pointer(to) && byte == Type::int(8) && is_integer(size) =>
+        {
+            Intrinsic::Fill
+        }
+        ("experimental", _) if rest == "noalias.scope.decl" => Intrinsic::ScopeDeclaration,
+        ("is", [_]) if is_of(rest, "constant") && result == Type::BOOL => Intrinsic::IsConstant,
+        ("objectsize", &[pointer, ..]) if is_pointer(pointer) && is_integer(result) => Intrinsic::ObjectSize,
+        ("expect", &[value, ..]) if value == result && is_integer(value) => Intrinsic::Expect,
+        ("ptrmask", &[pointer, mask]) if pointer == result && is_pointer(pointer) && is_integer(mask) => {
+            Intrinsic::PointerMask
+        }
+        _ => return None,
+    })
+}
+
 /// The effects of a call with this last argument, where they are known without a declaration.
 pub fn effects(name: &str, last: Option<&Def>) -> Option<Effects> {
     let is_any = |families: &[&str]| families.iter().any(|family| is_of(name, family));
@@ -74,7 +104,7 @@ pub fn effects(name: &str, last: Option<&Def>) -> Option<Effects> {
         Some(Effects::WRITES)
     } else if is_any(&["memcpy", "memmove", "memset"]) {
         Some(if is_volatile { Effects::all() } else { Effects::READS | Effects::WRITES })
-    } else if is_any(&["assume"]) {
+    } else if is_any(&["assume", "experimental.noalias.scope.decl"]) {
         Some(Effects::MAY_STOP)
     } else if is_any(&["experimental.constrained"]) {
         // They read the rounding mode, and raise exceptions that only `fpexcept.strict` promises to keep.

@@ -39,6 +39,9 @@ pub struct Token {
     pub line_break: u32,
 }
 
+/// To LLVM this is no name: what has it takes the next number.
+pub const EMPTY_NAME: &str = "\"\"";
+
 static IN_NAME: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;

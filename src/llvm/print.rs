@@ -98,7 +98,7 @@ impl<'a> Printer<'a> {
         let _ = write!(self.out, "{text}");
     }
 
-    fn copy(&mut self, start: u32, end: u32) {
+    pub fn copy(&mut self, start: u32, end: u32) {
         self.out.push_str(self.module.slice(Span { start, end }));
     }
 
@@ -163,7 +163,11 @@ impl<'a> Printer<'a> {
             self.value(value);
             self.out.push_str(" = ");
         }
-        if data.source.text.is_empty() { self.definition(value) } else { self.spliced(value) }
+        match self.function.debug_expressions.get(&value) {
+            Some(expression) => self.debug_record(value, expression),
+            None if data.source.text.is_empty() => self.definition(value),
+            None => self.spliced(value),
+        }
     }
 
     /// Copies an instruction's text, with the operands that have changed written anew.

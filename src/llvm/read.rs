@@ -21,6 +21,9 @@ const MESSAGE_REACH: usize = 150;
 /// How bitcode starts, bare and wrapped.
 const BITCODE_MAGIC: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
+/// The key of the module flag that `-fsemantic-interposition` sets.
+const INTERPOSITION: &str = "!\"SemanticInterposition\"";
+
 impl Module {
     /// The longest text that is read: 1 GiB.
     pub const MAX_BYTES: usize = 1 << 30;
@@ -162,7 +165,9 @@ impl Unread {
     /// What `take` makes of each function, and their `uselistorder` directives.
     pub fn each<T: Send>(&self, take: impl Fn(Function) -> T + Sync) -> Result<(Vec<T>, Vec<Span>), Error> {
         let Unread { module, groups, parameters, metadata, bodies } = self;
-        let context = Context { module, groups, parameters, metadata };
+        let mut block_addresses: Map<SymbolId, Vec<Box<str>>> = Map::default();
+        super::block_addresses(module).for_each(|(id, block)| block_addresses.entry(id).or_default().push(block));
+        let context = Context { module, groups, parameters, metadata, block_addresses: &block_addresses };
         let read_body = |&(id, span): &(SymbolId, Span)| {
             (id, body::read(&context, id, span).map(|(function, use_orders)| (take(function), use_orders)))
         };
@@ -195,15 +200,23 @@ fn named_symbols(file: &str, text: Arc<String>, outline: &Outline) -> Parsed<Mod
         None => Layout::for_triple(triple.as_deref().unwrap_or_default()),
     };
     let mut symbol_ids = Map::with_capacity_and_hasher(outline.globals.len(), Default::default());
+    let mut next_number = 0u32;
     for (id, global) in (0..).map(SymbolId).zip(&outline.globals) {
         let name = &text[global.name.range()];
-        if symbol_ids.insert(lexer::canonical(&name[1..]).into(), id).is_some() {
+        let key =
+            if name[1..] == *lexer::EMPTY_NAME { next_number.to_string().into() } else { lexer::canonical(&name[1..]) };
+        next_number = lexer::number(&key).map_or(next_number, |number| number.saturating_add(1));
+        if symbol_ids.insert(key.into(), id).is_some() {
             return fault(global.name, format!("`{name}` is defined twice"));
         }
     }
     Ok(Module {
         file: file.to_owned(),
         names_blocks: memchr::memmem::find(text.as_bytes(), b"blockaddress").is_some(),
+        allows_interposition: memchr::memmem::find_iter(text.as_bytes(), INTERPOSITION).any(|at| {
+            let flag = lexer::tokens(&text, at + INTERPOSITION.len()).nth(2);
+            flag.is_some_and(|value| &text[value.span.range()] != "0")
+        }),
         text,
         triple,
         shapes: Arc::new(Shapes::new(Arc::new(layout))),

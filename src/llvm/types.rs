@@ -156,8 +156,17 @@ impl Parser<'_> {
     }
 
     fn count_and_element(&mut self, close: u8) -> Parsed<(u64, Type)> {
-        let count = self.unsigned()?;
-        self.expect_word("x")?;
+        let count = match self.spelling().strip_suffix('x').and_then(|digits| digits.parse().ok()) {
+            Some(count) => count,
+            None => {
+                let count = self.unsigned()?;
+                if self.word() != "x" {
+                    return self.expected("`x`");
+                }
+                count
+            }
+        };
+        self.advance();
         let element = self.value_type()?;
         self.expect(close)?;
         Ok((count, element))

@@ -15,18 +15,20 @@
 
 mod built_in;
 mod compile;
+mod key;
 mod listing;
+mod literal;
 mod procedure;
+mod reader;
 mod set;
 mod slots;
 pub mod syntax;
 mod term;
 
-#[cfg(test)]
-pub use built_in::tests::check_skimming;
-pub use built_in::{Embedded, FOLDS, Needs, RuleList, Skimmed, skim};
+pub use built_in::{Encoded, RuleList, encoded_family, encoded_folds};
+pub use key::{Key, Need};
 pub use listing::{RuleEntry, RuleKind};
 pub use procedure::Procedure;
+pub use reader::read_file;
 pub use set::Rules;
-pub(crate) use set::read_file;
 pub use term::{Guard, Kinds, Literal, Rule, Slot, Term, TermId, TermKind, resized};

@@ -3,11 +3,12 @@
 use std::ops::Index;
 use std::sync::Arc;
 
-use crate::ir::{Flags, Kind, Op, Type, mask, sign_bit};
-use crate::semantics::float;
+use serde::{Deserialize, Serialize};
+
+use crate::ir::{Flags, Kind, Op, Type};
 
 /// One identity, in one direction, with its alternatives chosen.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rule {
     pub name: Arc<str>,
     /// Its file, without the extension: `int/abs` for a built-in rule.
@@ -32,10 +33,10 @@ pub struct Rule {
     pub slots: Vec<Slot>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TermId(pub u16);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Term {
     pub kind: TermKind,
     /// The index of its type in [`Rule::slots`].
@@ -44,7 +45,7 @@ pub struct Term {
     pub is_constant: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum TermKind {
     /// An index into [`Rule::variables`].
     Variable(usize),
@@ -53,7 +54,7 @@ pub enum TermKind {
     Apply(Op, Flags, [TermId; 3]),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Literal {
     /// Taken modulo the width.
     Int(i128),
@@ -67,7 +68,7 @@ pub enum Literal {
     Precision(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Guard {
     /// The bool term is known to be true.
     True(TermId),
@@ -80,7 +81,7 @@ pub enum Guard {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
     pub struct Kinds: u8 {
         const INT = 1;
         const FLOAT = 2;
@@ -99,7 +100,7 @@ impl Kinds {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Slot {
     /// Any type of these kinds. Some term on the left has it.
     Free(Kinds),
@@ -136,21 +137,6 @@ impl Guard {
     pub fn term(self) -> TermId {
         let (Guard::True(term) | Guard::Holds(term) | Guard::Exists(term) | Guard::Varies(term)) = self;
         term
-    }
-}
-
-impl Literal {
-    /// Its bits as a lane of `ty`, where `types` fill the rule's slots. `None` for a width that does not fit.
-    pub fn bits(self, ty: Type, types: &[Type]) -> Option<u128> {
-        let fitting = |count: u32| Some(count.into()).filter(|&count| count <= mask(ty.bits()));
-        match self {
-            Literal::Int(value) => Some(value as u128 & mask(ty.bits())),
-            Literal::Float(value) => Some(float::from_f64(value, ty)),
-            Literal::IntMin => Some(sign_bit(ty.bits())),
-            Literal::IntMax => Some(mask(ty.bits() - 1)),
-            Literal::Width(slot) => fitting(types[slot].bits()),
-            Literal::Precision(slot) => fitting(types[slot].fraction_bits() + 1),
-        }
     }
 }
 

@@ -1,14 +1,15 @@
-//! Finds the matches of all rules at once, through an index by operator.
+//! Finds the matches of all rules at once, through a decision tree: by the operator, then by what each operand offers.
+//! Built-in rules and added ones go into the same tree.
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use egg::Id;
 
 use super::binding::Binding;
-use super::pattern::{Need, Pattern, Registers};
+use super::pattern::{Pattern, Registers};
 use crate::graph::{Graph, Member, View};
 use crate::ir::{Flags, Op};
-use crate::rules::{Embedded, FOLDS, Needs, Rule, Skimmed, skim};
+use crate::rules::{Encoded, Key, Need, Rule, encoded_family, encoded_folds};
 
 #[derive(Clone, Debug)]
 pub struct Match {
@@ -24,133 +25,154 @@ impl Match {
     }
 }
 
-/// The alternatives and directions of a rule are numbered within this many.
-const MAX_CASES: usize = 256;
-
-/// One rule, or one case of it.
+/// One alternative and direction of a rule.
 #[derive(Debug)]
-struct Entry {
-    /// The [`Op::bit`] of each operator that it may have at its root.
-    roots: u128,
-    /// What to read if the others are still empty.
-    source: Option<Skimmed>,
-    needs: OnceLock<Needs>,
-    patterns: OnceLock<Vec<Pattern>>,
+struct Case {
+    key: Key,
+    /// A built-in rule is decoded when a graph first reaches it.
+    encoded: Option<Encoded>,
+    pattern: OnceLock<Box<Pattern>>,
 }
 
-impl Entry {
-    fn needs(&self) -> Needs {
-        *self.needs.get_or_init(|| self.source.as_ref().map_or_else(Needs::default, Skimmed::needs))
+impl Case {
+    fn pattern(&self) -> &Pattern {
+        self.pattern.get_or_init(|| Box::new(Pattern::new(self.encoded.expect("an added rule has its pattern").rule())))
     }
+}
 
-    fn patterns(&self) -> &[Pattern] {
-        self.patterns.get_or_init(|| self.source.iter().flat_map(Skimmed::compile).map(Pattern::new).collect())
-    }
+/// The rules of one operator, by what its first operand must offer.
+type Tree = Vec<(u128, Vec<Twig>)>;
+
+#[derive(Clone, Copy, Debug)]
+struct Twig {
+    /// What the other two operands must offer, and the operators that must be under the root.
+    second: u128,
+    third: u128,
+    operators: u128,
+    case: usize,
 }
 
 #[derive(Debug)]
 pub struct Matcher {
-    /// Matchers that are made from one another compile each rule once.
-    entries: Vec<Arc<Entry>>,
-    /// By operator, the entries that may have it at their root. Each list is made on first use.
-    by_root: Vec<OnceLock<Vec<(Needs, usize)>>>,
+    /// Matchers that are made from one another decode each rule once.
+    cases: Vec<Arc<Case>>,
+    /// By operator. Each is made on first use.
+    trees: Vec<OnceLock<Tree>>,
 }
 
 impl Matcher {
     pub fn new(rules: &[Arc<Rule>]) -> Matcher {
-        Matcher::of(rules.iter().cloned().map(Pattern::new).map(|pattern| {
-            let needs = pattern.needs();
-            Arc::new(Entry { roots: needs.roots, source: None, needs: needs.into(), patterns: vec![pattern].into() })
-        }))
+        let case = |rule: &Arc<Rule>| {
+            Arc::new(Case { key: Key::of(rule), encoded: None, pattern: Box::new(Pattern::new(rule.clone())).into() })
+        };
+        Matcher::of(rules.iter().map(case))
     }
 
-    /// Each rule is compiled when a graph first has its operators.
-    pub fn embedded(files: &[Embedded]) -> Matcher {
-        Matcher::of(skim(files).map(|rule| {
-            let (needs, patterns) = Default::default();
-            Arc::new(Entry { roots: rule.roots(), source: Some(rule), needs, patterns })
-        }))
+    /// For the built-in rule files with these family names.
+    pub fn embedded(families: &[&str]) -> Matcher {
+        Matcher::of_encoded(families.iter().flat_map(|family| encoded_family(family)))
     }
 
     /// The folds.
     pub fn built_in() -> Matcher {
-        static ALL: LazyLock<Matcher> = LazyLock::new(|| Matcher::embedded(FOLDS));
+        static ALL: LazyLock<Matcher> = LazyLock::new(|| Matcher::of_encoded(encoded_folds()));
         Matcher::joined(&[&ALL])
     }
 
     pub fn joined(parts: &[&Matcher]) -> Matcher {
-        Matcher::of(parts.iter().flat_map(|part| &part.entries).cloned())
+        Matcher::of(parts.iter().flat_map(|part| &part.cases).cloned())
     }
 
-    fn of(entries: impl Iterator<Item = Arc<Entry>>) -> Matcher {
-        Matcher { entries: entries.collect(), by_root: vec![OnceLock::new(); Op::ALL.len()] }
+    fn of_encoded(cases: impl Iterator<Item = (Key, Encoded)>) -> Matcher {
+        Matcher::of(
+            cases.map(|(key, encoded)| Arc::new(Case { key, encoded: Some(encoded), pattern: OnceLock::new() })),
+        )
     }
 
-    fn rooted_at(&self, op: Op) -> &[(Needs, usize)] {
-        self.by_root[op as usize].get_or_init(|| {
-            let entries = self.entries.iter().enumerate().filter(|(_, entry)| entry.roots & op.bit() != 0);
-            entries.map(|(index, entry)| (entry.needs(), index)).collect()
+    fn of(cases: impl Iterator<Item = Arc<Case>>) -> Matcher {
+        Matcher { cases: cases.collect(), trees: vec![OnceLock::new(); Op::ALL.len()] }
+    }
+
+    fn tree(&self, op: Op) -> &Tree {
+        self.trees[op as usize].get_or_init(|| {
+            let mut keys: Vec<(usize, Key)> =
+                self.cases.iter().map(|case| case.key).enumerate().filter(|(_, key)| key.root == op).collect();
+            keys.sort_by_key(|(_, key)| key.operands[0]);
+            let twig = |&(case, Key { operands, operators, .. }): &(usize, Key)| Twig {
+                second: operands[1].bit(),
+                third: operands[2].bit(),
+                operators,
+                case,
+            };
+            let branches = keys.chunk_by(|a, b| a.1.operands[0] == b.1.operands[0]);
+            branches.map(|keys| (keys[0].1.operands[0].bit(), keys.iter().map(twig).collect())).collect()
         })
     }
 
     /// Whether some rule starts from this operator.
     pub fn has_rule_for(&self, op: Op) -> bool {
-        !self.rooted_at(op).is_empty()
+        !self.tree(op).is_empty()
     }
 
     /// The rules that may start from `op` in a graph with no other operators than the [`Op::bit`]s of `ops`.
     pub fn rules_for(&self, op: Op, ops: u128) -> impl Iterator<Item = &Rule> {
-        let entries = self.rooted_at(op).iter().filter(move |(needs, _)| needs.are_met_by(ops));
-        let patterns = entries.flat_map(|&(_, entry)| self.entries[entry].patterns());
-        patterns.filter(move |pattern| pattern.root == op).map(|pattern| &*pattern.rule)
-    }
-
-    fn pattern(&self, rule: usize) -> &Pattern {
-        &self.entries[rule / MAX_CASES].patterns()[rule % MAX_CASES]
+        let twigs = self.tree(op).iter().flat_map(|branch| &branch.1).filter(move |twig| twig.operators & !ops == 0);
+        twigs.map(|twig| &**self.rule(twig.case))
     }
 
     /// The rule that a [`Match`] names.
     pub fn rule(&self, rule: usize) -> &Arc<Rule> {
-        &self.pattern(rule).rule
+        &self.cases[rule].pattern().rule
     }
 
     /// Appends the matches at one member whose guards pass, and whose fast-math flags are within `licence`.
     pub fn search(&self, view: &View, member: &Member, licence: Flags, matches: &mut Vec<Match>) {
-        let (op, arity) = (member.operation.op, member.operation.args().len());
-        let (mut args, mut offered) = ([member.class; 3], [u128::MAX; 3]);
-        for (index, &arg) in member.operation.args().iter().enumerate() {
-            (args[index], offered[index]) = (arg, Need::offered(view, arg, member.operation.args()));
+        let (op, given) = (member.operation.op, member.operation.args());
+        let (mut args, mut offers, mut below) = ([member.class; 3], [u128::MAX; 3], op.bit());
+        for (index, &arg) in given.iter().enumerate() {
+            (args[index], offers[index]) = (arg, offered(view, arg, given));
+            below |= view.ops_below(arg);
         }
-        let orders = [(args, offered), ([args[1], args[0], args[2]], [offered[1], offered[0], offered[2]])];
-        let orders = &orders[..if op.commutes() && args[0] != args[1] { 2 } else { 1 }];
-        let below = args[..arity].iter().fold(0, |ops, &arg| ops | view.ops_below(arg)) | op.bit();
-        for &(_, entry) in self.rooted_at(op).iter().filter(|(needs, _)| needs.are_met_by(below)) {
-            for (case, pattern) in
-                self.entries[entry].patterns().iter().enumerate().filter(|(_, pattern)| pattern.root == op)
-            {
-                let is_licensed =
-                    op != Op::Loose || pattern.rule.licence.is_some_and(|needed| licence.contains(needed));
-                let is_possible = |offered: &[u128; 3]| {
-                    pattern.operand_needs.iter().zip(offered).all(|(need, &offered)| need.is_met(offered))
-                };
-                for (args, _) in orders.iter().filter(|(_, offered)| is_licensed && is_possible(offered)) {
-                    let mut keep = |registers: &Registers| {
-                        matches.push(Match { rule: entry * MAX_CASES + case, registers: registers.clone() })
-                    };
-                    pattern.search(view, member, &args[..arity], &mut keep);
+        for _ in 0..if op.commutes() && args[0] != args[1] { 2 } else { 1 } {
+            let branches = self.tree(op).iter().filter(|branch| branch.0 & offers[0] != 0);
+            for twig in branches.flat_map(|branch| &branch.1) {
+                if twig.second & offers[1] == 0 || twig.operators & !below != 0 || twig.third & offers[2] == 0 {
+                    continue;
+                }
+                let pattern = self.cases[twig.case].pattern();
+                if pattern.rule.licence.is_none_or(|needed| licence.contains(needed)) {
+                    let mut keep =
+                        |found: &Registers| matches.push(Match { rule: twig.case, registers: found.clone() });
+                    pattern.search(view, member, &args[..given.len()], &mut keep);
                 }
             }
+            args.swap(0, 1);
+            offers.swap(0, 1);
         }
     }
 
     /// Puts matches in an order that does not depend on the order of the rules.
     pub fn sort(&self, matches: &mut [Match]) {
-        let key = |found: &Match| (found.class(), self.pattern(found.rule).fingerprint);
-        matches.sort_unstable_by(|a, b| key(a).cmp(&key(b)).then_with(|| a.registers.cmp(&b.registers)));
+        let fingerprint = |found: &Match| self.cases[found.rule].pattern().fingerprint;
+        matches.sort_unstable_by(|a, b| {
+            let by_rule = || fingerprint(a).cmp(&fingerprint(b)).then_with(|| a.registers.cmp(&b.registers));
+            a.class().cmp(&b.class()).then_with(by_rule)
+        });
     }
 
     /// Adds the right side of a match to the graph, and gives its class. The caller makes the union.
     pub fn instantiate(&self, graph: &mut Graph, found: &Match) -> Option<Id> {
-        Binding::new(self.pattern(found.rule), &found.registers, |id| &graph[id].data)?.instantiate(graph)
+        Binding::new(self.cases[found.rule].pattern(), &found.registers, |id| &graph[id].data)?.instantiate(graph)
     }
+}
+
+/// The [`Need`]s that `class` meets as one of `args`.
+fn offered(view: &View, class: Id, args: &[Id]) -> u128 {
+    let (data, bit) = (view.data(class), |need: Need, is_met: bool| if is_met { need.bit() } else { 0 });
+    view.ops(class)
+        | Need::NOTHING.bit()
+        | bit(Need::CONSTANT, data.constant.is_some())
+        | bit(Need::ZERO, data.splat() == Some(0))
+        | bit(Need::ONES, data.splat() == Some(data.facts.mask()))
+        | bit(Need::TWIN, args.get(1) == args.first())
 }

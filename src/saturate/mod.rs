@@ -77,11 +77,6 @@ pub trait Focus {
     fn is_solved(&self, _graph: &Graph) -> bool {
         false
     }
-
-    /// Whether to look for matches in a class.
-    fn includes(&self, _graph: &Graph, _class: Id) -> bool {
-        true
-    }
 }
 
 impl Focus for () {}
@@ -124,9 +119,7 @@ impl Saturator {
                 return Stop::Solved;
             } else if round == goal.budget.rounds {
                 break;
-            } else if graph.nodes().len() > goal.budget.nodes
-                || !self.search(graph, goal, focus, &mut matches, &mut sketch)
-            {
+            } else if graph.nodes().len() > goal.budget.nodes || !self.search(graph, goal, &mut matches, &mut sketch) {
                 return Stop::Nodes;
             }
             let (before, mut has_merged) = (graph.progress(), false);
@@ -146,17 +139,10 @@ impl Saturator {
     }
 
     /// Collects a whole round. Returns false if it is too large to apply.
-    fn search(
-        &self,
-        graph: &Graph,
-        goal: &Goal,
-        focus: &impl Focus,
-        matches: &mut Vec<Match>,
-        sketch: &mut Sketch,
-    ) -> bool {
+    fn search(&self, graph: &Graph, goal: &Goal, matches: &mut Vec<Match>, sketch: &mut Sketch) -> bool {
         let view = View::new(graph, goal.budget.slack);
         let context = Context { view: &view, goal };
-        for member in view.all_members().iter().filter(|member| focus.includes(graph, member.class)) {
+        for member in view.all_members() {
             self.matcher.search(&view, member, goal.licence, matches);
             if member.excess == 0 {
                 self.procedures.iter().for_each(|&procedure| propose(procedure, &context, member, sketch));

@@ -10,7 +10,7 @@ use super::binding::Binding;
 use super::guards;
 use crate::graph::{Member, View};
 use crate::ir::{Flags, Op, Signature, Type};
-use crate::rules::{Kinds, Literal, Needs, Rule, Slot, TermId, TermKind};
+use crate::rules::{Kinds, Literal, Rule, Slot, TermId, TermKind};
 
 /// The classes that a match went through. The first is its root.
 pub type Registers = SmallVec<[Id; 12]>;
@@ -36,9 +36,6 @@ pub struct Pattern {
     pub rule: Arc<Rule>,
     /// Stands for what the rule adds, so that matches can be ordered without regard to names or the order of rules.
     pub fingerprint: u64,
-    pub root: Op,
-    /// What each operand of the root must offer.
-    pub operand_needs: [Need; 3],
     /// The first descends into the root.
     steps: Vec<Step>,
     /// By variable, its register.
@@ -53,8 +50,6 @@ impl Pattern {
     pub fn new(rule: Arc<Rule>) -> Pattern {
         let mut pattern = Pattern {
             fingerprint: fingerprint(&rule),
-            root: Op::Loose,
-            operand_needs: [Need::NOTHING; 3],
             steps: Vec::new(),
             variables: vec![usize::MAX; rule.variables.len()],
             witnesses: vec![None; rule.slots.len()],
@@ -86,7 +81,6 @@ impl Pattern {
             }
             next += 1;
         }
-        (pattern.root, pattern.operand_needs) = pattern.top();
         pattern
     }
 
@@ -118,31 +112,6 @@ impl Pattern {
             (None, Slot::Reinterpreted(_)) => unreachable!("a slot of the left side is free or fixed"),
         });
         self.witnesses[slot].get_or_insert(register);
-    }
-
-    /// The operator at the root, and what each of its operands must offer.
-    fn top(&self) -> (Op, [Need; 3]) {
-        let need = |register: usize| {
-            let found = self.steps.iter().find_map(|step| match *step {
-                Step::Descend { register: other, op, .. } if other == register => Some(Need::of(op)),
-                Step::IsLiteral(other, Literal::Int(0)) if other == register => Some(Need::ZERO),
-                Step::IsLiteral(other, Literal::Int(-1)) if other == register => Some(Need::ONES),
-                Step::IsConstant(other) | Step::IsLiteral(other, _) if other == register => Some(Need::CONSTANT),
-                Step::SameClass(1, 2) if register == 2 => Some(Need::TWIN),
-                _ => None,
-            });
-            found.unwrap_or(Need::NOTHING)
-        };
-        let Step::Descend { op, .. } = self.steps[0] else { unreachable!("a left side is an operator") };
-        (op, [1, 2, 3].map(|register| if register <= op.arity() { need(register) } else { Need::NOTHING }))
-    }
-
-    pub fn needs(&self) -> Needs {
-        let all = self
-            .steps
-            .iter()
-            .fold(0, |ops, step| if let Step::Descend { op, .. } = step { ops | op.bit() } else { ops });
-        Needs { roots: self.root.bit(), all, any: 0 }
     }
 
     /// Reports each match at `member`, with its operands taken as `args`.
@@ -197,38 +166,6 @@ impl Pattern {
             }
         }
         found(registers);
-    }
-}
-
-/// What an operand's class must offer, as the number of a bit in [`Need::offered`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Need(u8);
-
-impl Need {
-    const ZERO: Need = Need(123);
-    const ONES: Need = Need(124);
-    /// It is the first two operands at once.
-    const TWIN: Need = Need(125);
-    const NOTHING: Need = Need(126);
-    const CONSTANT: Need = Need(127);
-
-    fn of(op: Op) -> Need {
-        Need(op as u8)
-    }
-
-    /// What `class` offers as one of `args`.
-    pub fn offered(view: &View, class: Id, args: &[Id]) -> u128 {
-        let (data, bit) = (view.data(class), |need: Need, is_met: bool| u128::from(is_met) << need.0);
-        view.ops(class)
-            | bit(Need::NOTHING, true)
-            | bit(Need::CONSTANT, data.constant.is_some())
-            | bit(Need::ZERO, data.splat() == Some(0))
-            | bit(Need::ONES, data.splat() == Some(data.facts.mask()))
-            | bit(Need::TWIN, args.get(1) == args.first())
-    }
-
-    pub fn is_met(self, offered: u128) -> bool {
-        offered >> self.0 & 1 != 0
     }
 }
 

@@ -8,11 +8,11 @@ use super::check::{Side, as_written};
 use super::formula::{Formula, Term};
 use super::function::{Behaviour, InputLane, Lane, Machine, Refinement, Unsupported, World, lane_types};
 use super::{Counterexample, Verdict, Verifier};
+use crate::combine::region::{Application, Definedness, Item, Leaf, Outcome, Plan, Region, Source, Step};
+use crate::combine::{Monitor, Rewrite};
 use crate::graph::Facts;
 use crate::hash::Map;
 use crate::ir::{Def, Flags, Function, Module, Type, Value, ValueData, classes};
-use crate::optimize::region::{Application, Definedness, Item, Leaf, Outcome, Plan, Region, Source, Step};
-use crate::optimize::{Censor, Rewrite};
 use crate::semantics::{Domain, class_test};
 use crate::{Error, Optimizer, Stats, llvm};
 
@@ -118,8 +118,7 @@ impl Verifier {
         let mut world = World::default();
         let inputs = inputs(&mut world, rewrite, false);
         let mut run = |plan: Option<&Plan>| {
-            let outcome =
-                plan.map(|plan| Outcome { plan: Some(plan.clone()), inferred_flags: Flags::NONE, ..*rewrite.outcome });
+            let outcome = plan.map(|plan| Outcome { plan: Some(plan.clone()), ..*rewrite.outcome });
             let mut piece = Piece::new(rewrite, outcome.as_ref());
             piece.function.values.iter_mut().for_each(|data| data.flags -= Flags::CHOICES);
             piece.run(&mut world, rewrite, &inputs, plan.is_none())
@@ -158,7 +157,7 @@ impl Checker {
     }
 }
 
-impl Censor for Checker {
+impl Monitor for Checker {
     fn allows(&self, rewrite: &Rewrite) -> bool {
         if self.state().error.is_some() {
             return false;
@@ -227,7 +226,6 @@ impl Piece {
                 Source::Operation(application) => operation(application, entry.ty, &item),
             });
         }
-        function.values[region.root].flags |= outcome.map_or(Flags::NONE, |outcome| outcome.inferred_flags);
         plan.iter()
             .flat_map(|plan| &plan.dropped_flags)
             .for_each(|&(index, dropped)| function.values[index].flags -= dropped);

@@ -3,8 +3,10 @@
 use super::queue::Queue;
 use super::trail::Chooser;
 use super::{Mover, Order, WorklistRun};
-use crate::ir::{Block, Def, Dominators, Function, Module, Value};
-use crate::optimize::{Engine, Pass, Stats, cleanup};
+use crate::cleanup::StoreMerger;
+use crate::combine::{Combiner, Engine};
+use crate::editor::Task;
+use crate::ir::{Def, Function, Module, Value};
 
 /// A run whose steps never repeat and never end is given up after this many visits for each value of its input.
 const VISITS_PER_VALUE: usize = 100;
@@ -14,16 +16,10 @@ impl Mover<'_> {
         let chooser = Chooser::new(self);
         let engine = Engine::new(&self.options.optimizer, Some(&chooser));
         let fuel = function.values.len() * VISITS_PER_VALUE;
-        // By its size, a function gets the same regions as in the optimiser.
-        let instructions_before = function.all_instructions().filter(|&value| function[value].def.is_code()).count();
-        let stats = Stats { instructions_before, ..Stats::default() };
         let mut run = WorklistRun { reached_fixpoint: function.attributes.opt_none, ..WorklistRun::default() };
         while !run.reached_fixpoint && run.visits < fuel {
             let had_changed = std::mem::take(&mut function.changed);
-            let dominators = Dominators::new(function);
-            cleanup::remove_unreachable_blocks(module, function, &dominators);
-            let pass = Pass::new(&engine, module, function, dominators, stats.clone());
-            run.visits += iterate(pass, order, fuel - run.visits);
+            run.visits += iterate(Combiner::new(&engine, module, function), order, fuel - run.visits);
             run.iterations += 1;
             run.reached_fixpoint = !function.changed;
             function.changed |= had_changed;
@@ -34,52 +30,49 @@ impl Mover<'_> {
 }
 
 /// Gives the number of visits.
-fn iterate(mut pass: Pass, order: Order, fuel: usize) -> usize {
-    let blocks = pass.dominators.order.clone();
-    pass.remove_dead_code();
-    blocks.iter().for_each(|&block| prepare(&mut pass, block));
-    pass.take_requests();
-    pass.hand_over();
-    let (mut queue, mut visits) = (Queue::new(order, pass.function, &blocks), 0);
+fn iterate(mut combiner: Combiner, order: Order, fuel: usize) -> usize {
+    combiner.remove_dead_code();
+    combiner.tidy_in_order();
+    if combiner.fold_branches() {
+        return 0;
+    }
+    requests(&mut combiner);
+    let (mut queue, mut visits) = (Queue::new(order, combiner.editor.function, &combiner.editor.dominators.order), 0);
     while let Some(value) = queue.pop().filter(|_| visits < fuel) {
-        if pass.function[value].block.is_some() {
+        if combiner.editor.is_live(value) {
             visits += 1;
-            let first_new = Value(pass.function.values.len() as u32);
-            if sink_store(&mut pass, value).is_none() {
-                pass.visit(value);
+            let first_new = Value(combiner.editor.function.values.len() as u32);
+            if sink_store(&mut combiner, value).is_none() && combiner.tidy(value) {
+                combiner.search(value);
             }
-            let made: Vec<Value> = (first_new.0..pass.function.values.len() as u32).map(Value).collect();
-            let touched: Vec<Value> = pass.take_requests().into_iter().filter(|&value| value < first_new).collect();
-            queue.extend(pass.function, &made, &touched);
+            let made: Vec<Value> = (first_new.0..combiner.editor.function.values.len() as u32).map(Value).collect();
+            let touched: Vec<Value> = requests(&mut combiner).into_iter().filter(|&value| value < first_new).collect();
+            queue.extend(combiner.editor.function, &made, &touched);
         }
     }
-    pass.fold_branches();
+    combiner.fold_branches();
     visits
 }
 
-/// Numbers values, forwards what memory holds and notes the conditions, all of which need the order of the program.
-fn prepare(pass: &mut Pass, block: Block) {
-    pass.enter_memory(block);
-    for value in pass.function.instructions(block).collect::<Vec<_>>() {
-        if let Some(earlier) = pass.equal_value(value) {
-            pass.replace(value, earlier);
-        }
-        pass.access_memory(value);
-        pass.note_condition(value);
-    }
-    pass.leave_memory(block);
+/// Takes what the edits have put on the agenda, the most urgent last.
+fn requests(combiner: &mut Combiner) -> Vec<Value> {
+    let agenda = &mut combiner.editor.agenda;
+    agenda.admit_late();
+    let mut values: Vec<Value> = std::iter::from_fn(|| agenda.pop()).map(|(value, _)| value).collect();
+    values.reverse();
+    values
 }
 
 /// Merges a store that ends its block with its twin in the other predecessor, and asks for the stores before them.
-fn sink_store(pass: &mut Pass, store: Value) -> Option<()> {
-    let block = pass.function[store].block?;
-    let &[successor] = &pass.function[block].successors[..] else { return None };
-    pass.final_store(block, successor).filter(|&(last, _)| last == store)?;
-    pass.merge_stores_into(successor)?;
-    for predecessor in pass.dominators.predecessors(successor).to_vec() {
-        let is_store = |&value: &Value| matches!(pass.function[value].def, Def::Store(_));
-        let earlier = pass.function.instructions(predecessor).filter(is_store).last();
-        earlier.inspect(|&earlier| pass.revisit(earlier));
+fn sink_store(combiner: &mut Combiner, store: Value) -> Option<()> {
+    let editor = &mut combiner.editor;
+    let block = editor[store].block.filter(|_| matches!(editor[store].def, Def::Store(_)))?;
+    let &[successor] = &editor.function[block].successors[..] else { return None };
+    let mut merger = StoreMerger::into_block(editor, successor)?;
+    merger.last_stores(editor)?.iter().find(|last| last.0 == store)?;
+    merger.merge_last(editor)?;
+    for (earlier, _) in merger.last_stores(editor).into_iter().flatten() {
+        editor.agenda.list(earlier, Task::Tidy);
     }
     Some(())
 }

@@ -6,10 +6,10 @@ use egg::Id;
 
 use super::Worklist;
 use crate::Rules;
+use crate::combine::region::{INSTRUCTION, Improver, LEVEL, Loaded, Outcome, Region, Step, load};
 use crate::graph::{Build, Form, Graph, Member, View};
 use crate::hash::Map;
 use crate::ir::Op;
-use crate::optimize::region::{INSTRUCTION, Improver, LEVEL, Loaded, Outcome, Region, Step, load};
 use crate::rules::Procedure;
 use crate::saturate::{Context, Goal, Saturator, Sketch, Stop, propose};
 
@@ -150,7 +150,8 @@ pub fn single_steps(
     let (Saturator { matcher, procedures, .. }, graph) = (&improver.saturator, &mut loaded.graph);
     let shared = region.operations().filter(|&(index, _)| region.items[index].weight == 0);
     let shared: Vec<Id> = shared.map(|(index, _)| loaded.classes[index]).collect();
-    let goal = Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: improver.budget };
+    let goal =
+        Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: improver.budget(region) };
     let (view, mut matches, mut sketch) = (View::new(graph, u16::MAX), Vec::new(), Sketch::default());
     for member in view.all_members().iter().filter(|member| is_wanted(member)) {
         matcher.search(&view, member, goal.licence, &mut matches);

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Mover;
 use super::moves::Move;
+use crate::combine::region::{Outcome, Region};
+use crate::combine::{Monitor, Rewrite};
 use crate::hash::{Map, Set};
 use crate::ir::Value;
-use crate::optimize::region::{Outcome, Region};
-use crate::optimize::{Censor, Rewrite};
 
 /// Equal code may be folded twice by chance. A third time in one place, it has come round.
 const ROUNDS_OF_A_LOOP: usize = 3;
@@ -40,7 +40,7 @@ impl<'a> Chooser<'a> {
     }
 }
 
-impl Censor for Chooser<'_> {
+impl Monitor for Chooser<'_> {
     fn dictates(&self, region: &Region) -> Option<Arc<Outcome>> {
         let (moves, mut trail) = (self.mover.moves(region), self.trail());
         let is_allowed = |found: &&Move| found.saves_an_instruction() || !trail.restrained.contains(&found.name);

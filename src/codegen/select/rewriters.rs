@@ -7,7 +7,7 @@ use egg::Id;
 use super::region::Depth;
 use crate::graph::{Form, Graph, Node};
 use crate::ir::{Flags, Op};
-use crate::rules::{Embedded, Rule, Rules};
+use crate::rules::{Rule, Rules};
 use crate::saturate::{Budget, Goal, Matcher, Saturator, Stop};
 
 /// Expansions end by themselves. This only stops a target's rules if they do not.
@@ -22,10 +22,10 @@ fn budget(depth: Depth, nodes: usize) -> Budget {
     }
 }
 
-/// Rule files that run together. They are skimmed on first use.
+/// Rule files that run together, by their family names.
 #[derive(Default)]
 pub struct Group {
-    pub files: Vec<Embedded>,
+    pub files: Vec<&'static str>,
     saturator: OnceLock<Saturator>,
 }
 

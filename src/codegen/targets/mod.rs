@@ -79,7 +79,7 @@ pub fn rule_files() -> impl Iterator<Item = Result<Vec<std::sync::Arc<crate::rul
 pub fn rules(target: Option<&BuiltIn>, folds: &Rules) -> Rewriters {
     let mut rules = Rewriters::default();
     rules.folds = folds.clone();
-    for (file, text) in SHARED_RULES.iter().chain(target.into_iter().flat_map(|target| target.rules)) {
+    for (file, _) in SHARED_RULES.iter().chain(target.into_iter().flat_map(|target| target.rules)) {
         let group = match family(file).rsplit('/').next() {
             Some("expansions") => &mut rules.expansions,
             Some("vectors") => &mut rules.for_vectors,
@@ -87,13 +87,7 @@ pub fn rules(target: Option<&BuiltIn>, folds: &Rules) -> Rewriters {
             Some("tidying") => &mut rules.tidying,
             _ => &mut rules.others,
         };
-        group.files.push((family(file), *text));
+        group.files.push(family(file));
     }
     rules
-}
-
-#[test]
-fn skimming_the_rules_of_targets_loses_nothing() {
-    let files = SHARED_RULES.iter().chain(ALL.iter().flat_map(|target| target.rules));
-    crate::rules::check_skimming(&files.map(|(file, text)| (family(file), *text)).collect::<Vec<_>>());
 }

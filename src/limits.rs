@@ -1,0 +1,108 @@
+//! Every limit on the optimiser's work, with its reason.
+//!
+//! Each bounds the work on one value, by what stands near that value or is computed from it. None depends on the size
+//! of the function or on the clock, so the same code gives the same result wherever it stands.
+
+/// What an [`Effort`](crate::Effort) allows one region.
+#[derive(Clone, Copy, Debug)]
+pub struct Fuel {
+    /// The most instructions that it replaces.
+    pub instructions: usize,
+    /// Rounds of saturation: this many, and one for each instruction at stake, up to `most_rounds`.
+    pub base_rounds: usize,
+    pub most_rounds: usize,
+    /// No round starts in a graph with more nodes than this.
+    pub nodes: usize,
+    /// A form is not rewritten further if it has this many more operations than the best of its class.
+    pub slack: u16,
+    /// For the exact search of extraction.
+    pub extraction_steps: usize,
+    /// Resubstitution is tried where at least this many instructions are at stake,
+    pub least_resubstituted: usize,
+    /// in a region of at most this many values: its candidates grow with the cube of that.
+    pub most_resubstituted: usize,
+    /// For resubstitution's proofs by decision diagrams.
+    pub diagram_steps: usize,
+}
+
+pub const FAST: Fuel = Fuel {
+    instructions: 16,
+    base_rounds: 2,
+    most_rounds: 5,
+    nodes: 120,
+    slack: 2,
+    extraction_steps: 2000,
+    least_resubstituted: 1,
+    most_resubstituted: 13,
+    diagram_steps: 30_000,
+};
+
+pub const THOROUGH: Fuel = Fuel {
+    instructions: 40,
+    base_rounds: 6,
+    most_rounds: 12,
+    nodes: 2000,
+    slack: 4,
+    extraction_steps: 200_000,
+    least_resubstituted: 1,
+    most_resubstituted: 60,
+    diagram_steps: 2_000_000,
+};
+
+// The loop.
+
+/// A sweep follows each change to the blocks or to memory. Real code needs three; only a chain of loops that each
+/// decide the next needs more.
+pub const SWEEPS: usize = 12;
+/// Rewrites of different roots could undo each other's tie-breaks, so the visits of a sweep are bounded.
+pub const VISITS_PER_VALUE: usize = 32;
+/// A value waits for its only user's graph until this many wait together. A larger graph seldom saturates.
+pub const CONE: usize = 8;
+/// When a value loses a user, this many users above it may have come to own it.
+pub const NEW_OWNERS: usize = 3;
+/// A module with fewer values than this is optimised on the calling thread: starting others would take longer.
+pub const LEAST_PARALLEL_VALUES: usize = 1000;
+/// The outcomes of this many regions are remembered. That bounds memory, and changes no result.
+pub const REMEMBERED_REGIONS: usize = 1 << 15;
+
+// Regions.
+
+/// Levels of values with other users that a region looks into. Few rules are deeper than a root and two levels.
+pub const SHARED_DEPTH: usize = 2;
+/// No further value is looked into once a region has this many, so that a set of them fits in 128 bits.
+pub const REGION_VALUES: usize = 120;
+/// Conditions that enter one graph. Each brings values of its own.
+pub const REGION_CONDITIONS: usize = 3;
+/// Values that a region takes in only because they are computed from its own,
+pub const SIBLINGS: usize = 4;
+/// and the most users that a value may have for those to be searched.
+pub const SEARCHED_USERS: u32 = 8;
+
+// Analyses.
+
+/// Levels under a condition at which a value is still taken to be constrained by it: logic, a compare, an offset.
+pub const CONDITION_DEPTH: usize = 3;
+/// Conditions on one value that are looked at to find those that dominate a use,
+pub const CONDITIONS_SEARCHED: usize = 32;
+/// and the most that are then used.
+pub const CONDITIONS_USED: usize = 4;
+/// Levels of operators that are followed round a loop, or across the side of a branch.
+pub const PHI_DEPTH: usize = 4;
+/// Nothing is worked out edge by edge for a phi with more operands than this.
+pub const PHI_OPERANDS: usize = 32;
+/// Steps of address arithmetic that are looked through to find an object.
+pub const ADDRESS_STEPS: usize = 6;
+/// Instructions that one lane of a vector, or one member of an aggregate, is followed through.
+pub const MEMBER_STEPS: usize = 32;
+
+// Clean-ups.
+
+/// Writes that may stand between an access and the load that reuses it. Each costs a question about aliasing.
+pub const WRITES_PASSED: usize = 32;
+/// Stores that are remembered as not yet read.
+pub const UNREAD_STORES: usize = 16;
+/// Phis that are searched for the one value that they all pass round, or for a twin.
+pub const PHI_WEB: usize = 16;
+/// A debug record is given up once it has this many operands, or this many words: LLVM's own limits.
+pub const DEBUG_OPERANDS: usize = 16;
+pub const DEBUG_WORDS: usize = 128;
