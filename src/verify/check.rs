@@ -13,7 +13,7 @@ use super::function::{Code, Refinement, Runs, Setting, run_both};
 use super::{Counterexample, RuleStatus, Verdict, Verifier};
 use crate::Error;
 use crate::hash::Map;
-use crate::ir::{Def, Function, Module, Op, Type, Value};
+use crate::ir::{Function, Module, Op, Type, Value};
 use crate::llvm::{self, Annotated};
 
 /// The outcome for one pair of functions.
@@ -223,11 +223,10 @@ impl Verifier {
     }
 
     fn run(&self, [before, after]: [Code; 2], undef_inputs: bool) -> Result<Runs, String> {
-        let has_freeze = before.function.all_instructions().any(|value| before.function[value].def == Def::Freeze);
-        let setting = Setting { undef_inputs, rounds: self.rounds, result_uses: 1 };
+        let setting = Setting { undef_inputs, rounds: self.rounds, uses: 1 };
         match run_both(before, after, setting)? {
-            once if has_freeze && once.after.result_may_be_undef => {
-                run_both(before, after, Setting { result_uses: 2, ..setting })
+            once if once.before.freezes && once.after.shows_undef => {
+                run_both(before, after, Setting { uses: 2, ..setting })
             }
             once => Ok(once),
         }

@@ -58,7 +58,14 @@ impl<'a> Context<'a> {
                 continue;
             }
             pending.extend(named(side, id));
-            let Some(&twin) = modules[1 - side].symbol_ids.get(&*crate::llvm::canonical(name)) else { continue };
+            let Some(&twin) = modules[1 - side].symbol_ids.get(&*crate::llvm::canonical(name)) else {
+                let symbol = modules[side].symbol(id);
+                // Its first content may be all that it ever holds.
+                if symbol.is_defined && !symbol.is_function && !symbol.is_constant {
+                    (found.to_proof, found.to_refutation) = (Some(format!("only one file has `@{name}`")), true);
+                }
+                continue;
+            };
             let ids = if side == 0 { [id, twin] } else { [twin, id] };
             if self.is_copy(ids) {
                 continue;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use eggcombine::{Effort, Optimizer, Rules, Stop, Verifier};
 
-use crate::{assert_not_refuted, inputs, optimized};
+use crate::{assert_refines, inputs, optimized};
 
 /// By function, how many instructions give a result.
 fn sizes(text: &str) -> BTreeMap<&str, usize> {
@@ -17,7 +17,7 @@ fn unreached(folder: &str, optimizer: &Optimizer) -> Vec<String> {
     let mut names = Vec::new();
     for (path, text) in inputs(folder) {
         let output = optimized(optimizer, &text);
-        assert_not_refuted(&Verifier::new().undef_inputs(false), &text, &output);
+        assert_refines(&Verifier::new().undef_inputs(false), &text, &output);
         let (before, after) = (sizes(&text), sizes(&output));
         let is_unreached = |(name, size): &(&&str, &usize)| {
             name.starts_with("src") && **size > before[&*name.replacen("src", "tgt", 1)]
@@ -61,8 +61,8 @@ fn no_hazard_is_miscompiled() {
     for (_, text) in inputs("cases/hazards") {
         for effort in [Effort::Fast, Effort::Thorough] {
             let optimizer = Optimizer::new().effort(effort);
-            assert_not_refuted(&Verifier::new().undef_inputs(false), &text, &optimized(&optimizer, &text));
-            assert_not_refuted(
+            assert_refines(&Verifier::new().undef_inputs(false), &text, &optimized(&optimizer, &text));
+            assert_refines(
                 &Verifier::new().undef_inputs(true),
                 &text,
                 &optimized(&optimizer.strict_undef(true), &text),

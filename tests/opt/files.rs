@@ -2,7 +2,7 @@
 
 use eggcombine::{Optimizer, Rules, Verifier};
 
-use crate::{assert_not_refuted, inputs, optimized};
+use crate::{assert_refines, inputs, optimized};
 
 #[test]
 fn outputs_are_as_expected() {
@@ -23,7 +23,7 @@ fn outputs_are_as_expected() {
 #[test]
 fn outputs_refine_their_inputs() {
     for (_, text) in inputs("opt/folds") {
-        assert_not_refuted(&Verifier::new().undef_inputs(false), &text, &optimized(&Optimizer::new(), &text));
+        assert_refines(&Verifier::new().undef_inputs(false), &text, &optimized(&Optimizer::new(), &text));
     }
 }
 

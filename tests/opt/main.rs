@@ -25,9 +25,25 @@ fn optimized(optimizer: &Optimizer, text: &str) -> String {
     module.to_string()
 }
 
+/// Their fast-math flags let the result be rounded otherwise, which the checker can neither prove nor run.
+const ROUNDED_OTHERWISE: [&str; 6] = [
+    "an_attribute_counts_as_a_flag",
+    "src_constants",
+    "src_product_plus_one",
+    "src_product_plus_two",
+    "src_reassoc_leaks_to_strict",
+    "sums_gather_under_their_flags",
+];
+
+/// Each function must be proved, or else have been run on all the verifier's samples with no difference.
 #[track_caller]
-fn assert_not_refuted(verifier: &Verifier, before: &str, after: &str) {
+fn assert_refines(verifier: &Verifier, before: &str, after: &str) {
     for comparison in verifier.check(&Module::parse(before).unwrap(), &Module::parse(after).unwrap()).unwrap() {
-        assert!(!matches!(comparison.verdict, Verdict::Refuted(_)), "{comparison:?}\n{after}");
+        let is_right = match &comparison.verdict {
+            Verdict::Undecided(why) if why.contains("-math") => ROUNDED_OTHERWISE.contains(&&*comparison.before),
+            Verdict::Undecided(why) => why.ends_with("no counterexample was found, and a proof needs a solver"),
+            verdict => *verdict == Verdict::Proved,
+        };
+        assert!(is_right, "{comparison:?}\n{after}");
     }
 }

@@ -34,5 +34,10 @@ fn simpler(text: &str) -> Vec<String> {
         attempts
             .extend(text.match_indices(&flag).map(|(at, _)| format!("{} {}", &text[..at], &text[at + flag.len()..])));
     }
+    // A branch goes one way only.
+    for line in text.lines().filter(|line| line.starts_with("  br i1 %")) {
+        let condition = names(line).next().unwrap_or_default();
+        attempts.extend(["true", "false"].map(|truth| text.replacen(line, &line.replacen(condition, truth, 1), 1)));
+    }
     attempts
 }

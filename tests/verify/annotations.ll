@@ -134,12 +134,12 @@ define half @tgt_undecided_reassoc_added(half noundef %x) {
   ret half %r
 }
 
-define half @src_undecided_accuracy_lowered(half noundef %x) {
+define half @src_wrong_accuracy_lowered(half noundef %x) {
   %r = fdiv half %x, 3.0
   ret half %r
 }
 
-define half @tgt_undecided_accuracy_lowered(half noundef %x) {
+define half @tgt_wrong_accuracy_lowered(half noundef %x) {
   %r = fdiv half %x, 3.0, !fpmath !{float 2.5}
   ret half %r
 }
@@ -184,6 +184,58 @@ define void @src_undecided_address_spaces_swapped(ptr %p, ptr addrspace(1) %q) {
 define void @tgt_undecided_address_spaces_swapped(ptr %p, ptr addrspace(1) %q) {
   store i8 2, ptr addrspace(1) %q
   store i8 1, ptr %p
+  ret void
+}
+
+define void @src_wrong_vector_passed_as_scalars(<2 x i8> %v) {
+  call void (...) @any(<2 x i8> %v)
+  ret void
+}
+
+define void @tgt_wrong_vector_passed_as_scalars(<2 x i8> %v) {
+  %a = extractelement <2 x i8> %v, i32 0
+  %b = extractelement <2 x i8> %v, i32 1
+  call void (...) @any(i8 %a, i8 %b)
+  ret void
+}
+
+define void @src_wrong_argument_thawed() {
+  %f = freeze i2 poison
+  call void (...) @any(i2 %f)
+  ret void
+}
+
+define void @tgt_wrong_argument_thawed() {
+  call void (...) @any(i2 undef)
+  ret void
+}
+
+define void @src_wrong_store_thawed(ptr %p) {
+  %f = freeze i8 poison
+  store i8 %f, ptr %p
+  ret void
+}
+
+define void @tgt_wrong_store_thawed(ptr %p) {
+  store i8 undef, ptr %p
+  ret void
+}
+
+define void @src_undecided_assumption_never_returns(i1 %c) {
+  call void @llvm.assume(i1 %c)
+  ret void
+}
+
+define void @tgt_undecided_assumption_never_returns(i1 %c) {
+  call void @llvm.assume(i1 %c) noreturn
+  ret void
+}
+
+define void @src_undecided_made_variadic(i8 %x) {
+  ret void
+}
+
+define void @tgt_undecided_made_variadic(i8 %x, ...) {
   ret void
 }
 

@@ -8,6 +8,7 @@ declare void @keep(ptr)
 declare ptr @find(ptr)
 declare void @log() memory(inaccessiblemem: readwrite) nounwind
 declare void @throw() memory(inaccessiblemem: readwrite)
+declare i8 @pure(i8) memory(none) nounwind willreturn
 declare i8 @peek(ptr) memory(argmem: read) nounwind willreturn
 
 define i32 @src_right_store_forwarded(ptr %p, i32 %x) {
@@ -352,6 +353,35 @@ define void @tgt_right_store_before_end() {
   call void @llvm.lifetime.end.p0(ptr %s)
   call void @any()
   ret void
+}
+
+define void @src_right_undef_stored_back() {
+  %s = alloca i8
+  %v = load i8, ptr %s
+  store i8 %v, ptr %s
+  call void @keep(ptr %s)
+  ret void
+}
+
+define void @tgt_right_undef_stored_back() {
+  %s = alloca i8
+  call void @keep(ptr %s)
+  ret void
+}
+
+define i8 @src_right_pure_call_of_poison(i8 noundef %x) {
+  %a = call i8 @pure(i8 range(i8 0, 4) %x)
+  %b = call i8 @pure(i8 %x)
+  %r = sub i8 %a, %b
+  %s = add i8 %r, 0
+  ret i8 %s
+}
+
+define i8 @tgt_right_pure_call_of_poison(i8 noundef %x) {
+  %a = call i8 @pure(i8 range(i8 0, 4) %x)
+  %b = call i8 @pure(i8 %x)
+  %r = sub i8 %a, %b
+  ret i8 %r
 }
 
 define void @src_right_byval_is_a_copy(ptr byval(i32) align 4 %p) {

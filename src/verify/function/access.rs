@@ -140,8 +140,12 @@ impl Run<'_> {
 
     /// A store, without its undefined behaviour.
     pub(super) fn put(&mut self, place: Place, ty: Type, lanes: &[Lane]) -> Result<(), Unsupported> {
-        let bytes = self.bytes_of(lanes, ty)?;
-        self.stored_undefs.extend(self.machine.take_undefs());
+        let mut bytes = self.bytes_of(lanes, ty)?;
+        if let Some(poison) = self.machine.take_if_undef(lanes) {
+            let undef = self.machine.world.blank(false);
+            bytes.fill(Byte { lane: Lane { poison, ..undef.lane }, ..undef });
+        }
+        self.keep_undefs();
         let is_seen = self.machine.world.is_where(place.tag, |_, object| !matches!(object.kind, Kind::Slot { .. }));
         for lane in lanes {
             self.machine.world.shows_addresses |= self.machine.world.formula.known(lane.tag) != Some(0);
@@ -149,6 +153,13 @@ impl Run<'_> {
         }
         self.memory.write(self.machine.reached, Write::Bytes(place, bytes));
         Ok(())
+    }
+
+    /// Takes what has been read to go into memory, from where each load chooses its undefs anew.
+    pub(super) fn keep_undefs(&mut self) {
+        let undefs = self.machine.take_undefs();
+        self.behaviour.stores_undef |= !undefs.is_empty();
+        self.stored_undefs.extend(undefs);
     }
 
     fn access_as(&mut self, target: Target, ty: Type, effect: Effects) -> Result<Place, Unsupported> {

@@ -23,8 +23,10 @@ const MAX_COPIED_BYTES: u128 = 128;
 
 /// What is called and how, apart from the values of the arguments.
 pub struct Callee {
-    /// Two that differ here, or in `types` or `passing`, do different things.
+    /// Two that differ here, or in their types or `passing`, do different things.
     pub name: String,
+    /// The types of the arguments and of the result, as they are written.
+    pub signature: String,
     /// Of each lane of the arguments.
     pub types: Vec<Type>,
     pub passing: Listed,
@@ -34,7 +36,8 @@ pub struct Callee {
 
 impl Callee {
     pub fn is_same(&self, other: &Callee) -> bool {
-        (&self.name, &self.types, &self.passing) == (&other.name, &other.types, &other.passing)
+        (&self.name, &self.signature, &self.types, &self.passing)
+            == (&other.name, &other.signature, &other.types, &other.passing)
     }
 
     pub fn is_refined_by(&self, after: &Callee) -> bool {
@@ -70,6 +73,7 @@ pub struct Application {
 #[derive(Default)]
 pub struct Request<'a> {
     pub name: String,
+    signature: String,
     pub contract: Contract<'a>,
     pub footprint: Option<Footprint>,
     pub arguments: Vec<Lane>,
@@ -94,11 +98,7 @@ impl<'a> Request<'a> {
 
     /// For one that always returns, and touches no more than `footprint`.
     pub fn returning(mut self, footprint: Footprint) -> Request<'a> {
-        let speculatable = (footprint == Footprint::NONE).then_some("speculatable");
-        ["willreturn", "nounwind", "nofree"]
-            .into_iter()
-            .chain(speculatable)
-            .for_each(|name| self.contract.promise(name));
+        ["willreturn", "nounwind", "nofree"].into_iter().for_each(|name| self.contract.promise(name));
         Request { footprint: Some(footprint), ..self }
     }
 }
@@ -119,8 +119,13 @@ impl<'a> Run<'a> {
             lane_types(function, data.ty)?,
         );
         match (name.and_then(|name| name.strip_prefix("llvm.")), &function[data.operands[0]].def) {
-            (Some(intrinsic), _) => {
+            (Some(intrinsic), callee) => {
+                // LLVM gives an intrinsic its attributes, whatever its declaration says.
+                if let &Def::Symbol(id, _) = callee {
+                    Contract(self.code.annotated.of_symbol(id).unwrap_or_default()).require_modelled()?;
+                }
                 if let Some(lanes) = self.intrinsic(value, intrinsic, contract)? {
+                    self.note_promises(contract);
                     return Ok((lanes, self.machine.world.formula.truth(false)));
                 }
                 request.doubt = Some(format!("what `{}` does is not modelled", request.name));
@@ -158,7 +163,12 @@ impl<'a> Run<'a> {
             }
         }
         contract.require_modelled()?;
-        self.pass_arguments(value, call, contract, &mut request)?;
+        for _ in 0..self.setting.uses {
+            self.pass_arguments(value, call, contract, &mut request)?;
+        }
+        let types: Vec<String> =
+            data.operands[1..].iter().map(|&operand| function.shapes.spell(function[operand].ty)).collect();
+        request.signature = format!("{} ({})", function.shapes.spell(data.ty), types.join(", "));
         request.contract = contract.clone();
         self.complete(value, call, &mut request);
         if request.name.starts_with("@llvm.") && call.effects.is_empty() {
@@ -167,7 +177,7 @@ impl<'a> Run<'a> {
         let returned = (0..call.arguments.len()).find(|&index| has(contract.parameter(index), "returned"));
         let returned =
             request.arguments.iter().zip(&request.parameters).filter(|(_, of)| returned.is_some() && **of == returned);
-        let returned: Vec<Lane> = returned.map(|(&lane, _)| lane).collect();
+        let returned: Vec<Lane> = returned.map(|(&lane, _)| lane).take(request.result_types.len()).collect();
         let (result, unwinds) = self.request(request)?;
         let widths =
             |lanes: &[Lane]| lanes.iter().map(|lane| self.machine.world.formula[lane.bits].width).collect::<Vec<_>>();
@@ -212,7 +222,7 @@ impl<'a> Run<'a> {
                 Some(_) => return Err("this `byval` argument is not modelled".to_owned()),
             }
         }
-        self.machine.settle();
+        self.behaviour.shows_undef |= !self.machine.take_undefs().is_empty();
         Ok(())
     }
 
@@ -281,8 +291,14 @@ impl<'a> Run<'a> {
         self.doubt_call(&request, footprint, &seen);
         let [passing, promises, unknown] =
             [Role::Passing, Role::Promise, Role::Unknown].map(|role| contract.listed(role));
-        let callee =
-            Rc::new(Callee { name: request.name.clone(), types: request.types.clone(), passing, promises, unknown });
+        let callee = Rc::new(Callee {
+            name: request.name.clone(),
+            signature: request.signature.clone(),
+            types: request.types.clone(),
+            passing,
+            promises,
+            unknown,
+        });
         self.behaviour.callees.push((self.machine.reached, callee.clone()));
         let given = if is_event { self.machine.implied.clone() } else { Vec::new() };
         let view = View { memory: self.memory.clone(), reach: Some(seen), given };
@@ -384,35 +400,43 @@ impl<'a> Run<'a> {
         let (is_big_endian, world) = (self.machine.is_big_endian(), &mut *self.machine.world);
         let writers = footprint.any().contains(Effects::READS).then_some(self.writers);
         let mut outcome = world.anything(&request.result_types);
-        let (traps, is_undef) = (world.seldom(!request.contract.has("speculatable")), world.seldom(false));
-        outcome.push(InputLane { ty: Type::BOOL, lane: world.plain(traps), is_undef });
+        let (traps, never) = (world.seldom(!request.contract.has("speculatable")), world.seldom(false));
+        outcome.push(InputLane { ty: Type::BOOL, lane: world.plain(traps), is_undef: never });
         let (earlier, arguments) = (std::mem::take(&mut world.applications), request.arguments.clone());
+        let (mut is_settled, mut is_guessed, mut exact) = (never, never, Vec::new());
         for other in &earlier {
             let is_own = other.view.memory.is_original == view.memory.is_original;
             let is_alike = callee.is_refined_by(&other.callee) && (!is_own || other.callee.is_refined_by(&callee));
             if !is_alike || !other.outcome.iter().map(|lane| lane.ty).eq(outcome.iter().map(|lane| lane.ty)) {
                 continue;
             }
-            let mut conditions = vec![world.refines(&arguments, &other.arguments)];
-            conditions.extend(is_own.then(|| world.refines(&other.arguments, &arguments)));
+            // Whether this call's input is refined by the other's, and the reverse.
+            let mut ways = [world.refines(&arguments, &other.arguments), world.refines(&other.arguments, &arguments)];
             if let (Some(own), Some(theirs)) = (writers, other.writers) {
-                let (is_level, has_same_arguments) =
-                    (world.formula.eq(&own, &theirs), world.formula.all(conditions.clone()));
+                let is_level = world.formula.eq(&own, &theirs);
                 if footprint.rest.is_empty() || self.has_narrow_writer {
-                    let is_cut_off = world.formula.and_not(has_same_arguments, is_level);
+                    let is_cut_off = world.formula.and_not(ways[0], is_level);
                     world.doubt(is_cut_off, "a call that writes is taken to change all that a later one reads");
                 }
-                conditions.push(is_level);
-                for (before, after) in
-                    [(&view, &other.view), (&other.view, &view)].into_iter().take(1 + usize::from(is_own))
-                {
+                for (way, (before, after)) in ways.iter_mut().zip([(&view, &other.view), (&other.view, &view)]) {
                     let differences = memory_differences(world, before, after, is_big_endian);
-                    conditions.extend(differences.iter().map(|difference| world.formula.not(&difference.holds)));
+                    let differs = world.formula.any(differences.iter().map(|difference| difference.holds));
+                    let agrees = world.formula.and_not(is_level, differs);
+                    *way = world.formula.and(way, &agrees);
                 }
             }
-            let is_same = world.formula.all(conditions);
-            outcome = world.select_inputs(is_same, &other.outcome, &outcome);
+            let is_same = world.formula.all(ways);
+            is_settled = world.formula.or(&is_settled, &is_same);
+            exact.push((is_same, &other.outcome));
+            // What a callee gives for poison is refined by what it gives for any value, so the original may give that.
+            if !is_own && ways[0] != is_same {
+                is_guessed = world.formula.or(&is_guessed, &ways[0]);
+                outcome = world.select_inputs(ways[0], &other.outcome, &outcome);
+            }
         }
+        exact.into_iter().for_each(|(is_same, known)| outcome = world.select_inputs(is_same, known, &outcome));
+        let is_guessed = world.formula.and_not(is_guessed, is_settled);
+        world.doubt(is_guessed, "what a pure call gives for poison is not modelled in full");
         world.applications = earlier;
         world.applications.push(Application { callee, arguments, view, writers, outcome: outcome.clone() });
         let traps = outcome.pop().map_or(traps, |last| last.lane.bits);

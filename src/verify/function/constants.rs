@@ -180,7 +180,7 @@ impl Run<'_> {
             _ => {
                 let lanes = self.expression(constant, Value(0))?;
                 let laid_out = self.bytes_of(&lanes, ty)?;
-                self.stored_undefs.extend(self.machine.take_undefs());
+                self.keep_undefs();
                 bytes[..laid_out.len()].copy_from_slice(&laid_out);
             }
         }

@@ -1,7 +1,7 @@
 //! The ways in which one behaviour can fail to refine another.
 
 use super::calls::Event;
-use super::contract::{first_difference, first_extra};
+use super::contract::{Listed, first_difference};
 use super::memory::{Byte, Memory, Purpose, Reach, Reading, Write};
 use super::objects::{Kind, Place};
 use super::run::Behaviour;
@@ -127,6 +127,11 @@ impl Differences {
             [before, after].map(|side| View { memory: side.memory.clone(), reach: None, given: Vec::new() });
         let comes_back = world.formula.or(&before.returns, &before.unwinds);
         found.compare_memory(world, [&first, &second], (comes_back, None), before.is_big_endian());
+        for difference in found.in_memory.iter().filter(|_| before.stores_undef) {
+            let is_undef = world.formula.any(difference.bytes[1].iter().map(|byte| byte.is_undef));
+            let is_moot = world.formula.and(&difference.holds, &is_undef);
+            world.doubt(is_moot, "a stored value that may be undef is taken to be one of its numbers");
+        }
         found.compare_promises(world, before, after);
         let is_excused = world.formula.or(&before.undefined, &before.is_cut);
         Differences { any: world.formula.and_not(found.any, is_excused), ..found }
@@ -208,12 +213,19 @@ impl Differences {
                 }
             }
         }
+        for (happens, promises) in &after.promises {
+            let partners =
+                before.promises.iter().filter(|(_, made)| promises.is_subset(made)).map(|(happens, _)| *happens);
+            let has_partner = world.formula.any(partners);
+            let is_new = world.formula.and_not(*happens, has_partner);
+            self.add_unknown(world, is_new, "instruction", promises);
+        }
         for new in after.accesses.iter().filter(|access| !access.promises.is_empty()) {
             let mut partners = Vec::new();
             for old in
                 before.accesses.iter().filter(|old| old.effect == new.effect && old.place.pointer == new.place.pointer)
             {
-                if first_extra(&new.promises, &old.promises).is_none() {
+                if new.promises.is_subset(&old.promises) {
                     let pairs = [
                         (old.place.object, new.place.object),
                         (old.place.offset, new.place.offset),
@@ -225,9 +237,13 @@ impl Differences {
             }
             let has_partner = world.formula.any(partners);
             let is_new = world.formula.and_not(new.happens, has_partner);
-            let names: Vec<&str> = new.promises.iter().map(|(name, _)| name.as_str()).collect();
-            self.add(world, is_new);
-            world.doubt(is_new, format!("the replacement has a new access with {}", names.join(" and ")));
+            self.add_unknown(world, is_new, "access", &new.promises);
         }
+    }
+
+    fn add_unknown(&mut self, world: &mut World, is_new: Term, what: &str, promises: &Listed) {
+        let names: Vec<&str> = promises.iter().map(|(name, _)| name.as_str()).collect();
+        self.add(world, is_new);
+        world.doubt(is_new, format!("the replacement has a new {what} with {}", names.join(" and ")));
     }
 }

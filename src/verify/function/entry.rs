@@ -24,7 +24,10 @@ pub struct Arguments {
 
 pub fn contract(code: Code<'_>) -> Result<Contract<'_>, Unsupported> {
     let contract = code.annotated.of_symbol(code.function.symbol).map(Contract);
-    let contract = contract.ok_or("the function's attributes cannot be read")?;
+    let mut contract = contract.ok_or("the function's attributes cannot be read")?;
+    if code.annotated.module.symbol(code.function.symbol).is_variadic {
+        contract.add("...", String::new());
+    }
     contract.require_modelled().map(|()| contract)
 }
 
@@ -32,6 +35,16 @@ impl Arguments {
     /// `codes` and `contracts` are the original's and the replacement's.
     pub fn new(world: &mut World, codes: [Code; 2], contracts: &[Contract; 2]) -> Result<Arguments, Unsupported> {
         let (Code { annotated, function }, mut lanes, mut is_followed) = (codes[0], Vec::new(), Vec::new());
+        let signatures = codes.map(|Code { annotated, function }| {
+            let types = function.parameters.iter().map(|&parameter| function[parameter].ty);
+            types
+                .chain([annotated.module.symbol(function.symbol).ty])
+                .map(|ty| lane_types(function, ty))
+                .collect::<Vec<_>>()
+        });
+        (signatures[0] == signatures[1])
+            .then_some(())
+            .ok_or("a type of one name has other members in the two files")?;
         let tells_arguments_apart =
             contracts.iter().map(Contract::footprint).any(|footprint| footprint.arguments != footprint.rest);
         for (index, &parameter) in function.parameters.iter().enumerate() {

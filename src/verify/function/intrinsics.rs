@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
                     && (is("memset") && from == Type::int(8) || (is("memcpy") || is("memmove")) && from == to) =>
             {
                 let [target, source] = [argument(self, 0)?[0], argument(self, 1)?[0]];
-                self.stored_undefs.extend(self.machine.take_undefs());
+                self.keep_undefs();
                 let length = self.defined_operand(value, 3)?.bits;
                 let target = Target { pointer: target, ty: to, align: 1, contract };
                 self.transfer(target, source, length, (from.is_ptr(), is("memcpy")))?;
@@ -280,6 +280,9 @@ impl<'a> Run<'a> {
         for (index, &operand) in function[value].operands.iter().enumerate() {
             let lanes = self.claimed_operand(value, index, contract.parameter(index))?;
             request.pass(&lanes, &lane_types(function, function[operand].ty)?, Some(index));
+        }
+        if footprint == Footprint::NONE {
+            request.contract.promise("speculatable");
         }
         Ok(self.request(request.returning(footprint))?.0)
     }

@@ -5,9 +5,11 @@ use smallvec::SmallVec;
 use super::memory::{BYTE, Byte};
 use super::world::{InputLane, Lane, World};
 use crate::hash::Map;
-use crate::ir::{self, Conversion, Def, Flags, Function, Module, Op, Shape, Signature, Type, Value, ValueData};
+use crate::ir::{
+    self, Conversion, Def, Flags, Function, Module, Op, Shape, Signature, Type, Value, ValueData, classes,
+};
 use crate::llvm;
-use crate::semantics::{self, Domain};
+use crate::semantics::{self, Domain, class_test};
 use crate::verify::choices::{self, INEXACT};
 use crate::verify::formula::Term;
 
@@ -124,6 +126,14 @@ impl<'a> Machine<'a> {
     /// Like [`Machine::settle`], and gives the undefs in what has been read.
     pub(super) fn take_undefs(&mut self) -> Vec<Term> {
         std::mem::take(&mut self.undefs)
+    }
+
+    /// If the lanes just read are nothing but undef and are poison together, settles them and gives that poison.
+    pub(super) fn take_if_undef(&mut self, lanes: &[Lane]) -> Option<Term> {
+        let is_undef = lanes.iter().all(|lane| self.undefs.contains(&lane.bits) && lane.poison == lanes[0].poison);
+        (is_undef && self.world.formula.known(lanes[0].poison).is_some())
+            .then(|| self.settle())
+            .map(|()| lanes[0].poison)
     }
 
     /// Takes these undefs to have been read.
@@ -292,16 +302,40 @@ impl<'a> Machine<'a> {
         })
     }
 
-    /// A rounded result that may be off where one of these licences is used. Any other result is beyond the model, but
+    /// Whether the compiler makes use of a flag or of `!fpmath`. A proof must hold both ways.
+    fn uses_licence(&mut self, name: &str) -> Term {
+        self.world.input(&format!("`{name}` is made use of"), &[Type::BOOL], false, false)[0].lane.bits
+    }
+
+    /// A rounded result whose last bit may be off where `is_allowed` holds. Any other result is beyond the model, but
     /// this much keeps a proof from giving a licence to a result that had none.
-    pub(super) fn loosened(&mut self, bits: Term, licences: &[String]) -> Term {
-        let used =
-            licences.iter().map(|name| self.world.input(&format!("`{name}` is used"), &[Type::BOOL], false, false));
-        let (used, formula): (Vec<Term>, _) = (used.map(|input| input[0].lane.bits).collect(), &mut self.world.formula);
-        let conditions = [formula.any(used), formula.choice(Type::BOOL)];
-        let is_off = formula.all(conditions);
+    fn loosened(&mut self, bits: Term, is_allowed: Term) -> Term {
+        let formula = &mut self.world.formula;
+        let is_taken = formula.choice(Type::BOOL);
+        let is_off = formula.and(&is_allowed, &is_taken);
         let error = formula.resize(&is_off, formula[bits].width, false);
         formula.xor(&bits, &error)
+    }
+
+    /// A result under `!fpmath`. The original is allowed any error and the replacement very little, so that a
+    /// difference between them is real.
+    pub(super) fn less_accurate(&mut self, bits: Term, accuracy: &str, is_original: bool) -> Term {
+        let ulps = accuracy.split(' ').filter(|word| word.contains('.')).find_map(|word| word.parse::<f64>().ok());
+        let is_used =
+            self.uses_licence(&format!("!fpmath {}", ulps.map_or(accuracy.to_owned(), |ulps| ulps.to_string())));
+        let formula = &mut self.world.formula;
+        let (result, is_real) = if is_original {
+            let any = formula.choice(Type::float(formula[bits].width));
+            (formula.select(&is_used, &any, &bits), is_used)
+        } else {
+            let conditions =
+                [class_test(formula, &bits, classes::NORMAL), formula.truth(ulps.is_some_and(|ulps| ulps >= 1.5))];
+            let is_real = formula.all(conditions);
+            (self.loosened(bits, is_used), is_real)
+        };
+        let is_unreal = self.world.formula.not(&is_real);
+        self.doubt_if(is_unreal, "the error that `!fpmath` allows is not modelled in full");
+        result
     }
 
     pub fn lanewise(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Vec<Lane>]) -> Vec<Lane> {
@@ -338,9 +372,14 @@ impl<'a> Machine<'a> {
             Op::Select => Some(formula.select(&bits[0], &args[1].tag, &args[2].tag)),
             _ => (op == Op::Bitcast).then_some(args[0].tag),
         };
-        let licences: Vec<String> =
-            (flags & INEXACT).keywords().filter(|_| op.picks_nan()).map(str::to_owned).collect();
-        let bits = if licences.is_empty() { value } else { self.loosened(value, &licences) };
+        let used: Vec<Term> =
+            (flags & INEXACT).keywords().filter(|_| op.picks_nan()).map(|it| self.uses_licence(it)).collect();
+        let bits = if used.is_empty() {
+            value
+        } else {
+            let is_allowed = self.world.formula.any(used);
+            self.loosened(value, is_allowed)
+        };
         let lane = self.world.lane(bits, poison);
         Lane { tag: tag.unwrap_or(lane.tag), ..lane }
     }

@@ -71,7 +71,7 @@ impl<'a> Refinement<'a> {
         })
     }
 
-    /// Why finding no difference says nothing, if that is so: no run of the original is followed to its end.
+    /// Why finding no difference says nothing, if that is so: the original has defined runs, and all are cut short.
     fn vacuity(&mut self) -> Result<Option<String>, Error> {
         let formula = &mut self.world.formula;
         if formula.known(self.before.is_cut) == Some(0) {
@@ -79,10 +79,12 @@ impl<'a> Refinement<'a> {
         }
         let is_excused = formula.or(&self.before.undefined, &self.before.is_cut);
         let ends = formula.not(&is_excused);
-        let ends = self.in_real_layout(ends);
-        let is_found = matches!(self.satisfy(ends, self.verifier.effort)?, Answer::Yes(_));
+        let goes_on = formula.and_not(self.before.is_cut, self.before.undefined);
+        let [ends, goes_on] = [ends, goes_on].map(|goal| self.in_real_layout(goal));
+        let is_followed = matches!(self.satisfy(ends, self.verifier.effort)?, Answer::Yes(_))
+            || self.satisfy(goes_on, self.verifier.effort)? == Answer::No;
         let rounds = self.verifier.rounds;
-        Ok((!is_found)
+        Ok((!is_followed)
             .then(|| format!("no run of the original was found that ends within {rounds} rounds of each loop")))
     }
 

@@ -38,7 +38,8 @@ pub struct Behaviour {
     /// One use of the result, or two in a row.
     pub result: Vec<Lane>,
     pub result_types: Vec<Type>,
-    pub result_may_be_undef: bool,
+    /// The result or an argument of a call may be undef.
+    pub shows_undef: bool,
     /// What it is free to choose.
     pub choices: Vec<Term>,
     pub(super) events: Vec<Event>,
@@ -46,8 +47,11 @@ pub struct Behaviour {
     pub(super) callees: Vec<(Term, Rc<Callee>)>,
     pub(super) accesses: Vec<Access>,
     pub(super) memory: Memory,
-    /// The promises of the function, and of the instructions that are neither calls nor accesses.
-    promises: Listed,
+    /// Those of the instructions that the model runs without them, each with the condition under which it is made.
+    pub(super) promises: Vec<(Term, Listed)>,
+    /// Memory is compared once, which cannot tell undef from a frozen value.
+    pub(super) stores_undef: bool,
+    pub freezes: bool,
     is_big_endian: bool,
 }
 
@@ -63,13 +67,15 @@ impl Behaviour {
             is_cut: never,
             result,
             result_types,
-            result_may_be_undef: false,
+            shows_undef: false,
             choices: std::mem::take(&mut machine.world.formula.choices),
             events,
             callees,
             accesses,
             memory,
             promises,
+            stores_undef: false,
+            freezes: machine.function.all_instructions().any(|value| machine.function[value].def == Def::Freeze),
             is_big_endian: machine.is_big_endian(),
         }
     }
@@ -94,8 +100,8 @@ pub struct Setting {
     pub undef_inputs: bool,
     /// How often the head of a loop may be entered each time that the loop is.
     pub rounds: u32,
-    /// Using the result twice tells undef from a frozen value.
-    pub result_uses: usize,
+    /// Of the result and of each argument of a call. Two tell undef from a frozen value.
+    pub uses: usize,
 }
 
 /// How many events have happened, and the least and the most that this can be.
@@ -132,7 +138,7 @@ pub(super) struct Run<'a> {
     pub stored_undefs: Vec<Term>,
     /// The pointers that have been made from numbers.
     pub made_pointers: Vec<(Lane, Type)>,
-    setting: Setting,
+    pub setting: Setting,
     edges: Map<Block, Vec<Edge>>,
 }
 
@@ -156,7 +162,11 @@ pub fn run_both(before: Code, after: Code, setting: Setting) -> Result<Runs, Uns
     }
     world.require_small()?;
     world.separate_objects();
-    let added = first_extra(&after.promises, &before.promises).map(|name| format!("the replacement adds {name}"));
+    let promised = contracts.each_ref().map(|contract| contract.listed(Role::Promise));
+    let may_thaw = before.freezes && after.stores_undef;
+    let added = first_extra(&promised[1], &promised[0])
+        .or(may_thaw.then_some("a store of what may be undef to code with `freeze`"));
+    let added = added.map(|name| format!("the replacement adds {name}"));
     let changed = [Role::Passing, Role::Unknown].into_iter().find_map(|role| {
         let name = first_difference(&contracts[0].listed(role), &contracts[1].listed(role))?.to_owned();
         Some(format!("the two functions differ in {name}"))
@@ -192,7 +202,7 @@ impl<'a> Run<'a> {
             contract,
             footprint: contract.footprint(),
             memory,
-            behaviour: Behaviour { returns: never, promises: contract.listed(Role::Promise), ..empty },
+            behaviour: Behaviour { returns: never, ..empty },
             calls: Calls { count, range: (0, 0) },
             writers: count,
             has_narrow_writer: false,
@@ -305,13 +315,17 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    pub(super) fn note_promises(&mut self, contract: &Contract) {
+        let listed: Listed =
+            [Role::Promise, Role::Passing, Role::Unknown].into_iter().flat_map(|role| contract.listed(role)).collect();
+        self.behaviour.promises.extend((!listed.is_empty()).then_some((self.machine.reached, listed)));
+    }
+
     /// Gives an instruction its result, under its flags and annotations.
     fn define(&mut self, value: Value, mut lanes: Vec<Lane>, contract: &Contract) -> Result<(), Unsupported> {
         let data = &self.code.function[value];
         if !matches!(data.def, Def::Call(_) | Def::Load(_) | Def::Store(_)) {
-            self.behaviour
-                .promises
-                .extend([Role::Promise, Role::Unknown].into_iter().flat_map(|it| contract.listed(it)));
+            self.note_promises(contract);
         }
         // The fast-math flags of a phi or a call mean what they do on a select of its result.
         if data.op().is_none()
@@ -324,9 +338,10 @@ impl<'a> Run<'a> {
             lanes = self.machine.lanewise(Op::Select, data.flags, data.ty, &[always, lanes.clone(), lanes]);
         }
         for accuracy in contract.0.result.iter().filter(|annotation| annotation.name == "!fpmath") {
-            self.machine.doubt("`!fpmath` allows other rounding, which is not modelled");
-            let licence = [format!("!fpmath {}", accuracy.argument)];
-            lanes.iter_mut().for_each(|lane| lane.bits = self.machine.loosened(lane.bits, &licence));
+            data.ty.is_float().then_some(()).ok_or("`!fpmath` on this type is not modelled")?;
+            for lane in &mut lanes {
+                lane.bits = self.machine.less_accurate(lane.bits, &accuracy.argument, self.memory.is_original);
+            }
         }
         let lanes = self.claim(lanes, data.ty, &contract.0.result, 0)?;
         self.machine.define(value, lanes);
@@ -459,12 +474,12 @@ impl<'a> Run<'a> {
         let (function, contract, reached) = (self.code.function, self.contract, self.machine.reached);
         self.behaviour.returns = self.machine.world.formula.or(&self.behaviour.returns, &reached);
         let mut lanes = Vec::new();
-        for _ in 0..self.setting.result_uses * function[value].operands.len() {
+        for _ in 0..self.setting.uses * function[value].operands.len() {
             lanes.extend(self.claimed_operand(value, 0, &contract.0.result)?);
         }
-        self.behaviour.result_may_be_undef |= !self.machine.take_undefs().is_empty();
+        self.behaviour.shows_undef |= !self.machine.take_undefs().is_empty();
         if let Some(index) = (0..function.parameters.len()).find(|&index| has(contract.parameter(index), "returned")) {
-            let promised = self.machine.read(function.parameters[index])?.repeat(self.setting.result_uses);
+            let promised = self.machine.read(function.parameters[index])?.repeat(self.setting.uses);
             let is_kept = self.machine.world.refines(&promised, &lanes);
             if self.machine.take_undefs().is_empty() {
                 let is_broken = self.machine.world.formula.not(&is_kept);

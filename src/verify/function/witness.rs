@@ -1,5 +1,6 @@
 //! Tells a counterexample: the inputs and the memory that it needs, and what each side does there.
 
+use super::calls::Callee;
 use super::differences::{Differences, MemoryDifference};
 use super::memory::{Byte, Stretch};
 use super::objects::{FREED_AT_ENTRY, Kind, Object, Place};
@@ -133,7 +134,11 @@ impl<'a> Witness<'a> {
         let events = behaviour.events.iter().filter(|event| self.holds(event.happens));
         let mut steps: Vec<_> = events
             .map(|event| {
-                let passing: String = event.callee.passing.iter().map(|(name, _)| format!(" with {name}")).collect();
+                let Callee { signature, passing, .. } = &*event.callee;
+                // The lanes do not show how they are grouped.
+                let grouping = signature.contains(['<', '{', '[', '%']).then(|| format!(" as {signature}"));
+                let passing: String =
+                    grouping.into_iter().chain(passing.iter().map(|(name, _)| format!(" with {name}"))).collect();
                 format!(
                     "calls {}({}){passing}",
                     event.callee.name,

@@ -1,11 +1,16 @@
 //! Makes small random functions. Operands repeat and constants sit on edges, so that many folds apply.
 
+pub mod flow;
+mod shapes;
+
 use std::fmt;
 
 use fastrand::Rng;
 
+use shapes::Sort;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Type {
+pub struct Type {
     is_float: bool,
     bits: u32,
     /// 0 for a scalar.
@@ -57,6 +62,15 @@ struct Generator {
     main: Type,
     /// One in this many instructions gets each flag.
     flag_odds: u8,
+    /// The values in scope that are no plain numbers.
+    others: Vec<(String, Sort)>,
+    /// The statements that can be written again at the point reached.
+    statements: Vec<String>,
+    /// The values that phis have taken.
+    merged: Vec<String>,
+    /// The letters of the shapes that suit this function.
+    kinds: &'static str,
+    result: Option<Sort>,
 }
 
 /// `prologue` is blocks that end in a jump to `%entry`, or nothing.
@@ -73,10 +87,7 @@ pub fn function(name: &str, prologue: &str, seed: u64) -> String {
             lanes: if rng.u8(..8) == 0 { 2 } else { 0 },
         },
     };
-    let (text, scope, unused, constants) = Default::default();
-    let flag_odds = [2, 5, 20][rng.usize(..3)];
-    let mut generator =
-        Generator { rng, text, scope, unused, constants, block: "entry".to_owned(), names: 0, main, flag_odds };
+    let mut generator = Generator::new(rng, main);
     let parameters = generator.parameters();
     generator.body();
     let (result, ty) = generator.scope[generator.scope.len() - 1].clone();
@@ -84,6 +95,27 @@ pub fn function(name: &str, prologue: &str, seed: u64) -> String {
 }
 
 impl Generator {
+    fn new(mut rng: Rng, main: Type) -> Generator {
+        let (text, scope, unused, constants, others, statements, merged) = Default::default();
+        let (flag_odds, block) = ([2, 5, 20][rng.usize(..3)], "entry".to_owned());
+        Generator {
+            rng,
+            text,
+            scope,
+            unused,
+            constants,
+            block,
+            names: 0,
+            main,
+            flag_odds,
+            others,
+            statements,
+            merged,
+            kinds: "",
+            result: None,
+        }
+    }
+
     fn one_in(&mut self, odds: u8) -> bool {
         self.rng.u8(..odds) == 0
     }
