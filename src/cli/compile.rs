@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use eggcombine::{Compiler, Cost, Listing, Module};
 
 use crate::options::EngineOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, tools};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum CostName {
@@ -22,7 +22,15 @@ enum CostName {
     Throughput,
 }
 
-/// Compile LLVM IR to assembly
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum FileType {
+    /// Assembly
+    Asm,
+    /// An ELF object, made by `llvm-mc`
+    Obj,
+}
+
+/// Compile LLVM IR to assembly or to an object
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -31,12 +39,15 @@ Examples:
   eggcombine compile in.ll --target-file dsp.target --top 3
   eggcombine compile in.ll -mtriple=x86_64-linux-gnu -mattr=+bmi -O2")]
 pub struct Compile {
-    /// LLVM IR as text, or `-` for standard input
+    /// LLVM IR as text or bitcode, or `-` for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Where to write the assembly, or `-` for standard output
+    /// Where to write the code, or `-` for standard output
     #[arg(short, long, default_value = "-", value_name = "OUT")]
     output: PathBuf,
+    /// What to write [default: obj if OUT ends in `.o`, and else asm]
+    #[arg(long, value_enum, conflicts_with = "top")]
+    filetype: Option<FileType>,
     /// The triple to compile for [default: the module's]
     #[arg(long, alias = "mtriple", value_name = "TRIPLE")]
     target: Option<String>,
@@ -73,7 +84,8 @@ pub struct Compile {
 
 /// `llc` writes its long options with one dash.
 pub fn with_two_dashes(argument: OsString) -> OsString {
-    let is_llc_option = |text: &&str| matches!(text.split('=').next(), Some("-mtriple" | "-mcpu" | "-mattr"));
+    let is_llc_option =
+        |text: &&str| matches!(text.split('=').next(), Some("-mtriple" | "-mcpu" | "-mattr" | "-filetype"));
     argument.to_str().filter(is_llc_option).map_or_else(|| argument.clone(), |text| format!("-{text}").into())
 }
 
@@ -102,6 +114,13 @@ impl Compile {
     }
 
     pub fn run(self) -> Result<ExitCode, Failure> {
+        let is_named = |extension| self.filetype.is_none() && files::has_extension(&self.output, extension);
+        let is_object = self.filetype == Some(FileType::Obj) || is_named("o");
+        if is_named("bc") {
+            return Err(Failure::Output("`compile` writes assembly or an object; `opt` writes bitcode"));
+        } else if is_object && self.top.is_some() {
+            return Err(Failure::Output("`--top` writes a listing, which cannot be made an object"));
+        }
         if let Some(count) = self.top {
             let module = files::read_module(&self.file)?;
             let listings = self.compiler(&module)?.select(&module, usize::from(count) - 1)?;
@@ -109,9 +128,12 @@ impl Compile {
             files::write(&self.output, &all.map(Listing::to_string).collect::<String>())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let compile = |name: &str, bytes| Ok(Compiler::compile_bytes(name, bytes, |module| self.compiler(module)));
+        let mut architecture = None;
+        let choose = |module: &Module| self.compiler(module).inspect(|chosen| architecture = chosen.architecture());
+        let compile = |name: &str, bytes| Ok(Compiler::compile_bytes(name, bytes, choose));
         let code = files::read_with(&self.file, compile)??;
-        files::write(&self.output, code.assembly())?;
+        let object = is_object.then(|| tools::object(code.assembly(), architecture)).transpose()?;
+        files::write(&self.output, object.as_deref().unwrap_or(code.assembly().as_bytes()))?;
         code.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         code.skipped().iter().for_each(|error| eprintln!("skipped: {error}"));
         for function in code.functions().iter().filter(|_| self.stats) {

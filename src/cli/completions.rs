@@ -21,6 +21,6 @@ impl Completions {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "eggcombine", &mut script);
-        files::print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        files::print(&script).map(|()| ExitCode::SUCCESS)
     }
 }

@@ -18,6 +18,7 @@ mod rules_interactions;
 mod rules_list;
 mod rules_verify;
 mod rules_vet;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -65,6 +66,10 @@ enum Failure {
     Library(#[from] eggcombine::Error),
     #[error("cannot {action} {path}: {cause}")]
     File { action: &'static str, path: String, cause: std::io::Error },
+    #[error("cannot {action}: {cause}")]
+    Tool { action: &'static str, cause: String },
+    #[error("{0}")]
+    Output(&'static str),
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

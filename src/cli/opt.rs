@@ -8,7 +8,7 @@ use eggcombine::Stats;
 
 use crate::options::EngineOptions;
 use crate::proving::SolverOptions;
-use crate::{Failure, files};
+use crate::{Failure, files, tools};
 
 /// Optimise LLVM IR
 #[derive(Args)]
@@ -18,13 +18,13 @@ Examples:
   clang -O2 -S -emit-llvm -o - a.c | eggcombine opt --stats
   eggcombine opt in.ll --rules mine.rules --disable float")]
 pub struct Opt {
-    /// LLVM IR as text, or `-` for standard input
+    /// LLVM IR as text or bitcode, or `-` for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
-    /// Where to write the result, or `-` for standard output
+    /// Where to write the result, or `-` for standard output. A name that ends in `.bc` gets bitcode
     #[arg(short, long, default_value = "-", value_name = "OUT")]
     output: PathBuf,
-    /// Accepted as `opt` accepts it: the output is always text
+    /// Write text, whatever the output is called
     #[arg(short = 'S')]
     text: bool,
     /// Report on standard error why saturation stopped, and what each rule did
@@ -41,6 +41,10 @@ pub struct Opt {
 
 impl Opt {
     pub fn run(self) -> Result<ExitCode, Failure> {
+        let is_named = |extension| !self.text && files::has_extension(&self.output, extension);
+        if is_named("o") {
+            return Err(Failure::Output("`opt` writes IR, to a `.ll` or `.bc` file; `compile` writes objects"));
+        }
         let optimizer = self.engine.optimizer_proved_by(&self.solver)?.count_rules(self.stats);
         let ((text, stats), code) = if self.verify {
             let mut module = files::read_module(&self.file)?;
@@ -49,7 +53,7 @@ impl Opt {
         } else {
             (files::read_with(&self.file, |name, bytes| optimizer.optimize_bytes(name, bytes))?, ExitCode::SUCCESS)
         };
-        files::write(&self.output, &text)?;
+        files::write(&self.output, &if is_named("bc") { tools::bitcode(&text)? } else { text.into_bytes() })?;
         if self.stats {
             report(&stats);
         }

@@ -83,6 +83,11 @@ impl Compiler {
         Rules { list: folds.list.iter().cloned().chain(own).collect(), ..folds }
     }
 
+    /// The first part of the usual triple of a built-in target, such as `x86_64`.
+    pub fn architecture(&self) -> Option<&'static str> {
+        self.built_in.map(|target| target.architectures[0])
+    }
+
     fn new(description: Description, built_in: Option<&'static BuiltIn>) -> Compiler {
         Compiler {
             description: Arc::new(description),

@@ -9,7 +9,7 @@ use super::added::{rule_of, variable_name};
 use super::choices::INEXACT;
 use super::claim::is_over_reals;
 use super::context::Context;
-use super::function::{Code, Refinement, Runs, Setting, run_both};
+use super::function::{Code, NO_SOLVER, Refinement, Runs, Setting, run_both};
 use super::{Counterexample, RuleStatus, Verdict, Verifier};
 use crate::Error;
 use crate::hash::Map;
@@ -208,7 +208,10 @@ impl Verifier {
             Verdict::Undecided(why) => match self.over_reals(before, after)? {
                 Some(verdict) => verdict,
                 // Without a solver the search is quick, and may find what only undef shows.
-                None if self.undef_inputs && self.solver.is_none() => decide(true)?,
+                None if self.undef_inputs && self.solver.is_none() => match decide(true)? {
+                    Verdict::Undecided(second) if second == NO_SOLVER => Verdict::Undecided(why),
+                    verdict => verdict,
+                },
                 None => Verdict::Undecided(why),
             },
             Verdict::Proved if self.undef_inputs => match decide(true)? {

@@ -46,12 +46,6 @@ fn bad_input_is_placed_and_leaves_the_output_alone() {
 }
 
 #[test]
-fn bitcode_is_sent_to_llvm_dis() {
-    let output = run(&TempDir::new().unwrap(), b"BC\xc0\xde\x35\x14\0\0", "in.ll");
-    assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("llvm-dis"));
-}
-
-#[test]
 fn rules_can_be_taken_away() {
     assert!(!output_of(EXAMPLE, "--disable abs,procedures").contains("llvm.abs"));
     let output = run(&TempDir::new().unwrap(), EXAMPLE.as_bytes(), "--disable no-such-rule");

@@ -3,6 +3,7 @@
 mod cases;
 mod command;
 mod files;
+mod formats;
 mod programs;
 
 use std::path::{Path, PathBuf};

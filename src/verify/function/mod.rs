@@ -16,6 +16,6 @@ mod witness;
 mod world;
 
 pub use machine::{Machine, Unsupported, lane_types};
-pub use refine::Refinement;
+pub use refine::{NO_SOLVER, Refinement};
 pub use run::{Behaviour, Code, Runs, Setting, run_both};
 pub use world::{InputLane, Lane, World};

@@ -27,7 +27,7 @@ const GUESSING: Effort = Effort { exhaustive_bits: 12, samples: 2048 };
 /// Claiming a counterexample takes trying all that the original can choose.
 const REBUTTING: Effort = Effort { exhaustive_bits: 20, samples: 4096 };
 
-const NO_SOLVER: &str = "no counterexample was found, and a proof needs a solver";
+pub const NO_SOLVER: &str = "no counterexample was found, and a proof needs a solver";
 
 /// A value or term for each choice of the original.
 type Guess = Vec<(Term, Term)>;
