@@ -51,6 +51,9 @@ mod ir;
 mod learn;
 mod limits;
 mod llvm;
+#[cfg(feature = "_plugin")]
+#[doc(hidden)]
+pub mod plugin;
 #[cfg(feature = "python")]
 mod python;
 mod rules;

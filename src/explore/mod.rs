@@ -14,6 +14,8 @@ mod pair;
 mod patch;
 mod pictures;
 mod reference;
+#[cfg(feature = "_plugin")]
+pub mod remarks;
 mod rounds;
 mod snippet;
 mod terms;

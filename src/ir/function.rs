@@ -210,6 +210,9 @@ pub struct Function {
     pub changed: bool,
     /// By debug record whose location is not as written: the DWARF operations that it applies to its operands.
     pub debug_expressions: Map<Value, Vec<Box<str>>>,
+    /// Each value whose uses were taken over, and by which, in order.
+    #[cfg(feature = "_plugin")]
+    pub replacements: Vec<(Value, Value)>,
     constants: Map<(Type, Def), Value>,
     /// By wide user and operand, where that operand stands or has stood. A phi can have thousands.
     wide_uses: Map<(Value, Value), SmallVec<[u32; 4]>>,
@@ -250,6 +253,8 @@ impl Function {
             operand_places: Vec::new(),
             changed: false,
             debug_expressions: Map::default(),
+            #[cfg(feature = "_plugin")]
+            replacements: Vec::new(),
             constants: Map::default(),
             wide_uses: Map::default(),
         }
@@ -469,6 +474,8 @@ impl Function {
 
     /// Makes every user of `old`, debug records too, use `new`.
     pub fn replace_uses(&mut self, old: Value, new: Value) {
+        #[cfg(feature = "_plugin")]
+        self.replacements.push((old, new));
         for user in std::mem::take(&mut self.values[old.index()].users) {
             let count = self[user].operands.len();
             let listed =

@@ -24,6 +24,8 @@ mod memory;
 mod names;
 mod outline;
 mod parser;
+#[cfg(feature = "_plugin")]
+pub mod patch;
 mod print;
 mod properties;
 mod read;

@@ -41,6 +41,14 @@ impl Names {
         names
     }
 
+    /// A new name for every block and every value but the constants, made from its index.
+    #[cfg(feature = "_plugin")]
+    pub fn by_index(function: &Function) -> Names {
+        let values = function.values.iter().zip(1..).map(|(data, name)| if data.def.is_constant() { 0 } else { name });
+        let blocks = (function.values.len() as u64 + 1..).take(function.blocks.len());
+        Names { values: values.collect(), blocks: blocks.collect(), renames: true }
+    }
+
     pub fn of_value(&self, value: Value) -> Option<u64> {
         Some(self.values[value.index()]).filter(|&number| number != 0)
     }

@@ -85,7 +85,7 @@ pub struct Printer<'a> {
     pub function: &'a Function,
     pub out: String,
     pub declarations: Declarations,
-    names: Names,
+    pub(super) names: Names,
 }
 
 impl<'a> Printer<'a> {
@@ -157,7 +157,7 @@ impl<'a> Printer<'a> {
         self.end_line();
     }
 
-    fn statement(&mut self, value: Value) {
+    pub fn statement(&mut self, value: Value) {
         let data = &self.function[value];
         if data.ty != Type::VOID {
             self.value(value);

@@ -142,6 +142,13 @@ impl Unread {
         Unread::new(&self.module.file, self.module.text, Some(layout))
     }
 
+    /// Its first function alone.
+    #[cfg(feature = "_plugin")]
+    pub fn first(&mut self) -> Result<Option<Function>, Error> {
+        self.bodies.truncate(1);
+        Ok(self.each(|function| function)?.0.pop())
+    }
+
     fn new(file: &str, text: Arc<String>, layout: Option<Layout>) -> Result<Unread, Error> {
         Unread::read(file, text.clone(), layout).map_err(|fault| located(file, &text, &fault))
     }
@@ -171,7 +178,7 @@ impl Unread {
         let read_body = |&(id, span): &(SymbolId, Span)| {
             (id, body::read(&context, id, span).map(|(function, use_orders)| (take(function), use_orders)))
         };
-        let mut results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES {
+        let mut results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES || bodies.len() == 1 {
             bodies.iter().map(read_body).collect()
         } else {
             // The largest go first, so that no thread is left with one of them at the end.

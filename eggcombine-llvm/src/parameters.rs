@@ -1,0 +1,42 @@
+//! The pass's parameters, as in `eggcombine<effort=thorough;rules=mine.rules;disable=float>`.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use eggcombine::plugin::Session;
+use eggcombine::{Effort, Optimizer, Rules};
+
+/// A pipeline has the pass many times, and the later ones meet the regions that the first has searched.
+static SESSIONS: Mutex<BTreeMap<String, &'static Session>> = Mutex::new(BTreeMap::new());
+
+/// The one session of this process for these parameters.
+pub fn session(parameters: &str) -> Result<&'static Session<'static>, String> {
+    let mut sessions = SESSIONS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = sessions.get(parameters) {
+        return Ok(known);
+    }
+    let session = Box::leak(Box::new(Session::new(Box::leak(Box::new(optimizer(parameters)?)))));
+    Ok(sessions.entry(parameters.to_owned()).or_insert(session))
+}
+
+fn optimizer(parameters: &str) -> Result<Optimizer, String> {
+    let (mut optimizer, mut rules, mut disabled) = (Optimizer::new(), Rules::built_in(), Vec::new());
+    for parameter in parameters.split(';').filter(|parameter| !parameter.is_empty()) {
+        match parameter.split_once('=').unwrap_or((parameter, "")) {
+            ("effort", "fast") => optimizer = optimizer.effort(Effort::Fast),
+            ("effort", "thorough") => optimizer = optimizer.effort(Effort::Thorough),
+            ("strict-undef", "") => optimizer = optimizer.strict_undef(true),
+            ("disable", name) => disabled.push(name),
+            ("rules", file) => {
+                let text = std::fs::read_to_string(file).map_err(|cause| format!("cannot read `{file}`: {cause}"))?;
+                rules.add(file, &text).map_err(|error| error.to_string())?;
+            }
+            _ => {
+                let known = "effort=fast, effort=thorough, rules=FILE, disable=NAME and strict-undef";
+                return Err(format!("`{parameter}` is no parameter; those are {known}, with `;` between them"));
+            }
+        }
+    }
+    disabled.into_iter().try_for_each(|name| rules.disable(name)).map_err(|error| error.to_string())?;
+    Ok(optimizer.rules(rules))
+}
