@@ -45,7 +45,7 @@ struct Excerpt {
   Numbering<GlobalValue *> Symbols;
   /// `%TN`
   Numbering<StructType *> Types;
-  /// `!N`. The text keeps them apart, and does not say what is in them.
+  /// `!N`
   Numbering<MDNode *> Nodes;
 };
 

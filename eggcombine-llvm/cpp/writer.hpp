@@ -53,8 +53,19 @@ private:
       Struct->isOpaque() ? put("opaque") : fields(Struct);
       put("\n");
     }
-    for (size_t Index = 0; Index < Out.Nodes.Items.size(); ++Index)
-      put("!", Index, " = distinct !{}\n");
+    // The members of lists get numbers here, and need no definitions.
+    for (size_t Index : seq(Out.Nodes.Items.size()))
+      define(Index, Out.Nodes.Items[Index]);
+  }
+
+  /// A list of nodes, such as alias scopes, is spelled out. Any other node is of a kind that the reader does not open.
+  void define(size_t Number, MDNode *Node) {
+    auto IsNode = [](const MDOperand &Member) { return isa_and_nonnull<MDNode>(Member); };
+    if (!isa<MDTuple>(Node) || !Node->isUniqued() || !all_of(Node->operands(), IsNode))
+      return put("!", Number, " = !Opaque()\n");
+    put("!", Number, " = !{");
+    list(Node->operands(), [&](const MDOperand &Member) { put("!", Out.Nodes(cast<MDNode>(Member))); });
+    put("}\n");
   }
 
   void qualifiers(GlobalValue &Symbol) {

@@ -140,5 +140,19 @@ done:
   ret void
 }
 
+define i32 @scopes(ptr %p, ptr %q) {
+  call void @llvm.experimental.noalias.scope.decl(metadata !5)
+  call void @llvm.experimental.noalias.scope.decl(metadata !6)
+  store i32 1, ptr %p, !alias.scope !5
+  %r = load i32, ptr %q, !noalias !7
+  ret i32 %r
+}
+
 !0 = distinct !{!0, !"kept"}
 !1 = !{i32 0, i32 10}
+!2 = distinct !{!2}
+!3 = distinct !{!3, !2}
+!4 = distinct !{!4, !2}
+!5 = !{!3}
+!6 = !{!4}
+!7 = !{!3, !4}
