@@ -54,7 +54,7 @@ pub struct Compile {
     /// Select for the target that this file describes, and list the instructions over virtual registers
     #[arg(long, value_name = "FILE", conflicts_with = "target")]
     target_file: Option<PathBuf>,
-    /// In place of assembly, list the N cheapest sequences for each function of one block
+    /// In place of assembly, list the N cheapest sequences for each function
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
     top: Option<u16>,
     /// The processor whose features may be used [default: each function's `target-cpu`]
@@ -72,7 +72,7 @@ pub struct Compile {
     /// Warn of attributes, module flags and features that cannot be honoured, in place of refusing them
     #[arg(long)]
     ignore_options: bool,
-    /// Report each function's cost on standard error, and whether it is proved optimal
+    /// Report the cost of each function and block on standard error, and whether it is proved optimal
     #[arg(long)]
     stats: bool,
     /// Accepted as `llc` accepts it: the code is always optimised
@@ -138,6 +138,9 @@ impl Compile {
         code.skipped().iter().for_each(|error| eprintln!("skipped: {error}"));
         for function in code.functions().iter().filter(|_| self.stats) {
             eprintln!("{:>9.2}  @{}: {}", function.cost, function.name, function.optimality);
+            for block in function.blocks.iter().filter(|_| function.blocks.len() > 1) {
+                eprintln!("{:>9.2}    %{}: {}", block.cost, block.name, block.optimality);
+            }
         }
         Ok(ExitCode::SUCCESS)
     }

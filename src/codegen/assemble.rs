@@ -11,11 +11,11 @@ use super::description::{Description, Head, KindId, Placement};
 use super::flow::{Anchor, Content, Ending, Flow, Handover, Node, NodeId, Step};
 use super::groups::Grouper;
 use super::layout::Layout;
-use super::select::{Access, Depth, Numbers, Region, Selection, Selector, Term};
+use super::select::{Access, Fuel, Numbers, Region, Selection, Selector, Term};
 use super::targets::abi::spill_bytes;
 use crate::ir::{Constant, Flags, Op, Type};
 
-/// Gives the instructions for the region of a step, or says what stands in the way.
+/// Gives the instructions for a region of the IR block with this rank, or says what stands in the way.
 pub type Choose<'a> = dyn FnMut(usize, &Region) -> Result<Arc<Selection>, String> + 'a;
 
 enum Input {
@@ -43,6 +43,9 @@ struct Assembler<'a> {
     region: Region,
     region_count: usize,
     makes_blanks: bool,
+    /// Those of the current block.
+    rank: usize,
+    fuel: Fuel,
     grouper: Grouper,
     /// The current step's exports, what it takes, and its action.
     wanted: Vec<Wanted>,
@@ -54,7 +57,7 @@ pub fn assemble(
     flow: &Flow,
     layout: &Layout,
     selector: &Selector,
-    depth: Depth,
+    fuel: Fuel,
     choose: &mut Choose,
 ) -> Result<Body, String> {
     let (order, description) = (&layout.order, selector.description());
@@ -71,9 +74,11 @@ pub fn assemble(
         },
         held: vec![None; flow.nodes.len()],
         terms: vec![(usize::MAX, 0); flow.nodes.len()],
-        region: Region { depth, ..Region::default() },
+        region: Region::default(),
+        rank: 0,
+        fuel,
         region_count: 0,
-        makes_blanks: depth == Depth::Light && selector.allows_blanks(),
+        makes_blanks: selector.allows_blanks(),
         grouper: Grouper::new(flow),
         wanted: Vec::new(),
         inputs: Vec::new(),
@@ -87,6 +92,7 @@ pub fn assemble(
     for block in by_step {
         let data = &flow.blocks[block];
         let mut made = BodyBlock {
+            rank: data.rank,
             label: data.label.clone(),
             action: data.action,
             is_cold: layout.is_cold[block],
@@ -94,6 +100,8 @@ pub fn assemble(
         };
         data.successors.iter().for_each(|&successor| made.successors.push(numbers[successor]));
         made.parameters = data.parameters.iter().map(|&parameter| assembler.given(parameter)).collect();
+        (assembler.rank, assembler.fuel) =
+            (data.rank, if layout.innermost(block).is_some() { fuel.in_loop() } else { fuel });
         made.instructions.start = assembler.body.instructions.len();
         for index in data.steps.clone() {
             made.arguments = assembler.step(index, &exports[index], choose)?;
@@ -140,12 +148,10 @@ impl Assembler<'_> {
     fn step(&mut self, index: usize, exports: &[NodeId], choose: &mut Choose) -> Result<Vec<VReg>, String> {
         let step = &self.flow.steps[index];
         self.list_wanted(step, exports)?;
-        if self.region.depth == Depth::Light {
-            for (at, &export) in exports.iter().enumerate() {
-                if self.grouper.goes_first(self.flow, step, export) {
-                    self.select(index, &[at], false, choose)?;
-                    self.held[export.index()] = self.wanted[at].held;
-                }
+        for (at, &export) in exports.iter().enumerate() {
+            if self.grouper.goes_first(self.flow, step, export) {
+                self.select(index, &[at], false, choose)?;
+                self.held[export.index()] = self.wanted[at].held;
             }
         }
         let ends_in_action = self.select_missing(index, choose)?;
@@ -190,7 +196,7 @@ impl Assembler<'_> {
             }
         }
         let has_action = self.flow.steps[index].action.is_some();
-        if roots.len() <= 1 || self.region.depth != Depth::Light {
+        if roots.len() <= 1 {
             return Ok(!roots.is_empty() && self.select(index, &missing, has_action, choose)?);
         }
         let leaders = self.grouper.leaders(self.flow, index, &roots, |node| self.held[node.index()].is_some());
@@ -216,7 +222,7 @@ impl Assembler<'_> {
         choose: &mut Choose,
     ) -> Result<bool, String> {
         self.build_region(step, members, has_action);
-        let (selection, numbers) = self.choose(step, choose)?;
+        let (selection, numbers) = self.choose(choose)?;
         let location = members.iter().rev().find_map(|&at| self.flow[self.wanted[at].node].location);
         let placed = self.place(selection, numbers, location);
         for (&at, result) in members.iter().zip(&placed.selection.results) {
@@ -228,17 +234,17 @@ impl Assembler<'_> {
     }
 
     /// With blanks in the region, if what is selected for those is right for its constants.
-    fn choose(&mut self, step: usize, choose: &mut Choose) -> Result<(Arc<Selection>, Numbers), String> {
+    fn choose(&mut self, choose: &mut Choose) -> Result<(Arc<Selection>, Numbers), String> {
         let fillings = if self.makes_blanks { self.region.blank_constants() } else { Default::default() };
         if !fillings.is_empty() {
-            if let Ok(selection) = choose(step, &self.region)
+            if let Ok(selection) = choose(self.rank, &self.region)
                 && let Some(numbers) = selection.demands.numbers(&fillings)
             {
                 return Ok((selection, numbers));
             }
             self.region.fill_blanks(&fillings);
         }
-        Ok((choose(step, &self.region)?, Numbers::new()))
+        Ok((choose(self.rank, &self.region)?, Numbers::new()))
     }
 
     fn build_region(&mut self, step: usize, members: &[usize], has_action: bool) {
@@ -252,6 +258,8 @@ impl Assembler<'_> {
             self.region.roots.push((term, self.wanted[at].kind));
         }
         self.region.has_action = has_action;
+        let has_floats = || self.region.terms.iter().any(|(_, ty)| ty.is_float());
+        self.region.fuel = if self.flow.flushes_denormals && has_floats() { Fuel::NONE } else { self.fuel };
         let may_assume_flags = self.region.roots.iter().all(|&(_, kind)| self.description.plain(kind) == kind);
         self.region.keep_only_sure_flags(may_assume_flags);
     }
@@ -392,7 +400,9 @@ impl Assembler<'_> {
         let last = self.body.instructions.last_mut().expect("one was just added");
         (last.role, last.operands.end) = (step.ending, self.body.operands.len() as u32);
         last.clobbers.union_from(clobbers);
-        (last.returns_twice, last.handover) = (step.returns_twice, step.handover);
+        let is_long = |node: &NodeId| spill_bytes(self.flow[*node].ty) > 16;
+        let handover = Handover { has_long_vectors: step.takes.iter().any(|(node, _)| is_long(node)), ..step.handover };
+        (last.returns_twice, last.handover) = (step.returns_twice, handover);
     }
 }
 

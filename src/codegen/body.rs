@@ -52,6 +52,8 @@ pub struct BodyBlock {
     pub label: Option<Arc<str>>,
     pub action: Option<Action>,
     pub loop_depth: usize,
+    /// Where the IR block that it comes from is written.
+    pub rank: usize,
     pub is_cold: bool,
 }
 

@@ -47,6 +47,20 @@ pub struct CompiledFunction {
     pub cost: f64,
     /// Whether anything cheaper could have been selected.
     pub optimality: Optimality,
+    /// The same for each block that has instructions, in the order of the function.
+    pub blocks: Vec<CompiledBlock>,
+}
+
+/// What is known about one block of a compiled function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompiledBlock {
+    /// As written in the module, without the `%`.
+    pub name: String,
+    /// The sum of the prices of its instructions, and of those on the edges that leave it.
+    pub cost: f64,
+    /// Whether anything cheaper could have been selected.
+    pub optimality: Optimality,
 }
 
 /// Whether each region of a function got its cheapest instructions, under the rules and the cost model in use.
@@ -59,7 +73,7 @@ pub enum Optimality {
     SearchLimit,
     /// Saturation stopped at this limit.
     Unsaturated(Stop),
-    /// The function is too large for this effort, so the folds ran before selection only.
+    /// The function's attributes forbid the folds, as `optnone` does.
     NotAttempted,
 }
 
@@ -69,7 +83,7 @@ impl fmt::Display for Optimality {
             Optimality::Proved => f.write_str("proved optimal"),
             Optimality::SearchLimit => f.write_str("not proved: the search ran out of steps"),
             Optimality::Unsaturated(stop) => write!(f, "not proved: saturation stopped ({stop})"),
-            Optimality::NotAttempted => f.write_str("not proved: too large for this effort"),
+            Optimality::NotAttempted => f.write_str("not proved: its attributes forbid the folds"),
         }
     }
 }

@@ -54,7 +54,7 @@ impl Compiler {
         let known = || targets::ALL.iter().map(|target| target.architectures[0]).collect::<Vec<_>>().join(", ");
         let target =
             targets::find(triple).ok_or_else(|| Error::UnknownTarget { name: triple.to_owned(), known: known() })?;
-        Ok(Compiler::new(Description::skim(target.files), Some(target)))
+        Ok(Compiler::new(Description::built_in(target.description), Some(target)))
     }
 
     /// For the module's own triple, or for x86-64 if it names none.
@@ -71,7 +71,10 @@ impl Compiler {
     /// # Errors
     /// [`Error::Input`] if the description is malformed.
     pub fn for_description(file: &str, text: &str) -> Result<Compiler, Error> {
-        Ok(Compiler::new(Description::parse(&[(file, text)])?, None))
+        let text = crate::error::normalized(text);
+        let description =
+            Description::parse(&text).map_err(|fault| Error::at(file, &text, fault.place, fault.message))?;
+        Ok(Compiler::new(description, None))
     }
 
     /// The built-in folds, and the expansions that the built-in targets add to them: all that there is to prove.

@@ -129,7 +129,15 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Before a call or a return.
+    fn hand_over(&mut self, index: usize) {
+        if !self.body.instructions[index].handover.has_long_vectors {
+            self.machine.release_vectors(self.out, self.vector_bytes());
+        }
+    }
+
     fn call(&mut self, index: usize) {
+        self.hand_over(index);
         self.instruction(index);
         self.machine.after_call(self.out, self.body.instructions[index].handover);
         if self.body.instructions[index].returns_twice {
@@ -206,7 +214,12 @@ impl Emitter<'_, '_> {
             (None, Some(to)) => Transfer::Load { to, from: self.allocated.spill(from, to.class()) },
             (None, None) => unreachable!("the allocator moves between slots through a register"),
         };
-        self.machine.transfer(self.out, transfer, self.body.has_vectors);
+        self.machine.transfer(self.out, transfer, self.vector_bytes());
+    }
+
+    /// Those of the longest vector in the function, or 0.
+    fn vector_bytes(&self) -> u8 {
+        if self.body.has_vectors { self.body.spill_bytes[1] } else { 0 }
     }
 
     fn jump(&mut self, target: usize, next: Option<usize>) {
@@ -219,6 +232,7 @@ impl Emitter<'_, '_> {
         self.locate(index);
         let (frame, start) = (&self.allocated.frame, self.out.text.len());
         self.machine.epilogue(self.out, frame);
+        self.hand_over(index);
         let changes_cfi = self.out.text[start..].contains(".cfi");
         if self.body.instructions[index].role == Ending::Return {
             self.machine.ret(self.out, frame)

@@ -108,6 +108,8 @@ pub struct Handover {
     pub floats: u8,
     /// How many bytes of its arguments the callee pops.
     pub popped_bytes: u8,
+    /// Whether what is passed or returned has a vector of more than 128 bits.
+    pub has_long_vectors: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -204,6 +206,8 @@ pub struct Flow {
     pub blocks: Vec<Block>,
     pub tables: Vec<JumpTable>,
     pub handlers: Handlers,
+    /// The folds on floats do not hold.
+    pub flushes_denormals: bool,
     pub needs: Needs,
     /// The names of blocks whose address is taken, but that no `indirectbr` goes to.
     pub unused_labels: Vec<Arc<str>>,

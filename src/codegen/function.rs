@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::allocate::{Allocated, allocate, reorder};
 use super::assemble::assemble;
 use super::body::Body;
-use super::code::{CompiledFunction, Optimality};
+use super::code::{CompiledBlock, CompiledFunction, Optimality};
 use super::demote::demote;
 use super::emit::Emitter;
 use super::flow::Flow;
@@ -16,75 +16,63 @@ use super::listing::Listing;
 use super::lower::{Surroundings, lower};
 use super::options::Options;
 use super::sections::Contents;
-use super::select::{Depth, Region, Selection, Selector};
+use super::select::{Fuel, Region, Selection, Selector};
 use super::session::{Compiled, Session};
 use super::targets::abi::Machine;
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
-use crate::combine::Effort;
-use crate::ir::{Def, Function, SymbolId, Value};
+use crate::ir::{Function, Name, SymbolId};
 use crate::saturate::Stop;
 
-/// At the fast effort, a function of one block with at most this many instructions is selected with the folds on.
-const MAX_FOLDED_INSTRUCTIONS: usize = 100;
-/// Beside a call, an instruction more or less hardly shows.
-const MAX_FOLDED_WITH_CALLS: usize = 8;
-
-/// How many other selections of such a function are allocated, in search of one with fewer copies.
-fn trials(depth: Depth) -> usize {
-    match depth {
-        Depth::Expanding | Depth::Light => 0,
-        Depth::Folding => 24,
-        Depth::Thorough => 400,
-    }
-}
+/// Each trial of another selection allocates the whole function, so only one of at most so many instructions has any.
+const MAX_TRIED_INSTRUCTIONS: usize = 200;
 
 /// A function that is ready for selection.
 pub struct Lowered {
     pub symbol: SymbolId,
     pub flow: Flow,
     pub layout: Layout,
-    pub depth: Depth,
+    pub fuel: Fuel,
     pub selector: Arc<Selector>,
+    /// Those of its blocks, as they are written.
+    pub names: Vec<Name>,
 }
 
-/// The selections that are to be used for some steps, in place of the cheapest.
-pub type Overrides = Vec<(usize, Arc<Selection>)>;
-
-/// A step, its region, and the price of that region's instructions.
-type Largest = (usize, Region, f64);
+/// A region of a block, and a selection that is to be used for it there, in place of the cheapest.
+struct Override {
+    rank: usize,
+    region: Region,
+    selection: Arc<Selection>,
+}
 
 impl Lowered {
-    /// `on_region` is shown the region of each step.
-    pub fn select(
+    /// `on_region` is shown each region, with the rank of its block.
+    fn select(
         &self,
-        overrides: &Overrides,
-        mut on_region: impl FnMut(usize, &Region, &Selection),
+        other: Option<&Override>,
+        mut on_region: impl FnMut(usize, &Region, &Arc<Selection>),
     ) -> Result<Body, String> {
-        let mut choose = |step, region: &Region| {
-            let chosen = overrides.iter().find(|(known, _)| *known == step).map(|(_, selection)| selection.clone());
+        let mut choose = |rank, region: &Region| {
+            let chosen = other.filter(|it| it.rank == rank && it.region == *region).map(|it| it.selection.clone());
             let selection =
                 chosen.or_else(|| self.selector.select(region)).ok_or_else(|| self.selector.obstacle(region))?;
-            on_region(step, region, &selection);
+            on_region(rank, region, &selection);
             Ok(selection)
         };
-        let mut body = assemble(&self.flow, &self.layout, &self.selector, self.depth, &mut choose)?;
+        let mut body = assemble(&self.flow, &self.layout, &self.selector, self.fuel, &mut choose)?;
         tidy(&mut body);
         Ok(body)
     }
 
-    /// The body, and the step and the region with the dearest instructions.
-    pub fn select_and_find_largest(&self) -> Result<(Body, Option<Largest>), String> {
-        let mut largest: Option<Largest> = None;
-        let body = self.select(&Vec::new(), |step, region, selection| {
-            if self.flow.blocks.len() == 1
-                && self.depth > Depth::Light
-                && largest.as_ref().is_none_or(|known| selection.price > known.2)
-            {
-                largest = Some((step, region.clone(), selection.price));
+    /// The body, and for each block the region with the dearest instructions.
+    fn select_and_find_dearest(&self) -> Result<(Body, Vec<Override>), String> {
+        let mut dearest: Vec<Option<Override>> = self.names.iter().map(|_| None).collect();
+        let body = self.select(None, |rank, region, selection| {
+            if dearest[rank].as_ref().is_none_or(|known| selection.price > known.selection.price) {
+                dearest[rank] = Some(Override { rank, region: region.clone(), selection: selection.clone() });
             }
         })?;
-        Ok((body, largest))
+        Ok((body, dearest.into_iter().flatten().collect()))
     }
 
     /// What a body costs with its copies, its spills and the saving of registers.
@@ -98,17 +86,24 @@ impl Lowered {
 
     /// Extraction cannot see copies, so for a function of one block a few more selections are tried.
     fn best_body(&self, machine: &dyn Machine) -> Result<Body, String> {
-        let (mut best, largest) = self.select_and_find_largest()?;
-        let Some((step, region, own_price)) = largest
-            .filter(|_| trials(self.depth) > 0 && (!self.flow.needs.makes_calls || self.depth == Depth::Thorough))
-        else {
+        if self.flow.blocks.len() > 1 || self.fuel.trials == 0 {
+            return self.select(None, |_, _, _| {});
+        }
+        let (mut best, mut dearest) = self.select_and_find_dearest()?;
+        // Beside a call, the copies are the convention's, and seldom hang on one operator.
+        let is_worth_trying = |it: &Override| {
+            best.instructions.len() <= MAX_TRIED_INSTRUCTIONS
+                && it.region.operators() > usize::from(self.flow.needs.makes_calls)
+        };
+        let Some(Override { rank, region, selection: own }) = dearest.pop().filter(is_worth_trying) else {
             return Ok(best);
         };
         let Some(mut least) = self.real_price(&best, machine).filter(|&price| price > best.price()) else {
             return Ok(best);
         };
-        self.selector.explore(&region, (least, best.price() - own_price), trials(self.depth), |selection| {
-            let body = self.select(&vec![(step, Arc::new(selection))], |_, _, _| {}).ok();
+        self.selector.explore(&region, (least, best.price() - own.price), self.fuel.trials.into(), |selection| {
+            let other = Override { rank, region: region.clone(), selection: Arc::new(selection) };
+            let body = self.select(Some(&other), |_, _, _| {}).ok();
             let price = body.as_ref().and_then(|body| self.real_price(body, machine)).unwrap_or(f64::INFINITY);
             if let Some(body) = body.filter(|_| price < least) {
                 (best, least) = (body, price);
@@ -118,38 +113,24 @@ impl Lowered {
         Ok(best)
     }
 
-    pub fn optimality(&self, body: &Body) -> Optimality {
-        let of_region = |selection: &Selection| match selection.stop {
-            _ if self.depth == Depth::Light => Optimality::NotAttempted,
+    fn optimality(&self, selection: &Selection) -> Optimality {
+        match selection.stop {
+            _ if self.fuel == Fuel::NONE => Optimality::NotAttempted,
             Stop::Saturated | Stop::Solved if selection.is_cheapest => Optimality::Proved,
             Stop::Saturated | Stop::Solved => Optimality::SearchLimit,
             stop => Optimality::Unsaturated(stop),
-        };
-        body.placed.iter().map(|placed| of_region(&placed.selection)).max().unwrap_or(Optimality::Proved)
+        }
     }
 }
 
 impl Session<'_> {
-    fn depth(&self, function: &Function) -> Depth {
-        let calls = |value: Value| matches!(function[value].def, Def::Call(_));
-        let limit =
-            if function.all_instructions().any(calls) { MAX_FOLDED_WITH_CALLS } else { MAX_FOLDED_INSTRUCTIONS };
-        let is_small = function.block_order.len() == 1 && function.all_instructions().nth(limit).is_none();
-        match self.engine.effort() {
-            _ if function.attributes.opt_none || function.attributes.flushes_denormals => Depth::Light,
-            Effort::Thorough => Depth::Thorough,
-            Effort::Fast if is_small => Depth::Folding,
-            Effort::Fast => Depth::Light,
-        }
-    }
-
     /// A listing has no frame and no linkage, so options do not bear on it.
     fn lower(&self, mut function: Function, is_listed: bool) -> Result<Lowered, String> {
         self.machine.finisher().map_or(Ok(()), |finisher| finisher.admit(self.module, &function))?;
         let (subtarget, no_options) = (self.subtarget(&function), Options::default());
         let options = if is_listed { &no_options } else { self.options.of(function.symbol) };
         let selector = subtarget.selector.clone();
-        let unlikely_edges = hints::strip(self.module, &mut function);
+        let unlikely_edges = hints::strip(self.module, &self.options, &mut function);
         self.engine.optimize(self.module, &mut function);
         demote(&mut function);
         let mut refusals = [&options.refusals[..], &subtarget.refusals].concat();
@@ -171,7 +152,10 @@ impl Session<'_> {
         }
         let layout = Layout::new(&flow);
         hoist(&mut flow, &layout);
-        Ok(Lowered { symbol: function.symbol, layout, flow, depth: self.depth(&function), selector })
+        flow.flushes_denormals = function.attributes.flushes_denormals;
+        let fuel = if function.attributes.opt_none { Fuel::NONE } else { Fuel::of(self.engine.effort()) };
+        let names = function.block_order.iter().map(|&block| function[block].name).collect();
+        Ok(Lowered { symbol: function.symbol, layout, flow, fuel, selector, names })
     }
 
     /// For a target without a calling convention, the text is a listing.
@@ -190,7 +174,7 @@ impl Session<'_> {
         }
         if let Some(finisher) = self.machine.finisher() {
             let lowered = self.lower(function.clone(), false)?;
-            let (body, mut out) = (lowered.select(&Vec::new(), |_, _, _| {})?, self.heading(&lowered)?);
+            let (body, mut out) = (lowered.select(None, |_, _, _| {})?, self.heading(&lowered)?);
             let note = finisher.function(&mut out, self.symbols.name(symbol), &function, &body)?;
             return Ok(Compiled {
                 symbol,
@@ -224,27 +208,53 @@ impl Session<'_> {
 
     fn summary(&self, lowered: &Lowered, body: &Body) -> CompiledFunction {
         let name = self.module.symbol_name(lowered.symbol).to_owned();
-        CompiledFunction { name, cost: body.price(), optimality: lowered.optimality(body) }
+        let mut blocks: Vec<Option<CompiledBlock>> = vec![None; lowered.names.len()];
+        for data in &body.blocks {
+            for (placed, selected) in
+                body.instructions[data.instructions.clone()].iter().filter_map(|it| body.selected(it))
+            {
+                let block = blocks[data.rank].get_or_insert_with(|| CompiledBlock {
+                    name: super::lower::spelled(self.module, lowered.names[data.rank]),
+                    cost: 0.0,
+                    optimality: Optimality::Proved,
+                });
+                block.cost += selected.price;
+                block.optimality = block.optimality.max(lowered.optimality(&placed.selection));
+            }
+        }
+        let blocks: Vec<CompiledBlock> = blocks.into_iter().flatten().collect();
+        let optimality = blocks.iter().map(|block| block.optimality).max().unwrap_or(Optimality::Proved);
+        CompiledFunction { name, cost: body.price(), optimality, blocks }
     }
 
     pub fn listing(&self, function: Function, next_best: usize) -> Result<Listing, String> {
         let lowered = self.lower(function, true)?;
         let list = |body: &Body| Listing::new(self.summary(&lowered, body), body, lowered.selector.description());
-        let (body, largest) = lowered.select_and_find_largest()?;
-        let mut listings = vec![list(&body)];
-        if let Some((step, region, _)) = largest.filter(|_| next_best > 0) {
-            // Sequences that differ only in how they were matched are written alike.
-            for selection in lowered.selector.best_few(&region, next_best.saturating_add(1).saturating_mul(4)) {
-                let other = list(&lowered.select(&vec![(step, Arc::new(selection))], |_, _, _| {})?);
-                let is_same = |known: &Listing| {
-                    known.instructions().map(|it| &it.text).eq(other.instructions().map(|it| &it.text))
-                };
-                if !listings.iter().any(is_same) {
-                    listings.push(other);
-                }
+        let (body, dearest) = lowered.select_and_find_dearest()?;
+        // Sequences that differ only in how they were matched are written alike, so more are made than are wanted.
+        let (count, mut others) = (next_best.saturating_add(1).saturating_mul(4), Vec::new());
+        for Override { rank, region, selection: own } in dearest.into_iter().filter(|_| next_best > 0) {
+            for selection in lowered.selector.best_few(&region, count) {
+                let extra = selection.price - own.price;
+                let is_own =
+                    selection.instructions.iter().map(|it| &it.text).eq(own.instructions.iter().map(|it| &it.text));
+                others.extend(
+                    (!is_own)
+                        .then(|| (extra, Override { rank, region: region.clone(), selection: Arc::new(selection) })),
+                );
             }
-            listings.sort_by(|a, b| a.function.cost.total_cmp(&b.function.cost));
         }
+        others.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut listings = vec![list(&body)];
+        for (_, other) in others.iter().take(count) {
+            let other = list(&lowered.select(Some(other), |_, _, _| {})?);
+            let is_same =
+                |known: &Listing| known.instructions().map(|it| &it.text).eq(other.instructions().map(|it| &it.text));
+            if !listings.iter().any(is_same) {
+                listings.push(other);
+            }
+        }
+        listings.sort_by(|a, b| a.function.cost.total_cmp(&b.function.cost));
         let best = listings.remove(0);
         listings.truncate(next_best);
         Ok(Listing { next_best: listings, ..best })
@@ -294,6 +304,6 @@ impl Session<'_> {
         if personality.is_some() {
             self.writer(&mut out).exception_table(id, &lowered.flow.handlers, &sites)?;
         }
-        Ok(machine.finish(name, &allocated.frame, out.text))
+        Ok(machine.finish(out.description, &allocated.frame, out.text))
     }
 }

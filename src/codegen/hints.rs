@@ -1,11 +1,29 @@
 //! Takes out of a function what only speaks to optimisers, and keeps what it says about branches.
 
+use super::options::ModuleOptions;
 use crate::ir::{Block, Def, Function, Module, Op, Value};
+use crate::llvm::node_number;
 
-/// Gives the edges that `llvm.expect` calls unlikely.
-pub fn strip(module: &Module, function: &mut Function) -> Vec<(Block, Block)> {
+/// An edge is unlikely if the other one of its branch has so many times its weight.
+const UNLIKELY_ODDS: u64 = 100;
+
+/// The edge of a branch that its `!prof` weights make unlikely.
+fn light_edge(module: &Module, options: &ModuleOptions, function: &Function, block: Block) -> Option<(Block, Block)> {
+    let branch = function[block].last.filter(|&last| function[last].def == Def::Branch)?;
+    let (_, rest) = module.slice(function[branch].source.attachments).split_once("!prof")?;
+    let node = options.entities.metadata.get(&node_number(rest.split(',').next()?.trim())?)?;
+    let weights =
+        module.slice(*node).split("i32").skip(1).map(|it| it.trim_matches([' ', ',', '}']).parse::<i64>().ok());
+    let [yes, no] = weights.map(|it| Some(u64::from(it? as u32))).collect::<Option<Vec<_>>>()?[..] else { return None };
+    (yes.max(no) > UNLIKELY_ODDS * yes.min(no))
+        .then_some((block, *function[block].successors.get(usize::from(no < yes))?))
+}
+
+/// Gives the edges that weights or `llvm.expect` call unlikely.
+pub fn strip(module: &Module, options: &ModuleOptions, function: &mut Function) -> Vec<(Block, Block)> {
     let is_call = |value: &Value| matches!(function[*value].def, Def::Call(_) | Def::Debug);
-    let mut unlikely = Vec::new();
+    let mut unlikely: Vec<_> =
+        function.block_order.iter().filter_map(|&block| light_edge(module, options, function, block)).collect();
     for value in function.all_instructions().filter(is_call).collect::<Vec<_>>() {
         match (intrinsic(module, function, value), &function[value].operands[..]) {
             (Some("expect"), &[_, actual, expected, ..]) => {

@@ -36,7 +36,7 @@ mod tests;
 mod text;
 mod tidy;
 
-pub use code::{Code, CompiledFunction, Optimality};
+pub use code::{Code, CompiledBlock, CompiledFunction, Optimality};
 pub use compiler::Compiler;
 pub use cost::{Cost, CostModel};
 pub use description::Costs;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 use regalloc2::PRegSet;
@@ -11,6 +11,7 @@ use super::code::{Code, CompiledFunction};
 use super::compiler::Compiler;
 use super::data::Writer;
 use super::debug::LineTables;
+use super::description::Description;
 use super::options::ModuleOptions;
 use super::select::{Grammar, Rewriters, Selector, Style};
 use super::symbols::Symbols;
@@ -50,6 +51,7 @@ pub struct Session<'a> {
     rewriters: Arc<Rewriters>,
     style: Style,
     subtargets: Mutex<Map<Wishes, Arc<Subtarget>>>,
+    variant: OnceLock<Arc<Description>>,
     /// Each option that was ignored, with the first symbol that has it, if one does.
     ignored: Mutex<BTreeMap<String, Option<SymbolId>>>,
 }
@@ -92,6 +94,7 @@ impl<'a> Session<'a> {
             engine: Engine::new(&compiler.optimizer, None),
             rewriters: Arc::new(targets::rules(compiler.built_in, compiler.optimizer.folds())),
             subtargets: Mutex::default(),
+            variant: OnceLock::new(),
             ignored: Mutex::default(),
         })
     }
@@ -109,6 +112,13 @@ impl<'a> Session<'a> {
         let features = description.features(processor, &changes);
         let known = subtargets.values().map(|it| &it.selector).find(|it| it.grammar.features == features);
         let selector = known.cloned().unwrap_or_else(|| {
+            let variant = self
+                .compiler
+                .built_in
+                .and_then(|it| it.variant)
+                .filter(|(feature, _)| features.iter().any(|it| it == feature));
+            let description = variant
+                .map_or(description, |(_, index)| self.variant.get_or_init(|| Arc::new(Description::built_in(index))));
             let grammar = Grammar::new(description.clone(), features, cost.clone());
             Arc::new(Selector::new(grammar, self.rewriters.clone(), self.style))
         });

@@ -114,12 +114,6 @@ impl Matcher {
         !self.tree(op).is_empty()
     }
 
-    /// The rules that may start from `op` in a graph with no other operators than the [`Op::bit`]s of `ops`.
-    pub fn rules_for(&self, op: Op, ops: u128) -> impl Iterator<Item = &Rule> {
-        let twigs = self.tree(op).iter().flat_map(|branch| &branch.1).filter(move |twig| twig.operators & !ops == 0);
-        twigs.map(|twig| &**self.rule(twig.case))
-    }
-
     /// The rule that a [`Match`] names.
     pub fn rule(&self, rule: usize) -> &Arc<Rule> {
         &self.cases[rule].pattern().rule

@@ -1,18 +1,19 @@
 //! The entries that stand for instructions. Reading all those of a built-in target takes longer than compiling a small
-//! file, so each is first only skimmed for what it can match, and is read when a region has that.
+//! file, so the build script notes what each can match, and it is read again only when a region has that.
 
 use std::sync::{Arc, OnceLock};
 
-use super::syntax::{self, Item, Parsed};
-use super::{Bucket, Description, Head, Instruction, KindId, reader};
-use crate::ir::Op;
+use serde::{Deserialize, Serialize};
 
-/// What the meanings of some instructions give and start from. It may hold more than they do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+use super::syntax::{self, Item, Parsed};
+use super::{Description, Instruction, reader};
+
+/// What the meanings of some instructions give and start from.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Scope {
     /// One bit for each kind.
     pub kinds: u64,
-    /// The [`Bucket::bit`] of each pattern.
+    /// The [`Bucket::bit`](super::Bucket::bit) of each pattern.
     pub buckets: u128,
 }
 
@@ -42,120 +43,63 @@ impl Entry {
         let mut intrinsics = std::mem::take(&mut description.intrinsics);
         let instructions = reader::instructions(description, items, &mut intrinsics)?;
         description.intrinsics = intrinsics;
+        description.used_features.extend(instructions.iter().flat_map(|it| &it.needs).map(|need| need.0.clone()));
         Ok(Entry { scope: Scope::of(&instructions), text: "", instructions: instructions.into() })
-    }
-
-    /// `text` names no intrinsic, since those are numbered as they are read.
-    pub(super) fn skim(description: &Description, text: &'static str) -> Entry {
-        let meanings = text.split_once('"').map_or(text, |(meanings, _)| meanings);
-        let (mut scope, mut words, mut last) = (Scope::default(), meanings.split_ascii_whitespace(), "");
-        while let Some(word) = words.next() {
-            if let "=" | "do" = word {
-                scope.kinds |= if word == "do" { KindId::EFFECT.bit() } else { skim_kinds(description, text, last) };
-                scope.buckets |= skim_buckets(description, text, words.next().unwrap_or_default());
-            }
-            last = word;
-        }
-        Entry { scope, text, instructions: OnceLock::new() }
     }
 
     pub fn instructions(&self, description: &Description) -> &[Arc<Instruction>] {
         self.instructions.get_or_init(|| {
             let read =
-                syntax::items(self.text).and_then(|items| reader::instructions(description, &items, &mut vec![]));
-            read.unwrap_or_else(|fault| panic!("a built-in entry is malformed: {}\n{}", fault.message, self.text))
+                |items: Vec<Item>| reader::instructions(description, &items, &mut description.intrinsics.clone());
+            syntax::items(self.text).and_then(read).expect("the build script has read it")
         })
     }
-
-    /// Whether some instruction of it must have the feature on, or off.
-    pub(super) fn depends_on(&self, description: &Description, feature: &str) -> bool {
-        let may = self.text.is_empty() || [feature, "needs <", "unless <"].iter().any(|word| self.text.contains(word));
-        may && self.instructions(description).iter().any(|it| it.needs.iter().any(|(needed, _)| needed == feature))
-    }
 }
 
-/// Shows `visit` the start of each value that a marker of the entry can stand for, among other words.
-fn each_value(description: &Description, text: &str, mut visit: impl FnMut(&str)) {
-    let rows = text.split_once(" each ").map_or("", |(_, rows)| rows);
-    for word in rows.split_ascii_whitespace().map(|word| word.trim_end_matches(',')) {
-        match description.names.lists.get(word) {
-            Some(list) => list.iter().for_each(|item| visit(&item.opening())),
-            None => visit(word),
+/// A built-in description, as the build script leaves it.
+#[derive(Default, Serialize, Deserialize)]
+struct Index<'a> {
+    #[serde(borrow)]
+    settings: Vec<&'a str>,
+    entries: Vec<(Scope, &'a str)>,
+    intrinsics: Vec<String>,
+    used_features: Vec<String>,
+}
+
+impl Description {
+    /// Reads the files of a built-in description whole, and encodes what [`Description::built_in`] needs. A fault
+    /// comes with the number of its file.
+    #[allow(dead_code, reason = "the build script calls it")]
+    pub fn index(files: &[String]) -> Result<Vec<u8>, (usize, syntax::Fault)> {
+        let (mut description, mut index, mut all) = (Description::empty(), Index::default(), Vec::new());
+        for (file, text) in files.iter().enumerate() {
+            let entries = super::settings::versioned_entries(text).map_err(|fault| (file, fault))?;
+            all.extend(entries.into_iter().map(|items| (file, items)));
         }
-    }
-}
-
-/// `result` is a word such as `r:d`, `<k>:d` or `count<n>:d`.
-fn skim_kinds(description: &Description, text: &str, result: &str) -> u64 {
-    let name = result.split(':').next().unwrap_or_default();
-    let named = |test: &dyn Fn(&str) -> bool| {
-        description.kind_ids().filter(|&id| test(&description.kind(id).name)).fold(0, |all, id| all | id.bit())
-    };
-    match name.split_once('<') {
-        None => named(&|known| known == name),
-        Some(("", marker)) if marker.ends_with('>') => {
-            let mut kinds = 0;
-            each_value(description, text, |value| kinds |= named(&|known| known == value));
-            kinds
-        }
-        Some((prefix, _)) => named(&|known| known.starts_with(prefix)),
-    }
-}
-
-/// `start` is the first word of a pattern.
-fn skim_buckets(description: &Description, text: &str, start: &str) -> u128 {
-    let is_marker = |word: &str| word.strip_prefix('<').is_some_and(|rest| rest.find('>') == Some(rest.len() - 1));
-    let (name, mut buckets) = (operator_in(start), 0);
-    match name {
-        Some(name) if is_marker(name) => each_value(description, text, |value| buckets |= operator_bucket(value)),
-        None if is_marker(start) => each_value(description, text, |value| {
-            buckets |= operator_in(value).map_or(Bucket::CONSTANTS.bit() | Bucket::CONVERSIONS.bit(), operator_bucket);
-        }),
-        Some(name) => return operator_bucket(name),
-        None if start.starts_with(['#', '-']) || syntax::integer(start).is_some() => return Bucket::CONSTANTS.bit(),
-        None => return Bucket::CONSTANTS.bit() | Bucket::CONVERSIONS.bit(),
-    }
-    buckets
-}
-
-fn operator_in(word: &str) -> Option<&str> {
-    word.strip_prefix('(')?.split([':', ')']).next()
-}
-
-/// Any bucket at all, if a marker is part of the name.
-fn operator_bucket(name: &str) -> u128 {
-    let head = match reader::head_named(name.split(':').next().unwrap_or(name)) {
-        None if name.split(':').next().is_some_and(|name| name.contains('<') && !name.contains('{')) => {
-            return u128::MAX;
-        }
-        None => return 0,
-        Some(Head::Op(op)) if op.as_strict().2 => Op::Xor.into(),
-        Some(Head::Op(op)) => op.as_strict().0.into(),
-        Some(head) => head,
-    };
-    Bucket::of(head).bit()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::codegen::targets;
-
-    #[test]
-    fn skimming_finds_what_reading_whole_files_does() {
-        for target in targets::ALL {
-            let (read, skimmed) = (Description::parse(target.files).unwrap(), Description::skim(target.files));
-            assert_eq!(read.entries.len(), skimmed.entries.len());
-            for (whole, entry) in read.entries.iter().zip(&skimmed.entries) {
-                let Scope { kinds, buckets } = entry.scope;
-                let covered = Scope { kinds: whole.scope.kinds & kinds, buckets: whole.scope.buckets & buckets };
-                assert_eq!(covered, whole.scope, "{}", entry.text);
-                let instructions = whole.instructions(&read);
-                assert_eq!(format!("{instructions:?}"), format!("{:?}", entry.instructions(&skimmed)));
-                for (feature, _) in instructions.iter().flat_map(|instruction| &instruction.needs) {
-                    assert!(entry.depends_on(&skimmed, feature), "{}", entry.text);
-                }
+        // An instruction that is read late sees all the settings, so it must here too.
+        all.sort_by_key(|(_, items)| syntax::is_instruction(items));
+        for (file, items) in all {
+            description.entry(&items).map_err(|fault| (file, fault))?;
+            let text = &files[file][items[0].place.start..items[items.len() - 1].place.end];
+            match description.entries.pop() {
+                Some(entry) => index.entries.push((entry.scope, text)),
+                None => index.settings.push(text),
             }
         }
+        description.check_homes().map_err(|fault| (0, fault))?;
+        (index.intrinsics, index.used_features) = (description.intrinsics, Vec::from_iter(description.used_features));
+        Ok(postcard::to_stdvec(&index).expect("every field can be encoded"))
+    }
+
+    pub fn built_in(index: &'static [u8]) -> Description {
+        let Index { settings, entries, intrinsics, used_features } =
+            postcard::from_bytes(index).expect("the build script has encoded it");
+        let mut description = Description::empty();
+        for text in settings {
+            syntax::items(text).and_then(|items| description.entry(&items)).expect("the build script has read it");
+        }
+        let unread = |(scope, text)| Entry { scope, text, instructions: OnceLock::new() };
+        let (entries, used_features) = (entries.into_iter().map(unread).collect(), used_features.into_iter().collect());
+        Description { entries, intrinsics, used_features, ..description }
     }
 }

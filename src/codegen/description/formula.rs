@@ -18,14 +18,6 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn unknown(ty: Type) -> Subject {
-        Subject { ty, constant: None, facts: Facts::unknown(ty) }
-    }
-
-    pub fn of_constant(constant: Constant) -> Subject {
-        Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) }
-    }
-
     /// The value of a scalar or splat constant.
     pub fn splat(&self) -> Option<u128> {
         self.constant.as_ref()?.as_splat()

@@ -1,8 +1,8 @@
 //! One instruction of a description.
 
-use regalloc2::{PReg, PRegSet};
+use regalloc2::{PReg, PRegSet, RegClass};
 
-use super::{Bucket, Formula, Head, KindId, Template, TypeSet};
+use super::{Bucket, Description, Formula, Head, KindId, Modifier, Segment, Template, TypeSet};
 
 /// A match binds a class to each slot: first the operands, then the root, then the inner nodes of the pattern.
 #[derive(Clone, Debug)]
@@ -136,6 +136,34 @@ impl Instruction {
             Pattern::Operand(slot) if self.operands[*slot].kind().is_some() => Bucket::CONVERSIONS,
             _ => Bucket::CONSTANTS,
         }
+    }
+
+    /// Makes a lone SSE instruction that overwrites an input its AVX form, which names that input before the result.
+    pub(super) fn untie(&mut self, description: &Description) -> Option<()> {
+        let [ref start @ .., Segment::Operand(result, view)] =
+            self.template.as_ref().filter(|_| !self.is_sequence)?[..]
+        else {
+            return None;
+        };
+        let (Placement::Tied(input), Role::Result(kind)) =
+            (self.operands[result].placement, &self.operands[result].role)
+        else {
+            return None;
+        };
+        let is_sse =
+            matches!(start.first()?, Segment::Text(text) if !text.starts_with('v') && !text.starts_with("sha"));
+        (is_sse && description.class_of(*kind) == Some(RegClass::Float)).then_some(())?;
+        let read = |segment: &Segment| match *segment {
+            Segment::Operand(slot, view @ (Modifier::None | Modifier::View(_))) if slot == result => {
+                Segment::Operand(input, view)
+            }
+            _ => segment.clone(),
+        };
+        let end = [Segment::Operand(input, view), Segment::Text(", ".into()), Segment::Operand(result, view)];
+        self.template =
+            Some([Segment::Text("v".into())].into_iter().chain(start.iter().map(read)).chain(end).collect());
+        (self.operands[result].placement, self.commutes) = (Placement::Any, None);
+        Some(())
     }
 
     pub fn is_tied(&self) -> bool {

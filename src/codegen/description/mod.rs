@@ -10,6 +10,8 @@ mod syntax;
 mod template;
 mod types;
 
+use std::collections::BTreeSet;
+
 use regalloc2::{PReg, PRegSet, RegClass};
 
 pub use formula::{Formula, Subject};
@@ -133,8 +135,10 @@ pub struct Description {
     pub half_saved: PRegSet,
     /// How every parameter arrives, if not as its type's home has it.
     pub parameter_kind: Option<KindId>,
-    /// A feature with which `llc` passes vectors of more than so many bits in registers that are not described.
-    pub other_vectors: Option<(String, usize)>,
+    /// The features with which `llc` passes vectors of more than so many bits in registers that may not be described.
+    pub other_vectors: Vec<(String, usize)>,
+    /// Whether an instruction on float registers that overwrites an input has a form that does not.
+    pub has_three_operand_vectors: bool,
     pub stack_pointer: Option<PReg>,
     /// It links each frame to its caller's, where that is asked for.
     pub frame_pointer: Option<PReg>,
@@ -153,6 +157,8 @@ pub struct Description {
     shift_masks: Vec<(TypeSet, u128)>,
     /// The features that each feature or processor brings with it.
     implied: Map<String, Vec<String>>,
+    /// Those that some instruction needs on, or off.
+    used_features: BTreeSet<String>,
     names: Names,
 }
 
@@ -265,8 +271,7 @@ impl Description {
     }
 
     fn depends_on(&self, feature: &str) -> bool {
-        self.other_vectors.iter().any(|other| other.0 == feature)
-            || !matches!(feature, "" | "default") && self.entries.iter().any(|entry| entry.depends_on(self, feature))
+        self.other_vectors.iter().any(|other| other.0 == feature) || self.used_features.contains(feature)
     }
 
     /// A feature, and all that it brings.

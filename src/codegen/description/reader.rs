@@ -32,11 +32,18 @@ pub fn instructions(
     intrinsics: &mut Vec<String>,
 ) -> Parsed<Vec<Arc<Instruction>>> {
     let copies = expand(entry, &description.names.lists)?;
-    copies.iter().map(|copy| instruction(description, copy, intrinsics).map(Arc::new)).collect()
+    let read = |copy: &Vec<Item>| {
+        let mut made = instruction(description, copy, intrinsics)?;
+        if description.has_three_operand_vectors {
+            made.untie(description);
+        }
+        Ok(Arc::new(made))
+    };
+    copies.iter().map(read).collect()
 }
 
 /// The operator or action that a name in a pattern applies.
-pub fn head_named(name: &str) -> Option<Head> {
+fn head_named(name: &str) -> Option<Head> {
     match name {
         "not" => Some(Op::Xor.into()),
         "neg" => Some(Op::Sub.into()),

@@ -3,9 +3,8 @@
 use regalloc2::{PReg, PRegSet, RegClass};
 
 use super::formula::Definitions;
-use super::syntax::{Content, Cursor, Fault, Item, Parsed, entries, entry_texts, items, rows};
+use super::syntax::{Content, Cursor, Fault, Item, Parsed, entries, is_instruction, rows};
 use super::{Description, Entry, Holder, Kind, KindId, Table, TypeSet, Upper, View};
-use crate::error::{Error, normalized};
 use crate::hash::Map;
 use crate::ir::Type;
 
@@ -21,32 +20,13 @@ pub struct Names {
 }
 
 impl Description {
-    /// Reads the files of one description, each as its name and its text.
-    pub fn parse(files: &[(&str, &str)]) -> Result<Description, Error> {
+    pub fn parse(text: &str) -> Parsed<Description> {
         let mut description = Description::empty();
-        for (file, text) in files {
-            let text = normalized(text);
-            description.read(&text).map_err(|fault| Error::at(file, &text, fault.place, fault.message))?;
-        }
-        Ok(description)
+        versioned_entries(text)?.iter().try_for_each(|entry| description.entry(entry))?;
+        description.check_homes().map(|()| description)
     }
 
-    /// The same for files that are known to be well formed. Instructions are read when they are first needed.
-    pub fn skim(files: &[(&str, &'static str)]) -> Description {
-        let mut description = Description::empty();
-        for (file, text) in files {
-            for text in entry_texts(text).skip(1) {
-                if !text.contains("(llvm.") && text.split(' ').next().is_some_and(|name| name.ends_with(':')) {
-                    description.entries.push(Entry::skim(&description, text));
-                } else if let Err(fault) = items(text).and_then(|entry| description.entry(&entry)) {
-                    panic!("{file} is malformed: {}\n{text}", fault.message);
-                }
-            }
-        }
-        description
-    }
-
-    fn empty() -> Description {
+    pub(super) fn empty() -> Description {
         let kind = |(index, name): (usize, &str)| {
             let holder = if index == KindId::EFFECT.index() { Holder::Nothing } else { Holder::Anchor };
             Kind { name: name.into(), holder, types: None, promise_types: None, opposites: None }
@@ -54,8 +34,8 @@ impl Description {
         Description { kinds: KindId::BUILT_IN.into_iter().enumerate().map(kind).collect(), ..Description::default() }
     }
 
-    fn entry(&mut self, items: &[Item]) -> Parsed<()> {
-        if !items[0].word()?.ends_with(':') {
+    pub(super) fn entry(&mut self, items: &[Item]) -> Parsed<()> {
+        if !is_instruction(items) {
             return self.setting(&mut Cursor::new(items));
         }
         let entry = Entry::read(self, items)?;
@@ -63,21 +43,11 @@ impl Description {
         Ok(())
     }
 
-    fn read(&mut self, text: &str) -> Parsed<()> {
-        let at_start = |message: String| Err(Fault { place: 0..0, message });
-        let entries = entries(text)?;
-        match entries.first().map(Vec::as_slice) {
-            Some([word, version]) if word.is("format") && version.number::<u32>()? == FORMAT => {}
-            Some([word, version]) if word.is("format") => {
-                return version.fault(format!("only format {FORMAT} is known"));
-            }
-            _ => return at_start(format!("a target description starts with `format {FORMAT}`")),
-        }
-        entries[1..].iter().try_for_each(|entry| self.entry(entry))?;
+    pub(super) fn check_homes(&self) -> Parsed<()> {
         let bits = self.word_bits;
         if bits == 0 || (1..=bits).any(|bits| self.home(Type::int(bits)).is_none()) {
-            return at_start(
-                "a description needs a `word` entry, and a `home` for each integer up to that width".into(),
+            return fault_at_start(
+                "a description needs a `word` entry, and a `home` for each integer up to that width",
             );
         }
         Ok(())
@@ -108,6 +78,7 @@ impl Description {
             "exception-registers" => {
                 self.exception_registers = vec![self.register_in(entry.take()?)?, self.register_in(entry.take()?)?]
             }
+            "three-operand-vectors" => self.has_three_operand_vectors = true,
             "total-store-order" => self.has_total_store_order = true,
             "honours" => self.honoured.extend(names(entry.take_rest())?),
             "refuses" => self.refused.extend(names(entry.take_rest())?),
@@ -126,7 +97,7 @@ impl Description {
                 self.shift_masks.push(row);
             }
             "other-vectors" => {
-                self.other_vectors = Some((entry.take()?.word()?.into(), entry.take()?.number()?));
+                self.other_vectors.push((entry.take()?.word()?.into(), entry.take()?.number()?));
             }
             "def" => self.definition(entry)?,
             "types" | "list" | "table" | "words" | "feature" | "cpu" => self.named(keyword, entry)?,
@@ -249,6 +220,20 @@ impl Description {
 
     fn registers(&self, items: &[Item]) -> Parsed<PRegSet> {
         names(items)?.iter().map(|name| self.register_named(&items[0], name)).collect()
+    }
+}
+
+fn fault_at_start<T>(message: impl Into<String>) -> Parsed<T> {
+    Err(Fault { place: 0..0, message: message.into() })
+}
+
+/// The entries of a file, after the one that names its format.
+pub(super) fn versioned_entries(text: &str) -> Parsed<Vec<Vec<Item>>> {
+    let mut entries = entries(text)?;
+    match entries.first().map(Vec::as_slice) {
+        Some([word, version]) if word.is("format") && version.number::<u32>()? == FORMAT => Ok(entries.split_off(1)),
+        Some([word, version]) if word.is("format") => version.fault(format!("only format {FORMAT} is known")),
+        _ => fault_at_start(format!("a target description starts with `format {FORMAT}`")),
     }
 }
 

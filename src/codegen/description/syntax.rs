@@ -12,6 +12,7 @@ const MAX_DEPTH: usize = 48;
 const MAX_COPIES: usize = 4096;
 
 /// What is wrong, and at which bytes.
+#[derive(Debug)]
 pub struct Fault {
     pub place: Range<usize>,
     pub message: String,
@@ -67,14 +68,6 @@ impl Item {
             Content::List(items) => {
                 format!("({})", items.iter().map(Item::written).collect::<Vec<_>>().join(" ")).into()
             }
-        }
-    }
-
-    /// How it is written, up to the first space.
-    pub fn opening(&self) -> Cow<'_, str> {
-        match &self.content {
-            Content::Word(text) | Content::Text(text) => Cow::Borrowed(text),
-            Content::List(items) => format!("({}", items.first().and_then(Item::as_word).unwrap_or_default()).into(),
         }
     }
 
@@ -141,12 +134,8 @@ pub fn entries(text: &str) -> Parsed<Vec<Vec<Item>>> {
     Ok(entries)
 }
 
-/// The text of each entry, with the comments that follow it.
-pub fn entry_texts(text: &str) -> impl Iterator<Item = &str> {
-    let starts_entry = |&at: &usize| text.as_bytes().get(at).is_some_and(|&it| it != b';' && !it.is_ascii_whitespace());
-    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
-    let mut starts = starts.filter(starts_entry).peekable();
-    std::iter::from_fn(move || Some(&text[starts.next()?..starts.peek().copied().unwrap_or(text.len())]))
+pub fn is_instruction(entry: &[Item]) -> bool {
+    entry[0].as_word().is_some_and(|name| name.ends_with(':'))
 }
 
 pub fn items(text: &str) -> Parsed<Vec<Item>> {

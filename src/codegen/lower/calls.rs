@@ -6,12 +6,15 @@ use smallvec::SmallVec;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Holder, KindId, Upper};
 use crate::codegen::flow::{Anchor, Content, Ending, NodeId, Step};
-use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of};
+use crate::codegen::targets::abi::{Argument, Assignment, Passed, Place, Slot, bytes_of, spill_bytes};
 use crate::ir::{Attributes, Block, Call, Def, Flags, Function, Module, Op, Passing, Shape, Type, Value};
 use crate::llvm::InlineAssembly;
 
 /// These return a second time, even where no attribute says so.
 const RETURN_TWICE: [&str; 7] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "savectx", "vfork", "getcontext"];
+
+/// No target that can realign its stack passes arguments in fewer.
+const FLOAT_REGISTERS: usize = 8;
 
 /// A call whose arguments are ready.
 pub(super) struct Prepared {
@@ -68,14 +71,18 @@ impl Lowering<'_> {
 
     /// Refuses a type that `llc` passes in a way that this target does not.
     fn check_convention(&mut self, ty: Type) {
+        let is_passed_elsewhere = |(feature, bits): &&(String, usize)| {
+            let is_described = self.description.home(Type::int(8).vector((bits / 4).max(2))).is_some();
+            ty.is_vector()
+                && ty.lane_count() * ty.bits().max(8) as usize > *bits
+                && self.selector.grammar.features.contains(feature)
+                && !is_described
+        };
         let is_foreign = |long| !self.machine.long_floats().contains(&long);
         if self.is_huge(ty) || self.long_float(ty).is_some_and(is_foreign) || ty.is_vector() && ty.lane() == Type::HALF
         {
             self.refuse(format!("passing or returning {}", self.function.shapes.spell(ty)));
-        } else if let Some((feature, bits)) = self.description.other_vectors.as_ref().filter(|_| ty.is_vector())
-            && ty.lane_count() * ty.bits().max(8) as usize > *bits
-            && self.selector.grammar.features.contains(feature)
-        {
+        } else if let Some((feature, _)) = self.description.other_vectors.iter().find(is_passed_elsewhere) {
             self.refuse(format!("passing or returning {ty} with `+{feature}`, whose registers are not supported"));
         }
     }
@@ -90,6 +97,19 @@ impl Lowering<'_> {
         let function = self.function;
         for value in function.all_instructions().filter(|_| self.machine.can_realign()) {
             let Def::Call(call) = &function[value].def else { continue };
+            // Vectors that find no register are aligned to their size.
+            let types =
+                || function[value].operands[1..].iter().map(|&it| function[it].ty).filter(|ty| ty.is_modelled());
+            let in_floats = types().map(|ty| self.split(ty)).filter(|(part, _)| part.is_vector() || part.is_float());
+            let may_overflow =
+                call.named_arguments.is_some() || in_floats.map(|(_, count)| count).sum::<usize>() > FLOAT_REGISTERS;
+            let longest = types()
+                .filter(|ty| ty.is_vector() && may_overflow)
+                .map(|ty| u64::from(spill_bytes(self.split(ty).0)))
+                .max();
+            if let Some(longest) = longest.filter(|&bytes| bytes > self.call_alignment()) {
+                self.flow.needs.options.realignment = longest;
+            }
             for (index, attributes) in call.arguments.iter().enumerate() {
                 let Passing::ByVal(pointee) = attributes.passing else { continue };
                 let natural = function.shapes.size_and_align(pointee).map_or(0, |(_, align)| align);
@@ -210,6 +230,8 @@ impl Lowering<'_> {
             return value.clone();
         }
         let integer = self.reshape(value, Type::int(value.ty.bits()).shaped_like(value.ty));
+        let integer =
+            if ty.is_vector() && ty.bits() > value.ty.bits() { self.promoted(&integer, None) } else { integer };
         // Where the upper bits are free, a mask is cheapest as it is.
         let extension = if ty.is_vector() && value.ty.is_bool() { Op::SExt } else { extension };
         let resized = self.resize(&integer, ty.bits(), extension);
@@ -270,6 +292,9 @@ impl Lowering<'_> {
         }
         let callee = self.pointer_value(data.operands[0]);
         let is_bound_early = matches!(self.function[data.operands[0]].def, Def::Symbol(id, 0) if self.module_options.of(id).is_bound_early);
+        if matches!(self.function[data.operands[0]].def, Def::Symbol(id, 0) if self.module_options.of(id).is_cold) {
+            self.flow.blocks[self.block].is_unlikely = true;
+        }
         Prepared {
             callee: if is_bound_early { self.bound_early(callee) } else { callee },
             arguments,

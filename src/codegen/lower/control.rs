@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::codegen::description::Action;
 use crate::codegen::flow::{Ending, NodeId, Step};
-use crate::ir::{Block, Def, Flags, Name, Op, Signature, Type, Value};
+use crate::ir::{Block, Def, Flags, Module, Name, Op, Signature, Type, Value};
 
 /// How many tests one condition may be taken apart into.
 const MAX_CHAINED_TESTS: usize = 8;
@@ -13,6 +13,15 @@ const MAX_CHAINED_TESTS: usize = 8;
 pub(super) enum Way {
     Edge(Block),
     Made(usize),
+}
+
+/// A block's name, without its `%`.
+pub fn spelled(module: &Module, name: Name) -> String {
+    match name {
+        Name::Written(span) => module.slice(span).to_owned(),
+        Name::Implied(number) => number.to_string(),
+        Name::Fresh => String::new(),
+    }
 }
 
 impl Lowering<'_> {
@@ -116,12 +125,7 @@ impl Lowering<'_> {
     }
 
     fn label_of(&self, block: Block) -> std::sync::Arc<str> {
-        let name = match self.function[block].name {
-            Name::Written(span) => self.module.slice(span).to_owned(),
-            Name::Implied(number) => number.to_string(),
-            Name::Fresh => String::new(),
-        };
-        self.symbols.block_label(self.function.symbol, &name)
+        self.symbols.block_label(self.function.symbol, &spelled(self.module, self.function[block].name))
     }
 
     /// The address of a block is that of the entrance to it from the function's one `indirectbr`.

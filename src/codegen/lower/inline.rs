@@ -127,6 +127,8 @@ impl Lowering<'_> {
         let template =
             Template { dialect, description: self.description, operands: &operands, is_intel: assembly.is_intel };
         let text = template.fill(&assembly.text, &unique)? + &ending;
+        // The marks keep it from being respelled with the function's own instructions.
+        let text = if self.description.has_three_operand_vectors { format!("#APP\n{text}#NO_APP\n") } else { text };
         self.flow.needs.makes_calls |= assembly.aligns_stack;
         (step.assembly, step.clobbers) = (Some(text.into()), clobbers);
         if !is_branch {

@@ -8,7 +8,9 @@ use crate::ir::{Call, Flags, Op, Type, Value, mask, relation, sign_bit};
 use crate::semantics::float;
 
 /// These say something to the optimiser only.
-const HINTS: [&str; 10] = [
+const HINTS: [&str; 11] = [
+    // The back end clears the upper halves wherever that is needed.
+    "x86.avx.vzeroupper",
     "lifetime",
     "assume",
     "dbg",
@@ -247,6 +249,11 @@ impl Lowering<'_> {
             "fminimum" => Op::Minimum,
             other => Op::from_name(other)?,
         };
+        if let ([mask], Op::And | Op::Or) = (args, op)
+            && let Some(bits) = self.mask_bits(mask)
+        {
+            return Some(if op == Op::And { self.by(Op::Eq, &bits, u128::MAX) } else { self.by(Op::Ne, &bits, 0) });
+        }
         let lanes: Vec<Val> = args.iter().flat_map(|arg| self.lanes(arg)).collect();
         lanes.into_iter().reduce(|sum, lane| self.same(op, &[&sum, &lane]))
     }

@@ -15,6 +15,7 @@ mod memory;
 mod operators;
 mod parameters;
 mod pressure;
+mod promotion;
 mod protector;
 mod strict;
 mod switch;
@@ -36,9 +37,10 @@ use super::options::{ArgumentAlignments, FrameOptions, ModuleOptions, Options};
 use super::select::Selector;
 use super::symbols::Symbols;
 use super::targets::abi::{Machine, Variadic};
-use crate::hash::Set;
+use crate::hash::{Map, Set};
 use crate::ir::{self, Conversion, Def, Dominators, Function, Module, Op, Syntax, Type, Value};
 use crate::llvm::InlineAssembly;
+pub use control::spelled;
 use values::machine_type;
 
 /// Offsets in a frame fit 31 bits, with room for spill slots.
@@ -90,6 +92,8 @@ struct Lowering<'a> {
     values: Vec<Option<Parts>>,
     /// The sums and products that make up addresses, which are cheap to compute again where they are used.
     rebuildable: Set<NodeId>,
+    /// By the parts of a vector with unusual lanes, the same in wider lanes.
+    promotions: Map<Parts, Val>,
     block: usize,
     step_size: usize,
     /// The hidden or the `sret` parameter, and whether the results must be stored through it.
@@ -139,6 +143,7 @@ pub fn lower(
         },
         values: vec![None; function.values.len()],
         rebuildable: Set::default(),
+        promotions: Map::default(),
         block: 0,
         step_size: 0,
         result_pointer: None,

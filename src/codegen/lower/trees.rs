@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Lowering, Val};
 use crate::codegen::flow::{Content, NodeId};
-use crate::codegen::select::{Depth, Region, Term};
+use crate::codegen::select::{Region, Term};
 use crate::ir::{Constant, Flags, Op, Type, Value};
 
 /// How many wide operations such a tree may have.
@@ -27,8 +27,6 @@ impl Lowering<'_> {
         let root = self.inner(op, data.ty, &args);
         let term = self.describe_tree(root, &mut region, &mut Vec::new())?;
         region.roots.push((term, self.description.home(data.ty)?));
-        // Only the expansions are sure to run when the tree is selected as part of a larger region.
-        region.depth = Depth::Expanding;
         self.selector.select(&region)?;
         Some(Val::whole(data.ty, self.apply(op, data.ty, Flags::NONE, &args)))
     }

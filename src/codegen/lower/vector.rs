@@ -6,11 +6,16 @@ use super::values::machine_type;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::Action;
 use crate::codegen::flow::{Content, NodeId};
-use crate::codegen::targets::abi::bytes_of;
+use crate::codegen::targets::abi::{bytes_of, has_native_lanes, spill_bytes};
 use crate::ir::{Constant, Def, Flags, Lane, Op, Type, Value};
 
 /// The type of the lane numbers in `extract`, `insert` and `shuffle`.
 const INDEX: Type = Type::int(8);
+
+/// Whether a register is two of 128 bits. Its lanes are reached through those.
+fn is_double(part: Type) -> bool {
+    part.is_vector() && spill_bytes(part) > 16
+}
 
 impl Lowering<'_> {
     pub(super) fn vector_operator(&mut self, op: Op, ty: Type, flags: Flags, args: &[&Val]) -> Val {
@@ -22,14 +27,15 @@ impl Lowering<'_> {
             }
         }
         let one_lane = |this: &mut Self, lanes: &[Val]| this.flagged(op, ty.lane(), flags, &Vec::from_iter(lanes));
-        self.with_longer_masks(op, ty, flags, &args)
+        self.in_wider_lanes(op, ty, &args)
+            .or_else(|| self.with_longer_masks(op, ty, flags, &args))
             .or_else(|| self.by_registers(op, ty, flags, &args))
             .or_else(|| self.resized_by_shuffles(op, ty, &args[0]))
             .unwrap_or_else(|| self.by_lanes(ty, &args, one_lane))
     }
 
     /// Works on as many lanes at once as the narrowest register among the operands and the result holds.
-    fn by_registers(&mut self, op: Op, ty: Type, flags: Flags, args: &[Val]) -> Option<Val> {
+    pub(super) fn by_registers(&mut self, op: Op, ty: Type, flags: Flags, args: &[Val]) -> Option<Val> {
         let is_set = |arg: &Val| matches!(op, Op::FCmp | Op::IsClass) && arg.ty.is_int();
         let types: SmallVec<[Type; 4]> = args.iter().filter(|arg| !is_set(arg)).map(|arg| arg.ty).chain([ty]).collect();
         let lanes = types.iter().map(|&ty| self.split(ty).0.lane_count()).min().filter(|&lanes| lanes > 1)?;
@@ -43,6 +49,12 @@ impl Lowering<'_> {
         if is_staged && ty.lane_count() < 4 && self.flow[args[args.len() - 1].parts[0]].constant().is_none() {
             return None;
         }
+        let has_halves = types.iter().any(|&ty| is_double(ty.lane().vector(lanes)));
+        self.by_pieces(op, ty, flags, args, lanes)
+            .or_else(|| has_halves.then(|| self.by_pieces(op, ty, flags, args, lanes / 2))?)
+    }
+
+    fn by_pieces(&mut self, op: Op, ty: Type, flags: Flags, args: &[Val], lanes: usize) -> Option<Val> {
         let mut pieces = Parts::new();
         for first in (0..ty.lane_count()).step_by(lanes) {
             let nodes: Parts = args.iter().map(|arg| self.slice(arg, first, lanes)).collect::<Option<_>>()?;
@@ -63,9 +75,16 @@ impl Lowering<'_> {
             return Some(self.leaf(Content::Constant(Constant::from_lanes(ty, lanes)), ty));
         }
         let whole = value.parts[first / part.lane_count()];
-        let start = self.number(INDEX, (first % part.lane_count()) as u128);
-        (part.lane_count() > count && self.can_select(Action::Slice, ty, &[whole, start]))
-            .then(|| self.apply(Action::Slice, ty, Flags::NONE, &[whole, start]))
+        let (start, half) = (first % part.lane_count(), part.lane_count() / 2);
+        (count <= half).then_some(())?;
+        let own_half = if self.flow[whole].head() == Some(Action::Concat.into()) {
+            self.flow[whole].args[start / half]
+        } else {
+            let (start, ty) = (self.number(INDEX, (start / half * half) as u128), part.vector(half));
+            self.can_select(Action::Slice, ty, &[whole, start])
+                .then(|| self.apply(Action::Slice, ty, Flags::NONE, &[whole, start]))?
+        };
+        self.slice(&Val::whole(part.vector(half), own_half), start % half, count)
     }
 
     /// The opposite of [`Lowering::slice`].
@@ -114,6 +133,14 @@ impl Lowering<'_> {
             return self.splat(ty, constant);
         }
         let (mut node, index) = (value.parts[index / part.lane_count()], index % part.lane_count());
+        let half = part.lane_count() / 2;
+        let is_splat = self.flow[node].head() == Some(Action::Splat.into());
+        if let Some(own) = (is_double(part) && !is_splat)
+            .then(|| self.slice(&Val::whole(part, node), index / half * half, half))
+            .flatten()
+        {
+            return self.lane(&Val::whole(part.vector(half), own), index % half);
+        }
         // A lane that was just put in is taken from where it came from.
         loop {
             let args = &self.flow[node].args;
@@ -163,6 +190,10 @@ impl Lowering<'_> {
         if is_splat && (!ty.is_bool() || self.can_select(Action::Splat, ty, &lanes[..1])) {
             let lane = self.in_view(lanes[0]);
             return self.apply(Action::Splat, ty, Flags::NONE, &[lane]);
+        } else if is_double(ty) {
+            let half = ty.vector(ty.lane_count() / 2);
+            let halves: Parts = lanes.chunks(half.lane_count()).map(|lanes| self.register_of(half, lanes)).collect();
+            return self.apply(Action::Concat, ty, Flags::NONE, &[halves[0], halves[halves.len() - 1]]);
         } else if ty.is_bool() {
             let mut carriers = [32, 64, 16, 8].map(|bits| Type::int(bits).shaped_like(ty)).into_iter();
             let carrier =
@@ -206,12 +237,61 @@ impl Lowering<'_> {
             return self.by_lanes(ty, std::slice::from_ref(value), one);
         }
         let total = ty.bits() * ty.lane_count() as u32;
+        if let Some(moved) = self.moved_whole(value, ty) {
+            return moved;
+        }
         if total > Type::MAX_BITS && ty.bits().is_multiple_of(8) && value.ty.bits().is_multiple_of(8) {
             return self.through_memory(value, ty);
         }
         let old = self.lanes(value);
         let lanes = self.regroup(&old, ty.lane(), ty.lane_count());
         self.gather(ty, &lanes)
+    }
+
+    /// A vector of bools as an integer with a bit for each, if the target has an instruction for that.
+    pub(super) fn mask_bits(&mut self, mask: &Val) -> Option<Val> {
+        let (part, count) = self.split(mask.ty);
+        let is_whole = part.is_bool() && part.is_vector() && count * part.lane_count() == mask.ty.lane_count();
+        (is_whole && mask.ty.lane_count() <= Type::MAX_BITS as usize).then_some(())?;
+        let own = Type::int(part.lane_count() as u32);
+        self.can_select(Action::Reshape, own, &mask.parts[..1]).then_some(())?;
+        let mut all: Option<Val> = None;
+        for (&node, low) in mask.parts.iter().zip((0..).step_by(part.lane_count())) {
+            let bits = Val::whole(own, self.apply(Action::Reshape, own, Flags::NONE, &[node]));
+            let bits = self.resize(&bits, mask.ty.lane_count() as u32, Op::ZExt);
+            all = Some(all.map_or(bits.clone(), |lower| {
+                let raised = self.by(Op::Shl, &bits, low);
+                self.same(Op::Or, &[&lower, &raised])
+            }));
+        }
+        all
+    }
+
+    /// For a short vector that lies at the start of a longer register: that register as lanes of the whole's size.
+    fn as_first_lane(&self, ty: Type) -> Option<Type> {
+        let ((part, count), bytes) = (self.split(ty), bytes_of(ty));
+        let is_packed = part.is_vector() && count == 1 && has_native_lanes(ty) && bytes_of(part) == 16;
+        let is_word = matches!(bytes, 2 | 4 | 8) && 8 * bytes <= self.description.word_bits.into();
+        (is_packed && is_word && !self.function.shapes.layout.big_endian)
+            .then(|| Type::int(8 * bytes as u32).vector((16 / bytes) as usize))
+    }
+
+    /// Between a scalar and a mask or a short vector, in one move.
+    fn moved_whole(&mut self, value: &Val, ty: Type) -> Option<Val> {
+        if !ty.is_vector() && value.ty.is_bool() {
+            return self.mask_bits(value).map(|bits| self.reshape(&bits, ty));
+        } else if value.parts.iter().all(|&part| self.flow[part].constant().is_some()) {
+            return None;
+        } else if !ty.is_vector() {
+            let whole = self.as_first_lane(value.ty)?;
+            let reshaped = Val::whole(whole, self.apply(Action::Reshape, whole, Flags::NONE, &value.parts));
+            let bits = self.lane(&reshaped, 0);
+            return Some(self.reshape(&bits, ty));
+        }
+        let whole = self.as_first_lane(ty).filter(|_| !value.ty.is_vector())?;
+        let bits = self.reshape(value, whole.lane());
+        let first = self.apply(Action::FirstLane, whole, Flags::NONE, &bits.parts);
+        Some(Val::whole(ty, self.apply(Action::Reshape, self.split(ty).0, Flags::NONE, &[first])))
     }
 
     /// Builds `count` lanes of another width, each from the old ones that it overlaps.
@@ -262,13 +342,12 @@ impl Lowering<'_> {
         }
         let (new, part) = (self.val(data.operands[1]), self.split(vector.ty).0);
         if let Some(at) = known.filter(|_| part.is_vector() && !part.is_bool() && new.parts.len() == 1) {
-            let (mut parts, index) = (vector.parts, self.number(INDEX, (at % part.lane_count()) as u128));
-            let old = &mut parts[at / part.lane_count()];
             let is_first = at == 0 && matches!(self.function[data.operands[0]].def, Def::Undef | Def::Poison);
-            *old = if is_first {
-                self.apply(Action::FirstLane, part, Flags::NONE, &new.parts)
+            let (mut parts, own) = (vector.parts, at / part.lane_count());
+            parts[own] = if is_first {
+                self.register_of(part, &new.parts)
             } else {
-                self.apply(Action::Insert, part, Flags::NONE, &[*old, new.parts[0], index])
+                self.with_lane(parts[own], new.parts[0], at % part.lane_count())
             };
             return Val { ty: vector.ty, parts };
         }
@@ -280,6 +359,18 @@ impl Lowering<'_> {
         self.gather(vector.ty, &lanes)
     }
 
+    fn with_lane(&mut self, register: NodeId, lane: NodeId, at: usize) -> NodeId {
+        let (ty, half) = (self.flow[register].ty, self.flow[register].ty.lane_count() / 2);
+        let halves = is_double(ty).then(|| [0, half].map(|first| self.slice(&Val::whole(ty, register), first, half)));
+        if let Some([Some(low), Some(high)]) = halves {
+            let mut halves = [low, high];
+            halves[at / half] = self.with_lane(halves[at / half], lane, at % half);
+            return self.apply(Action::Concat, ty, Flags::NONE, &halves);
+        }
+        let index = self.number(INDEX, at as u128);
+        self.apply(Action::Insert, ty, Flags::NONE, &[register, lane, index])
+    }
+
     fn shuffle(&mut self, first: &Val, second: Value, picks: Value, ty: Type) -> Val {
         let (second, count) = (self.val(second), first.ty.lane_count());
         let pick = |index| {
@@ -288,15 +379,18 @@ impl Lowering<'_> {
         let filler = (0..ty.lane_count()).find_map(pick).unwrap_or(0);
         let picks: Vec<usize> =
             (0..ty.lane_count()).map(|index| pick(index).unwrap_or(filler).min(2 * count - 1)).collect();
-        let part = self.split(ty).0;
-        if part.is_vector() && part == self.split(first.ty).0 {
-            let width = part.lane_count();
-            let locate = |pick: &usize| {
-                ((if *pick < count { first } else { &second }).parts[pick % count / width], pick % count % width)
-            };
-            let located: Vec<(NodeId, usize)> = picks.iter().map(locate).collect();
-            if let Some(parts) = located.chunks(width).map(|lanes| self.shuffled_register(part, lanes)).collect() {
-                return Val { ty, parts };
+        if picks.iter().all(|&pick| pick == filler) && filler < count {
+            // A scalar that was put in only to be spread is spread from where it is.
+            let lane = self.lane(first, filler);
+            if self.flow[lane.parts[0]].head() != Some(Action::Extract.into()) {
+                return self.gather(ty, &vec![lane; ty.lane_count()]);
+            }
+        }
+        let width = self.split(ty).0.lane_count().min(self.split(first.ty).0.lane_count());
+        let widths = [Some(width), is_double(ty.vector(width)).then_some(width / 2)];
+        for width in widths.into_iter().flatten().filter(|&width| width > 1) {
+            if let Some(shuffled) = self.shuffled_pieces([first, &second], &picks, ty, width) {
+                return shuffled;
             }
         }
         let mut taken: Vec<Option<Val>> = vec![None; 2 * count];
@@ -307,6 +401,22 @@ impl Lowering<'_> {
         };
         let lanes: Vec<Val> = picks.iter().map(&mut lane).collect();
         self.gather(ty, &lanes)
+    }
+
+    /// With both the operands and the result cut into registers of `width` lanes.
+    fn shuffled_pieces(&mut self, sources: [&Val; 2], picks: &[usize], ty: Type, width: usize) -> Option<Val> {
+        let count = sources[0].ty.lane_count();
+        let mut cut = |source: &Val| {
+            (0..count).step_by(width).map(|first| self.slice(source, first, width)).collect::<Option<Parts>>()
+        };
+        let pieces = [cut(sources[0])?, cut(sources[1])?];
+        let located: Vec<_> =
+            picks.iter().map(|pick| (pieces[pick / count][pick % count / width], pick % count % width)).collect();
+        let made: Parts = located
+            .chunks(width)
+            .map(|lanes| self.shuffled_register(ty.vector(width), lanes))
+            .collect::<Option<_>>()?;
+        self.splice(ty, &made)
     }
 
     /// Each lane is given as a register and a lane of it.
@@ -337,6 +447,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load_vector(&mut self, ty: Type, base: NodeId, offset: i64, is_volatile: bool) -> Val {
+        if let Some(whole) = self.as_first_lane(ty) {
+            let bits = self.load(whole.lane(), base, offset, is_volatile);
+            return self.reshape(&bits, ty);
+        }
         let (piece, count) = self.pieces_in_memory(ty);
         let load = |index| self.load(piece, base, offset + (index * bytes_of(piece)) as i64, is_volatile);
         let pieces: Vec<Val> = (0..count as u64).map(load).collect();
@@ -348,6 +462,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn store_vector(&mut self, value: &Val, base: NodeId, offset: i64) {
+        if let Some(whole) = self.as_first_lane(value.ty) {
+            let bits = self.reshape(value, whole.lane());
+            return self.store(&bits, base, offset);
+        }
         let (piece, count) = self.pieces_in_memory(value.ty);
         let pieces = if piece.is_vector() {
             value.parts.iter().map(|&node| Val::whole(piece, node)).collect()

@@ -60,8 +60,15 @@ impl Lowering<'_> {
     pub(super) fn resized_by_shuffles(&mut self, op: Op, ty: Type, value: &Val) -> Option<Val> {
         let is_resizing = matches!(op, Op::ZExt | Op::SExt | Op::Trunc);
         (is_resizing && has_native_lanes(ty) && has_native_lanes(value.ty)).then_some(())?;
+        if let Some(extended) = self.low_lanes_extended(op, ty, value) {
+            return Some(extended);
+        }
         let bits = if op == Op::Trunc { value.ty.bits() / 2 } else { 2 * value.ty.bits() };
         let next = Type::int(bits).shaped_like(ty);
+        let halfway = self.by_registers(op, next, Flags::NONE, std::slice::from_ref(value));
+        if let Some(halfway) = halfway.or_else(|| self.low_lanes_extended(op, next, value)) {
+            return Some(self.resize(&halfway, ty.bits(), op));
+        }
         let ((from, _), (to, count)) = (self.split(value.ty), self.split(next));
         (from.is_vector() && to.is_vector() && bytes_of(from) == bytes_of(to)).then_some(())?;
         let part = |index| {
@@ -69,6 +76,13 @@ impl Lowering<'_> {
         };
         let next = Val { ty: next, parts: (0..count).map(part).collect::<Option<_>>()? };
         Some(self.resize(&next, ty.bits(), op))
+    }
+
+    /// In one instruction, if the result fits one register.
+    fn low_lanes_extended(&mut self, op: Op, ty: Type, value: &Val) -> Option<Val> {
+        let (head, (part, count)) = (self.runtime_instruction(&format!("{}-low", op.name()))?, self.split(ty));
+        let is_possible = count == 1 && value.parts.len() == 1 && self.can_select(head, part, &value.parts);
+        is_possible.then(|| Val::whole(ty, self.apply(head, part, Flags::NONE, &value.parts)))
     }
 
     /// One part of a truncation, which has the even lanes of two parts of the operand.

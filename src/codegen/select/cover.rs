@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::forest::{ClassId, Forest};
 use super::grammar::{Grammar, Production};
 use super::offers::{Goal, Offer, OfferList, Offers};
-use super::region::{Depth, Region};
+use super::region::Region;
 use super::trees::Trees;
 use crate::codegen::description::{Instruction, KindId};
 use crate::extract::Problem;
@@ -41,6 +41,8 @@ pub struct Cover<'g> {
     pub ways: Vec<Way>,
     /// Whether it holds the cheapest trees, and perhaps no more.
     is_pruned: bool,
+    /// Whether it surely holds the cheapest cover.
+    pub is_whole: bool,
     /// By [`Offers::index`], the class of the problem.
     goals: Vec<u32>,
     pending: Vec<(Goal, usize)>,
@@ -51,19 +53,23 @@ pub struct Cover<'g> {
 }
 
 impl<'g> Cover<'g> {
-    /// Where the search is only local, it holds just the choices whose trees are about the cheapest.
-    pub fn new(grammar: &'g Grammar, forest: Forest, region: &Region) -> Cover<'g> {
+    /// If the cheapest trees cost at most `least_searched` plain instructions, it holds just the choices near those.
+    pub fn new(grammar: &'g Grammar, forest: Forest, region: &Region, least_searched: u8) -> Cover<'g> {
         let mut offers = Offers::new(grammar, forest);
         let root = |&(term, kind): &(u16, KindId)| offers.goal(offers.forest.term_classes[usize::from(term)], kind);
         let roots: SmallVec<[Goal; 4]> = region.roots.iter().map(root).collect();
-        let prunes = region.depth <= Depth::Light && offers.forest.classes.len() <= MAX_PRUNED_CLASSES;
-        let mut trees = prunes.then(|| Trees::new(&mut offers, &roots)).flatten();
+        let mut trees =
+            (offers.forest.classes.len() <= MAX_PRUNED_CLASSES).then(|| Trees::new(&mut offers, &roots)).flatten();
+        let instructions = trees.as_ref().map_or(f64::INFINITY, |trees| (trees.total / grammar.copy_price).round());
+        trees.take_if(|_| instructions > least_searched.into());
+        // One instruction shares nothing, so its tree is its cost.
+        let is_whole = trees.is_none() || instructions <= 1.0;
 
         let expected = 4 * offers.forest.classes.len();
         let problem = Problem { choices: Vec::with_capacity(expected), ..Problem::default() };
         let (pending, (goals, runs, shared_runs)) = (Vec::with_capacity(expected), Default::default());
         let (ways, is_pruned) = (Vec::with_capacity(expected), trees.is_some());
-        let mut cover = Cover { offers, problem, ways, is_pruned, goals, pending, runs, shared_runs };
+        let mut cover = Cover { offers, problem, ways, is_pruned, is_whole, goals, pending, runs, shared_runs };
         cover.problem.roots = roots.iter().map(|&root| cover.class_of(root)).collect();
         let mut offered = OfferList::new();
         while let Some((goal, class)) = cover.pending.pop() {

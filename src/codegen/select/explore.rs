@@ -35,9 +35,9 @@ impl Selector {
         mut trials: usize,
         mut measure: impl FnMut(Selection) -> f64,
     ) {
-        let cover = self.cover(region);
+        let cover = self.cover(region, 0);
         let Some(extractor) = Extractor::new(&cover.problem) else { return };
-        let (Solution { picks, .. }, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
+        let (Solution { picks, .. }, is_cheapest) = search::cheapest(&cover, &extractor, region.fuel);
         let mut seen: Set<Vec<usize>> = outline(&cover, &picks).map(|(choices, _)| choices).into_iter().collect();
         // Bases that are no better may still lead to one that is, in one more change.
         let mut bases = std::collections::VecDeque::from([picks]);
@@ -74,10 +74,9 @@ impl Selector {
 
     /// Up to `count` different sequences for a region, the cheapest first.
     pub fn best_few(&self, region: &Region, count: usize) -> Vec<Selection> {
-        let cover = self.cover(region);
+        let cover = self.cover(region, 0);
         let Some(extractor) = Extractor::new(&cover.problem) else { return Vec::new() };
-        let steps = search::steps(region.depth.max(super::Depth::Folding));
-        let (cheapest, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
+        let (cheapest, is_cheapest) = search::cheapest(&cover, &extractor, region.fuel);
         let (mut found, mut seen): (Vec<Solution>, Set<Vec<usize>>) = Default::default();
         let margin = cheapest.cost + LISTING_MARGIN * self.grammar.copy_price.max(cheapest.cost / 4.0);
         let mut note = |solution: &Solution| {
@@ -88,7 +87,7 @@ impl Selector {
             found.get(count - 1).map_or(margin, |last| last.cost)
         };
         let bound = note(&cheapest);
-        extractor.search(bound, steps, &mut note);
+        extractor.search(bound, region.fuel.steps as usize, &mut note);
         found
             .iter()
             .map(|solution| Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) })

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::region::Region;
 use crate::codegen::description::{Action, Bucket, Head, KindId, Subject};
+use crate::graph::Facts;
 use crate::ir::Constant;
 use crate::saturate::Stop;
 
@@ -42,6 +43,12 @@ impl Class {
         let own = Bucket::CONVERSIONS.bit() | self.subject.constant.as_ref().map_or(0, |_| Bucket::CONSTANTS.bit());
         let buckets = members[first..].iter().fold(own, |all, member| all | Bucket::of(member.head).bit());
         Class { members: first..members.len(), buckets, ..self }
+    }
+}
+
+impl Subject {
+    pub fn of_constant(constant: Constant) -> Subject {
+        Subject { ty: constant.ty(), facts: Facts::of_constant(&constant), constant: Some(constant) }
     }
 }
 

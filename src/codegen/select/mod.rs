@@ -6,10 +6,10 @@ mod cover;
 mod division;
 mod explore;
 mod forest;
+mod fuel;
 mod grammar;
 mod matching;
 mod offers;
-mod plain;
 mod region;
 mod render;
 mod rewriters;
@@ -24,8 +24,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use smallvec::SmallVec;
 
 pub use blanks::Numbers;
+pub use fuel::Fuel;
 pub use grammar::Grammar;
-pub use region::{Depth, Region, Term};
+pub use region::{Region, Term};
 pub use render::Style;
 pub use rewriters::Rewriters;
 pub use selection::{Access, Expression, Local, Piece, Selected, Selection};
@@ -84,19 +85,25 @@ impl Selector {
         selection
     }
 
-    fn cover(&self, region: &Region) -> Cover<'_> {
-        let plain = if region.depth <= Depth::Light { Forest::plain(region, &self.rewriters) } else { None };
-        let saturated = || Forest::saturated(region, &self.rewriters, self.description().word_bits);
-        Cover::new(&self.grammar, plain.unwrap_or_else(saturated), region)
+    fn cover(&self, region: &Region, least_searched: u8) -> Cover<'_> {
+        Cover::new(
+            &self.grammar,
+            Forest::saturated(region, &self.rewriters, self.description().word_bits),
+            region,
+            least_searched,
+        )
     }
 
     fn select_anew(&self, region: &Region) -> Option<Selection> {
-        let cover = self.cover(region);
+        let cover = self.cover(region, region.fuel.least_searched);
         if let Some(picks) = cover.only_picks() {
-            return Some(render::render(&cover, &picks, region, self.style));
+            return Some(Selection {
+                is_cheapest: cover.is_whole,
+                ..render::render(&cover, &picks, region, self.style)
+            });
         }
         let extractor = Extractor::new(&cover.problem)?;
-        let (solution, is_cheapest) = search::cheapest(&cover, &extractor, region.depth);
+        let (solution, is_cheapest) = search::cheapest(&cover, &extractor, region.fuel);
         Some(Selection { is_cheapest, ..render::render(&cover, &solution.picks, region, self.style) })
     }
 

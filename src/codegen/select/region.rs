@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::Fuel;
 use crate::codegen::description::{Head, KindId};
 use crate::ir::{Constant, Flags, Op, Type};
 
@@ -16,19 +17,6 @@ pub enum Term {
     Apply(Head, Flags, SmallVec<[u16; 4]>),
 }
 
-/// How hard a region is worked on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Depth {
-    /// With the expansions only.
-    Expanding,
-    /// With the targets' rules only. The optimiser has been over the function already.
-    #[default]
-    Light,
-    /// With the folds too.
-    Folding,
-    Thorough,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Region {
     pub terms: Vec<(Term, Type)>,
@@ -36,7 +24,7 @@ pub struct Region {
     pub roots: Vec<(u16, KindId)>,
     /// Whether the last root is a store, a call or a branch, which must be done, and done last.
     pub has_action: bool,
-    pub depth: Depth,
+    pub fuel: Fuel,
 }
 
 impl Region {
@@ -47,6 +35,13 @@ impl Region {
 
     pub fn action(&self) -> Option<usize> {
         self.roots.last().filter(|_| self.has_action).map(|&(term, _)| term.into())
+    }
+
+    /// How many it has, offsets aside.
+    pub fn operators(&self) -> usize {
+        let is_blank = |&arg: &u16| matches!(self.terms[usize::from(arg)].0, Term::Blank(_));
+        let counts = |term: &Term| matches!(term, Term::Apply(Head::Op(_), _, args) if !args.iter().any(is_blank));
+        self.terms.iter().filter(|(term, _)| counts(term)).count()
     }
 
     /// Whether a term is a truncation of a product that is shifted right.

@@ -4,23 +4,13 @@ use std::sync::OnceLock;
 
 use egg::Id;
 
-use super::region::Depth;
 use crate::graph::{Form, Graph, Node};
-use crate::ir::{Flags, Op};
-use crate::rules::{Rule, Rules};
+use crate::ir::Flags;
+use crate::rules::Rules;
 use crate::saturate::{Budget, Goal, Matcher, Saturator, Stop};
 
 /// Expansions end by themselves. This only stops a target's rules if they do not.
 const EXPANSION_BUDGET: Budget = Budget { rounds: 24, nodes: 20_000, slack: u16::MAX };
-
-fn budget(depth: Depth, nodes: usize) -> Budget {
-    match depth {
-        Depth::Expanding => Budget { rounds: 0, nodes, slack: 0 },
-        Depth::Light => Budget { rounds: 2, nodes: 2 * nodes + 16, slack: 4 },
-        Depth::Folding => Budget { rounds: 5, nodes: 2 * nodes + 80, slack: 4 },
-        Depth::Thorough => Budget { rounds: 24, nodes: 2 * nodes + 1500, slack: 4 },
-    }
-}
 
 /// Rule files that run together, by their family names.
 #[derive(Default)]
@@ -51,12 +41,10 @@ pub struct Rewriters {
     pub expansions: Group,
     /// More expansions, for regions with a vector in them.
     pub for_vectors: Group,
-    /// Give forms that some instruction has.
+    /// Run with the folds, and give forms that some instruction has.
     pub alternatives: Group,
-    /// Run to their end between two rounds of the folds, at thorough effort.
+    /// Run to their end between two rounds of the folds.
     pub tidying: Group,
-    /// Run only with the folds.
-    pub others: Group,
     pub folds: Rules,
     vector_expansions: OnceLock<Saturator>,
     folding: OnceLock<Saturator>,
@@ -73,11 +61,6 @@ fn may_change(graph: &Graph, saturator: &Saturator) -> bool {
 }
 
 impl Rewriters {
-    /// Those that run on scalars without the folds, as for [`Matcher::rules_for`].
-    pub fn light_rules(&self, op: Op, ops: u128) -> impl Iterator<Item = &Rule> {
-        self.expansions.matcher().rules_for(op, ops).chain(self.alternatives.matcher().rules_for(op, ops))
-    }
-
     /// Gives why saturation must end here, if it must.
     pub fn expand(&self, graph: &mut Graph, roots: &[Id], has_vectors: bool) -> Option<Stop> {
         if !graph.nodes().iter().any(|node| matches!(node.0, Form::Operation(_))) {
@@ -92,32 +75,22 @@ impl Rewriters {
     }
 
     /// Adds other forms to an expanded graph.
-    pub fn vary(&self, graph: &mut Graph, roots: &[Id], depth: Depth) -> Stop {
-        let goal = goal(roots, budget(depth, graph.nodes().len()));
-        match depth {
-            Depth::Expanding | Depth::Light => self.alternatives.saturator().run(graph, &goal, &mut ()),
-            Depth::Folding => self.folding().run(graph, &goal, &mut ()),
-            Depth::Thorough => self.fold_tidily(graph, &goal),
-        }
-    }
-
-    fn folding(&self) -> &Saturator {
-        self.folding.get_or_init(|| {
-            let [expansions, alternatives, others] =
-                [&self.expansions, &self.alternatives, &self.others].map(Group::matcher);
-            plain(Matcher::joined(&[&Saturator::of(&self.folds).matcher, expansions, alternatives, others]))
-        })
-    }
-
-    /// Saturates with all the rules, and tidies after each round.
-    fn fold_tidily(&self, graph: &mut Graph, goal: &Goal) -> Stop {
-        let round = Goal { budget: Budget { rounds: 1, ..goal.budget }, ..*goal };
-        for _ in 0..goal.budget.rounds {
+    pub fn vary(&self, graph: &mut Graph, roots: &[Id], budget: Budget) -> Stop {
+        let goal = goal(roots, budget);
+        let round = Goal { budget: Budget { rounds: 1, ..goal.budget }, ..goal };
+        for _ in 0..budget.rounds {
             match self.folding().run(graph, &round, &mut ()) {
-                Stop::Rounds => self.tidying.saturator().run(graph, goal, &mut ()),
+                Stop::Rounds => self.tidying.saturator().run(graph, &goal, &mut ()),
                 stop => return stop,
             };
         }
         Stop::Rounds
+    }
+
+    fn folding(&self) -> &Saturator {
+        self.folding.get_or_init(|| {
+            let [expansions, alternatives] = [&self.expansions, &self.alternatives].map(Group::matcher);
+            plain(Matcher::joined(&[&Saturator::of(&self.folds).matcher, expansions, alternatives]))
+        })
     }
 }

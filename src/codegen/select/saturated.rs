@@ -101,7 +101,10 @@ impl Loaded {
         if let Some(stop) = stop {
             return stop;
         }
-        let stop = rewriters.vary(&mut self.graph, &roots, region.depth);
+        let budget = region
+            .fuel
+            .budget(self.expanded_nodes, region.operators() + usize::from(self.expanded_nodes > self.loaded_nodes));
+        let stop = rewriters.vary(&mut self.graph, &roots, budget);
         self.vary_masks();
         stop
     }

@@ -1,18 +1,10 @@
 //! Finds the cheapest picks for a cover.
 
+use super::Fuel;
 use super::cover::{Cover, Way};
-use super::region::Depth;
 use crate::extract::{Extractor, Solution, UNPICKED};
 
 pub const TOLERANCE: f64 = 1e-6;
-
-pub fn steps(depth: Depth) -> usize {
-    match depth {
-        Depth::Expanding | Depth::Light => 0,
-        Depth::Folding => 3_000,
-        Depth::Thorough => 3_000_000,
-    }
-}
 
 /// The choices that the roots need under `picks`. `None` if they form a cycle, or one is missing.
 pub fn needed_choices(cover: &Cover, picks: &[usize]) -> Option<Vec<usize>> {
@@ -33,7 +25,7 @@ pub fn needed_choices(cover: &Cover, picks: &[usize]) -> Option<Vec<usize>> {
 }
 
 /// The best solution that is found, with a pick for every class that has one, and whether it is proved cheapest.
-pub fn cheapest(cover: &Cover, extractor: &Extractor, depth: Depth) -> (Solution, bool) {
+pub fn cheapest(cover: &Cover, extractor: &Extractor, fuel: Fuel) -> (Solution, bool) {
     let mut best = extractor.local_optimum();
     share_runs(cover, &mut best);
     let bound = best.cost;
@@ -42,7 +34,7 @@ pub fn cheapest(cover: &Cover, extractor: &Extractor, depth: Depth) -> (Solution
         best.cost = found.cost;
         found.cost
     };
-    let is_cheapest = steps(depth) > 0 && extractor.search(bound, steps(depth), keep);
+    let is_cheapest = fuel.steps > 0 && extractor.search(bound, fuel.steps as usize, keep) && cover.is_whole;
     (best, is_cheapest)
 }
 

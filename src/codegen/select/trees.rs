@@ -21,6 +21,8 @@ struct Tree {
 }
 
 pub struct Trees {
+    /// The sum for all the roots.
+    pub total: f64,
     /// By [`Offers::index`], the goal's place in `trees`.
     places: Vec<u32>,
     trees: Vec<Tree>,
@@ -32,8 +34,9 @@ impl Trees {
     /// `None` if no tree is found for some root.
     pub fn new(offers: &mut Offers, roots: &[Goal]) -> Option<Trees> {
         let trees = Vec::with_capacity(8 * offers.forest.classes.len());
-        let mut trees = Trees { places: Vec::new(), trees, is_tangled: tangled(&offers.forest) };
-        roots.iter().all(|&root| trees.of(offers, root).root.is_some()).then_some(trees)
+        let mut trees = Trees { total: 0.0, places: Vec::new(), trees, is_tangled: tangled(&offers.forest) };
+        let total: f64 = roots.iter().map(|&root| trees.of(offers, root).cost).sum();
+        total.is_finite().then_some(Trees { total, ..trees })
     }
 
     /// Lists the offers for a goal that may be part of the cheapest cover.

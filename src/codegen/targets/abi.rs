@@ -90,7 +90,8 @@ impl Assignment {
     /// For a call with these arguments, and these results.
     pub fn handover(&self, results: &[Passed]) -> Handover {
         let slots = results.iter().flat_map(|passed| if let Passed::Parts(slots) = passed { &slots[..] } else { &[] });
-        Handover { floats: slots.filter(|slot| slot.ty.is_float()).count() as u8, popped_bytes: self.popped_bytes }
+        let floats = slots.filter(|slot| slot.ty.is_float()).count() as u8;
+        Handover { floats, popped_bytes: self.popped_bytes, has_long_vectors: false }
     }
 }
 
@@ -197,8 +198,11 @@ pub trait Machine: Send + Sync {
     /// It must reach any label of the function, and change no allocatable register.
     fn jump(&self, out: &mut Assembly, label: &str);
 
-    /// It must leave the flags alone. `has_vectors` says whether any register of the function holds a vector.
-    fn transfer(&self, out: &mut Assembly, transfer: Transfer, has_vectors: bool);
+    /// It must leave the flags alone. `vector_bytes` is the size of the function's longest vector, or 0.
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, vector_bytes: u8);
+
+    /// Comes before other code runs that is given no long vector.
+    fn release_vectors(&self, _out: &mut Assembly, _vector_bytes: u8) {}
 
     /// `None` if it has no inline assembly.
     fn dialect(&self) -> Option<&'static dyn Dialect> {
@@ -225,7 +229,7 @@ pub trait Machine: Send + Sync {
     fn header(&self, _out: &mut Assembly) {}
 
     /// The last word on a function's text, for what cannot be said one instruction at a time.
-    fn finish(&self, _name: &str, _frame: &Frame, text: String) -> String {
+    fn finish(&self, _description: &Description, _frame: &Frame, text: String) -> String {
         text
     }
 }
@@ -264,7 +268,7 @@ pub fn bytes_of(ty: Type) -> u64 {
 
 /// How many bytes of a register must be kept for a value of this type. A vector of bools may be a wide mask.
 pub fn spill_bytes(ty: Type) -> u8 {
-    bytes_of(ty).next_power_of_two().clamp(if ty.is_vector() { 16 } else { 1 }, 128) as u8
+    bytes_of(ty).max(ty.lane_count() as u64).next_power_of_two().clamp(if ty.is_vector() { 16 } else { 1 }, 128) as u8
 }
 
 pub fn is_integer(ty: Type) -> bool {

@@ -56,7 +56,7 @@ impl Machine for Generic {
 
     fn jump(&self, _: &mut Assembly, _: &str) {}
 
-    fn transfer(&self, _: &mut Assembly, _: Transfer, _: bool) {}
+    fn transfer(&self, _: &mut Assembly, _: Transfer, _: u8) {}
 
     fn finisher(&self) -> Option<&dyn Finisher> {
         self.finisher

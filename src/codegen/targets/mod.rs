@@ -22,9 +22,10 @@ use crate::rules::{Rules, read_file};
 pub struct BuiltIn {
     /// The first parts of the triples that name it. The first is the usual one.
     pub architectures: &'static [&'static str],
-    /// The files of its description, each as its name and its text.
-    pub files: &'static [(&'static str, &'static str)],
-    /// Its own rule files, in the same way. Their names say when they run, as those of the shared ones do.
+    pub description: &'static [u8],
+    /// A feature that brings other registers, and the description that is used where it is on.
+    pub variant: Option<(&'static str, &'static [u8])>,
+    /// Its own rule files, each as its name and its text. The names say when they run, as those of the shared ones do.
     pub rules: &'static [(&'static str, &'static str)],
     pub machine: &'static dyn Machine,
 }
@@ -36,6 +37,14 @@ macro_rules! target_file {
     };
 }
 pub(crate) use target_file;
+
+/// What the build script made of the description whose files `NAME.files` lists.
+macro_rules! description {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".description"))
+    };
+}
+pub(crate) use description;
 
 pub const ALL: &[&BuiltIn] = &[
     &x86_64::TARGET, //
@@ -83,9 +92,8 @@ pub fn rules(target: Option<&BuiltIn>, folds: &Rules) -> Rewriters {
         let group = match family(file).rsplit('/').next() {
             Some("expansions") => &mut rules.expansions,
             Some("vectors") => &mut rules.for_vectors,
-            Some("alternatives") => &mut rules.alternatives,
             Some("tidying") => &mut rules.tidying,
-            _ => &mut rules.others,
+            _ => &mut rules.alternatives,
         };
         group.files.push(family(file));
     }

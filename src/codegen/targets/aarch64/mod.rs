@@ -7,21 +7,15 @@ use regalloc2::RegClass;
 
 use super::abi::{Argument, Assignment, Frame, LongFloat, Machine, Passed, Transfer, Variadic};
 use super::dialect::{self, Dialect};
-use super::{BuiltIn, target_file};
+use super::{BuiltIn, description, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
 
 pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["aarch64", "arm64"],
-    files: &[
-        target_file!("aarch64/machine.target"),
-        target_file!("aarch64/integer.target"),
-        target_file!("aarch64/control.target"),
-        target_file!("aarch64/float.target"),
-        target_file!("aarch64/lanes.target"),
-        target_file!("aarch64/vector.target"),
-    ],
+    description: description!("aarch64"),
     rules: &[target_file!("aarch64/alternatives.rules"), target_file!("aarch64/folds.rules")],
+    variant: None,
     machine: &AArch64,
 };
 
@@ -67,9 +61,9 @@ impl Machine for AArch64 {
         emit!(out, "b {label}");
     }
 
-    fn transfer(&self, out: &mut Assembly, transfer: Transfer, has_vectors: bool) {
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, vector_bytes: u8) {
         match transfer {
-            Transfer::Copy { to, from } => match (to.class(), has_vectors) {
+            Transfer::Copy { to, from } => match (to.class(), vector_bytes != 0) {
                 (RegClass::Int, _) => emit!(out, "mov {}, {}", out.name(to), out.name(from)),
                 (_, true) => emit!(out, "mov {}.16b, {}.16b", out.name(to), out.name(from)),
                 (_, false) => emit!(out, "fmov {}, {}", out.name_in("d", to), out.name_in("d", from)),
@@ -91,7 +85,7 @@ impl Machine for AArch64 {
         (2, 2, 0)
     }
 
-    fn finish(&self, _: &str, frame: &Frame, text: String) -> String {
+    fn finish(&self, _: &Description, frame: &Frame, text: String) -> String {
         frame::reach_arguments(frame, text)
     }
 }

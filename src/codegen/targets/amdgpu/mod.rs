@@ -11,7 +11,7 @@ mod registers;
 mod waits;
 
 use super::generic::{Finisher, Generic};
-use super::{BuiltIn, target_file};
+use super::{BuiltIn, description};
 use crate::codegen::body::Body;
 use crate::codegen::text::{Assembly, emit};
 use crate::ir::{Def, Function, Module, Value};
@@ -22,12 +22,9 @@ use registers::Registers;
 
 pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["amdgcn"],
-    files: &[
-        target_file!("amdgpu/machine.target"),
-        target_file!("amdgpu/integer.target"),
-        target_file!("amdgpu/float.target"),
-    ],
+    description: description!("amdgpu"),
     rules: &[],
+    variant: None,
     machine: &Generic { finisher: Some(&Gfx900) },
 };
 

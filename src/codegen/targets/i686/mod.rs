@@ -11,7 +11,7 @@ use super::abi::{
 };
 use super::dialect::{self, Dialect};
 use super::x86::Mode;
-use super::{BuiltIn, target_file};
+use super::{BuiltIn, description};
 use crate::codegen::description::Description;
 use crate::codegen::flow::Handover;
 use crate::codegen::text::{Assembly, emit};
@@ -19,15 +19,9 @@ use crate::ir::{Passing, Type};
 
 pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["i686", "i386"],
-    files: &[
-        target_file!("i686/machine.target"),
-        target_file!("x86/operands.target"),
-        target_file!("x86/integer.target"),
-        target_file!("x86/control.target"),
-        target_file!("i686/linkage.target"),
-        target_file!("i686/float.target"),
-    ],
+    description: description!("i686"),
     rules: &[],
+    variant: None,
     machine: &I686,
 };
 
@@ -108,7 +102,7 @@ impl Machine for I686 {
     }
 
     fn ret(&self, out: &mut Assembly, frame: &Frame) {
-        let Handover { floats, popped_bytes } = frame.needs.handover;
+        let Handover { floats, popped_bytes, .. } = frame.needs.handover;
         emit!(out, "fhold {floats}");
         if popped_bytes == 0 { emit!(out, "retl") } else { emit!(out, "retl ${popped_bytes}") }
     }
@@ -124,7 +118,7 @@ impl Machine for I686 {
         emit!(out, "jmp {label}");
     }
 
-    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: u8) {
         let (register, from, to) = match transfer {
             Transfer::Copy { to, from } => (to, out.name(from).to_owned(), out.name(to).to_owned()),
             Transfer::Store { to, from } => (from, out.name(from).to_owned(), address(out, to)),
@@ -154,7 +148,7 @@ impl Machine for I686 {
         (0, 4, 4)
     }
 
-    fn finish(&self, _: &str, frame: &Frame, text: String) -> String {
+    fn finish(&self, _: &Description, frame: &Frame, text: String) -> String {
         macros::expand(&x87::stackify(&text), frame.needs.has_base_pointer || frame.needs.has_frame_pointer())
     }
 }

@@ -9,7 +9,7 @@ use super::abi::{
 use super::dialect::{self, Dialect};
 use super::distant::{Reach, mend_jumps};
 use super::plain::{Moves, access};
-use super::{BuiltIn, target_file};
+use super::{BuiltIn, description, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::options::PROBE_BYTES;
 use crate::codegen::text::{Assembly, emit};
@@ -17,14 +17,9 @@ use crate::ir::Type;
 
 pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["riscv64"],
-    files: &[
-        target_file!("riscv64/machine.target"),
-        target_file!("riscv64/integer.target"),
-        target_file!("riscv64/bits.target"),
-        target_file!("riscv64/control.target"),
-        target_file!("riscv64/float.target"),
-    ],
+    description: description!("riscv64"),
     rules: &[target_file!("riscv64/alternatives.rules")],
+    variant: None,
     machine: &Riscv64,
 };
 
@@ -205,7 +200,7 @@ impl Machine for Riscv64 {
         emit!(out, "j {label}");
     }
 
-    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: u8) {
         MOVES.transfer(out, transfer);
     }
 
@@ -221,7 +216,7 @@ impl Machine for Riscv64 {
         emit!(out, ".option pic\n\t.option arch, +m, +a, +f, +d");
     }
 
-    fn finish(&self, _: &str, frame: &Frame, text: String) -> String {
+    fn finish(&self, _: &Description, frame: &Frame, text: String) -> String {
         let is_small = !frame.needs.reads_incoming && self.incoming_offset(frame) <= REACH.most;
         let text = if is_small { text } else { REACH.mend_offsets(&text) };
         mend_jumps(text, JUMP_LINES, |label| format!("jump {label}, t6")) + "\t.option pop\n"

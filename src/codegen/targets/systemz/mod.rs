@@ -10,7 +10,7 @@ use super::abi::{
 use super::dialect::{self, Dialect};
 use super::distant::{Reach, mend_jumps};
 use super::plain::{Moves, access};
-use super::{BuiltIn, target_file};
+use super::{BuiltIn, description, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::options::PROBE_BYTES;
 use crate::codegen::text::{Assembly, emit};
@@ -18,15 +18,9 @@ use crate::ir::Type;
 
 pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["s390x", "systemz"],
-    files: &[
-        target_file!("systemz/machine.target"),
-        target_file!("systemz/integer.target"),
-        target_file!("systemz/field.target"),
-        target_file!("systemz/control.target"),
-        target_file!("systemz/float.target"),
-        target_file!("systemz/extended.target"),
-    ],
+    description: description!("systemz"),
     rules: &[target_file!("systemz/expansions.rules"), target_file!("systemz/tests.rules")],
+    variant: None,
     machine: &SystemZ,
 };
 
@@ -216,7 +210,7 @@ impl Machine for SystemZ {
         emit!(out, "j {label}");
     }
 
-    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: u8) {
         MOVES.transfer(out, transfer);
     }
 
@@ -228,7 +222,7 @@ impl Machine for SystemZ {
         (1, 3, 0)
     }
 
-    fn finish(&self, _: &str, frame: &Frame, text: String) -> String {
+    fn finish(&self, _: &Description, frame: &Frame, text: String) -> String {
         let text = if frame_bytes(frame) > MAX_NEAR_FRAME { REACH.mend_offsets(&text) } else { text };
         mend_jumps(text, JUMP_LINES, |label| format!("jg {label}"))
     }

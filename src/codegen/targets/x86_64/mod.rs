@@ -1,5 +1,7 @@
 //! x86-64 with the System V ABI, in AT&T syntax.
 
+mod vex;
+
 use regalloc2::{PReg, RegClass};
 use smallvec::SmallVec;
 
@@ -9,26 +11,15 @@ use super::abi::{
 };
 use super::dialect::{self, Dialect};
 use super::x86::Mode;
-use super::{BuiltIn, target_file};
+use super::{BuiltIn, description, target_file};
 use crate::codegen::description::Description;
 use crate::codegen::text::{Assembly, emit};
 use crate::ir::Type;
 
 pub const TARGET: BuiltIn = BuiltIn {
     architectures: &["x86_64", "amd64"],
-    files: &[
-        target_file!("x86_64/machine.target"),
-        target_file!("x86/operands.target"),
-        target_file!("x86/integer.target"),
-        target_file!("x86/control.target"),
-        target_file!("x86_64/long.target"),
-        target_file!("x86_64/linkage.target"),
-        target_file!("x86_64/float.target"),
-        target_file!("x86_64/x87.target"),
-        target_file!("x86_64/lanes.target"),
-        target_file!("x86_64/vector.target"),
-        target_file!("x86_64/intrinsics.target"),
-    ],
+    description: description!("x86_64"),
+    variant: Some(("avx2", description!("x86_64-avx2"))),
     rules: &[target_file!("x86_64/vectors.rules")],
     machine: &X86_64,
 };
@@ -47,9 +38,10 @@ struct X86_64;
 
 /// The types that an argument travels as. A vector goes in whole registers where LLVM can promote, widen or split it,
 /// and else lane by lane.
-fn carriers(argument: &Argument, extended_bits: u32) -> SmallVec<[Type; 2]> {
+fn carriers(description: &Description, argument: &Argument, extended_bits: u32) -> SmallVec<[Type; 2]> {
     let (ty, lanes) = (argument.ty, argument.ty.lane_count());
-    let fills_register = |ty: Type| bytes_of(ty) == VECTOR;
+    let fills_register =
+        |ty: Type| bytes_of(ty) == VECTOR || bytes_of(ty) == 2 * VECTOR && description.home(ty).is_some();
     match (has_native_lanes(ty), lanes.is_power_of_two()) {
         _ if argument.long_float == Some(LongFloat::Quad) => smallvec::smallvec![Type::int(64).vector(2)],
         _ if lanes == 1 || ty.bits() > 64 => {
@@ -98,7 +90,9 @@ impl Machine for X86_64 {
                 reserve(&mut stack_bytes, 0, VECTOR);
             }
             let slot = |ty: Type| {
-                let register = if !is_integer(ty) {
+                let register = if bytes_of(ty) > VECTOR && !argument.is_named {
+                    None
+                } else if !is_integer(ty) {
                     floats.next()
                 } else if overflows {
                     None
@@ -109,7 +103,7 @@ impl Machine for X86_64 {
                     || Place::Stack(reserve(&mut stack_bytes, bytes_of(ty), bytes_of(ty).next_power_of_two()));
                 Slot { place: register.map_or_else(on_stack, Place::Register), ty }
             };
-            Passed::Parts(carriers(argument, 32).into_iter().map(slot).collect())
+            Passed::Parts(carriers(description, argument, 32).into_iter().map(slot).collect())
         };
         let passed = arguments.iter().map(&mut pass).collect();
         let hint = description.register("%rax").filter(|_| is_variadic).map(|rax| (rax, floats.used as u32));
@@ -125,7 +119,7 @@ impl Machine for X86_64 {
             if result.long_float == Some(LongFloat::X87) {
                 on_float_stack += 1;
             } else {
-                for ty in carriers(result, 8) {
+                for ty in carriers(description, result, 8) {
                     if ty.is_float() && !ty.is_vector() && floats.used >= SCALAR_FLOAT_RESULTS {
                         on_float_stack += 1;
                     } else {
@@ -195,22 +189,28 @@ impl Machine for X86_64 {
         emit!(out, "jmp {label}");
     }
 
-    fn transfer(&self, out: &mut Assembly, transfer: Transfer, _: bool) {
-        match transfer {
+    fn transfer(&self, out: &mut Assembly, transfer: Transfer, vector_bytes: u8) {
+        let is_long = u64::from(vector_bytes) > VECTOR;
+        let name = |register: PReg| out.name_in(if is_long { "y" } else { "x" }, register).to_owned();
+        let (mnemonic, register, from, to) = match transfer {
             Transfer::Copy { to, from } => {
-                let (mnemonic, from, to) =
-                    (if to.class() == RegClass::Int { "movq" } else { "movaps" }, out.name(from), out.name(to));
-                emit!(out, "{mnemonic} {from}, {to}");
+                (if to.class() == RegClass::Int { "movq" } else { "movaps" }, to, name(from), name(to))
             }
-            Transfer::Store { to, from } => {
-                let (mnemonic, from, to) = (spill_mnemonic(from, to), out.name(from), address(out, to));
-                emit!(out, "{mnemonic} {from}, {to}");
-            }
-            Transfer::Load { to, from } => {
-                let (mnemonic, from, to) = (spill_mnemonic(to, from), address(out, from), out.name(to));
-                emit!(out, "{mnemonic} {from}, {to}");
-            }
+            Transfer::Store { to, from } => (spill_mnemonic(from, to), from, name(from), address(out, to)),
+            Transfer::Load { to, from } => (spill_mnemonic(to, from), to, address(out, from), name(to)),
+        };
+        emit!(out, "{}{mnemonic} {from}, {to}", if is_long && register.class() != RegClass::Int { "v" } else { "" });
+    }
+
+    /// SSE code is slow while the upper halves of the registers are in use.
+    fn release_vectors(&self, out: &mut Assembly, vector_bytes: u8) {
+        if u64::from(vector_bytes) > VECTOR {
+            emit!(out, "vzeroupper");
         }
+    }
+
+    fn finish(&self, description: &Description, _: &Frame, text: String) -> String {
+        if description.has_three_operand_vectors { vex::encode(&text) } else { text }
     }
 
     fn mark_target(&self, out: &mut Assembly) {
