@@ -10,6 +10,34 @@ class Verdict(TypedDict, total=False):
     why: str | dict[str, Any]
 
 
+class Comparison(Verdict, total=False):
+    before: str
+    after: str
+    rounds: int
+
+
+class Counterexample(TypedDict):
+    cause: str
+    inputs: list[list[str]]
+    before: str
+    after: str
+
+
+class RuleReport(TypedDict):
+    name: str
+    family: str
+    line: int
+    text: str
+    has_floats: bool
+    status: Literal["proved", "proved_over_reals", "tested", "timed_out", "unchecked", "never_applies", "refuted"]
+    proved: list[str]
+    unproved: list[str]
+    failed_case: str | None
+    counterexample: Counterexample | None
+    hints: list[str]
+    seconds: float
+
+
 class RuleEntry(TypedDict):
     name: str
     family: str
@@ -26,6 +54,9 @@ class CompiledFunction(TypedDict):
 class Code(TypedDict):
     assembly: str
     functions: list[CompiledFunction]
+    warnings: list[str]
+    skipped: list[str]
+    object: bytes | None
 
 
 class Combined(TypedDict):
@@ -133,7 +164,7 @@ class Occurrence(TypedDict):
 
 
 class Generalization(TypedDict):
-    proof: dict[str, Any]
+    proof: RuleReport
     example: str
     is_generic: bool
     coverage: float | None
@@ -166,7 +197,7 @@ class CorpusEffect(TypedDict):
 
 
 class Vetting(TypedDict):
-    proof: dict[str, Any]
+    proof: RuleReport
     refinement: Verdict | None
     flags: list[KeptFlag]
     derived_by: list[str] | None

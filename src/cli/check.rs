@@ -51,7 +51,7 @@ impl Check {
         files::print(&if self.json {
             report::json(serde_json::json!({ "functions": comparisons }))
         } else {
-            comparisons.iter().map(describe).collect()
+            comparisons.iter().map(|comparison| format!("{comparison}\n")).collect()
         })?;
         let any = |test: fn(&Verdict) -> bool| comparisons.iter().any(|comparison| test(&comparison.verdict));
         let is_refuted = any(|verdict| matches!(verdict, Verdict::Refuted(_)));
@@ -72,15 +72,5 @@ impl Check {
             Some(after) if self.src.is_none() && self.tgt.is_none() => verifier.check(&before, after)?,
             _ => verifier.check_renamed(&before, from, after.as_ref().unwrap_or(&before), to)?,
         })
-    }
-}
-
-fn describe(Comparison { before, after, verdict, rounds, .. }: &Comparison) -> String {
-    let names = if before == after { format!("@{before}") } else { format!("@{before} => @{after}") };
-    match (verdict, rounds) {
-        (Verdict::Refuted(found), _) => format!("{names}: refuted: {found}\n"),
-        (Verdict::Undecided(why), _) => format!("{names}: undecided: {why}\n"),
-        (_, Some(rounds)) => format!("{names}: proved, for up to {rounds} rounds of each loop\n"),
-        _ => format!("{names}: proved\n"),
     }
 }

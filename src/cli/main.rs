@@ -66,8 +66,8 @@ enum Failure {
     Library(#[from] eggcombine::Error),
     #[error("cannot {action} {path}: {cause}")]
     File { action: &'static str, path: String, cause: std::io::Error },
-    #[error("cannot {action}: {cause}")]
-    Tool { action: &'static str, cause: String },
+    #[error(transparent)]
+    Tool(#[from] tools::Failure),
     #[error("{0}")]
     Output(&'static str),
     #[error("cannot start the worker threads: {0}")]

@@ -1,10 +1,15 @@
-//! LLVM's programs that turn bitcode into text, and text into bitcode and objects.
+//! LLVM's programs that turn bitcode into text, and text into bitcode and objects. The Python module shares this file.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Seek, Write};
 use std::process::{Command, Output};
 
-use crate::Failure;
+#[derive(Debug, thiserror::Error)]
+#[error("cannot {action}: {cause}")]
+pub struct Failure {
+    action: &'static str,
+    cause: String,
+}
 
 /// A bare name is often an older LLVM's, which cannot read what is written today.
 const SUFFIXES: [&str; 2] = ["-22", ""];
@@ -32,8 +37,9 @@ pub fn bitcode(text: &str) -> Result<Vec<u8>, Failure> {
 /// `architecture` is `None` for a target that has only a description.
 pub fn object(assembly: &str, architecture: Option<&str>) -> Result<Vec<u8>, Failure> {
     let known = ASSEMBLER_OPTIONS.iter().find(|(name, _)| Some(*name) == architecture);
-    let (_, options) = known.ok_or(Failure::Output("no assembler is known for this target; write assembly"))?;
-    run("llvm-mc", "write an object", &format!("-filetype=obj {options}"), assembly.as_bytes())
+    let (action, cause) = ("write an object", "no assembler is known for this target; write assembly".to_owned());
+    let (_, options) = known.ok_or(Failure { action, cause })?;
+    run("llvm-mc", action, &format!("-filetype=obj {options}"), assembly.as_bytes())
 }
 
 /// What a tool makes of `input`. `LLVM_DIS` names the program for `llvm-dis`, and so on.
@@ -50,11 +56,11 @@ fn run(tool: &'static str, action: &'static str, options: &str, input: &[u8]) ->
             Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
             Err(cause) => format!("cannot be run: {cause}"),
         };
-        return Err(Failure::Tool { action, cause: format!("`{}` {cause}", program.display()) });
+        return Err(Failure { action, cause: format!("`{}` {cause}", program.display()) });
     }
     let names: Vec<String> = programs.iter().map(|program| format!("`{}`", program.display())).collect();
     let cause = format!("{} was not found; install LLVM's `{tool}`, or name it in {variable}", names.join(" or "));
-    Err(Failure::Tool { action, cause })
+    Err(Failure { action, cause })
 }
 
 /// The input comes from a file, so that neither side can block on a pipe.

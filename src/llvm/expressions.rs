@@ -142,7 +142,7 @@ impl Parser<'_> {
                     continue;
                 }
                 (Some(&Shape::Array(_, element)), _) => ty = element,
-                _ if ty.is_vector() && self.shapes.size_and_align(ty.lane())?.0 * 8 == ty.bits().into() => {
+                _ if ty.is_vector() && self.shapes.size_and_align(ty.lane())?.0 * 8 == u64::from(ty.bits()) => {
                     ty = ty.lane();
                 }
                 _ => return None,

@@ -32,6 +32,19 @@ pub struct Comparison {
     pub rounds: Option<u32>,
 }
 
+impl std::fmt::Display for Comparison {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Comparison { before, after, verdict, rounds } = self;
+        let names = if before == after { format!("@{before}") } else { format!("@{before} => @{after}") };
+        match (verdict, rounds) {
+            (Verdict::Refuted(found), _) => write!(f, "{names}: refuted: {found}"),
+            (Verdict::Undecided(why), _) => write!(f, "{names}: undecided: {why}"),
+            (_, Some(rounds)) => write!(f, "{names}: proved, for up to {rounds} rounds of each loop"),
+            _ => write!(f, "{names}: proved"),
+        }
+    }
+}
+
 /// A function with its module.
 #[derive(Clone, Copy)]
 pub(crate) struct Side<'a>(pub &'a Module, pub &'a Function);
