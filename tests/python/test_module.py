@@ -95,7 +95,7 @@ def test_rules_are_proved_or_refuted() -> None:
     assert [rule["name"] for rule in eggcombine.verify_rules(options=Options(only=["select-min"])).data] == [
         "select-min"
     ]
-    [sampled] = eggcombine.verify_rules("swap: (mul ?x ?y) => (mul ?y ?x)", Options(no_solver=True)).data
+    [sampled] = eggcombine.verify_rules("twice: (fmul ?x 2.0) => (fadd ?x ?x)", Options(no_solver=True)).data
     assert sampled["status"] == "tested"
     for options, message in [(Options(solver="no-such-solver"), "no-such-solver"), (Options(timeout=0), "above 0")]:
         with pytest.raises(eggcombine.EggcombineError, match=message):
