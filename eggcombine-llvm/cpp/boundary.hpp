@@ -29,12 +29,12 @@ struct Patch {
   Slice<uint32_t> ChangedUses, Replaced, Removed;
 };
 
-struct Session;
+struct Combiner;
 struct Listener;
 
 /// Null if the parameters are wrong, which the listener has been told.
-extern "C" const Session *eggcombine_session(Listener *, Slice<char> Parameters);
-extern "C" void eggcombine_optimize(Listener *, const Session *, Slice<char> Text, Slice<uint32_t> Uses,
+extern "C" const Combiner *eggcombine_combiner(Listener *, Slice<char> Parameters);
+extern "C" void eggcombine_optimize(Listener *, const Combiner *, Slice<char> Text, Slice<uint32_t> Uses,
                                     bool WantsRemarks);
 
 } // namespace eggcombine

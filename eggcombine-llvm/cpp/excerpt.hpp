@@ -4,7 +4,7 @@
 #pragma once
 
 #include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
@@ -35,7 +35,7 @@ public:
 };
 
 struct Excerpt {
-  std::string Text;
+  SmallString<0> Text;
   /// `%N`: the parameters, then each block and its instructions.
   std::vector<Value *> Locals;
   /// The operands that can be set, and where in the text each starts.
@@ -74,6 +74,9 @@ public:
     return Entry->second;
   }
 
+  /// Without the string attributes, which come last.
+  StringRef keywordsOf(AttributeSet Set) { return of(Set).split(" \"").first; }
+
   StringRef ofMetadataKind(unsigned Kind) {
     if (Kind >= Kinds.size())
       Witness->getContext().getMDKindNames(Kinds);
@@ -86,7 +89,7 @@ class OperandWriter {
 protected:
   Excerpt &Out;
   Spellings &Spell;
-  raw_string_ostream Stream;
+  raw_svector_ostream Stream;
   DenseMap<const Value *, unsigned> LocalNumbers;
 
   OperandWriter(Excerpt &Out, Spellings &Spell) : Out(Out), Spell(Spell), Stream(Out.Text) {}
@@ -109,11 +112,11 @@ protected:
   }
 
   void write(const char *Text) { Out.Text.append(Text); }
-  void write(StringRef Text) { Out.Text.append(Text.data(), Text.size()); }
+  void write(StringRef Text) { Out.Text.append(Text); }
 
   template <typename Integer> std::enable_if_t<std::is_integral_v<Integer>> write(Integer Number) {
     char Digits[24];
-    Out.Text.append(Digits, std::to_chars(Digits, std::end(Digits), Number).ptr - Digits);
+    Out.Text.append(Digits, std::to_chars(Digits, std::end(Digits), Number).ptr);
   }
 
   void quoted(StringRef Text) {

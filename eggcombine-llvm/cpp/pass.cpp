@@ -60,14 +60,14 @@ extern "C" void eggcombine_fail(Listener *Run, Slice<char> Cause, bool IsPanic) 
 
 class Pass : public PassInfoMixin<Pass> {
   std::string Parameters;
-  const Session *Optimizer;
+  const Combiner *Optimizer;
   std::shared_ptr<Spellings> Spell = std::make_shared<Spellings>();
 
 public:
   /// A pass builder has no way to return an error, so wrong parameters end the program.
   explicit Pass(StringRef Parameters) : Parameters(Parameters) {
     Listener Setup;
-    Optimizer = eggcombine_session(&Setup, slice(Parameters));
+    Optimizer = eggcombine_combiner(&Setup, slice(Parameters));
     if (!Optimizer) {
       std::fprintf(stderr, "%s: error: %s\n", Name, Setup.Failure->c_str());
       std::exit(EXIT_FAILURE);

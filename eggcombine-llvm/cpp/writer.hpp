@@ -6,7 +6,6 @@
 namespace eggcombine {
 
 class Writer : OperandWriter {
-  Numbering<AttributeSet> Groups;
   SmallVector<std::pair<unsigned, MDNode *>, 8> Attachments;
 
   using OperandWriter::OperandWriter;
@@ -45,8 +44,6 @@ private:
       if (Block.hasAddressTaken()) {
         put("@\"address of ", LocalNumbers.lookup(&Block), "\" = global ptr blockaddress(", &F, ", ", &Block, ")\n");
       }
-    for (auto [Number, Group] : enumerate(Groups.Items))
-      put("attributes #", Number, " = {", Group, " }\n");
     for (size_t Index = 0; Index < Out.Types.Items.size(); ++Index) {
       StructType *Struct = Out.Types.Items[Index];
       put("%T", Index, " = type ");
@@ -94,7 +91,7 @@ private:
       Convention == CallingConv::Fast ? put(" fastcc") : put(" cc ", Convention);
   }
 
-  void head(Function &F, bool NamesParameters) {
+  void head(Function &F, bool IsSubject) {
     AttributeList Attributes = F.getAttributes();
     put(F.isDeclaration() ? "declare" : "define");
     qualifiers(F);
@@ -102,13 +99,13 @@ private:
     put(Attributes.getRetAttrs(), " ", F.getReturnType(), " ", &F, "(");
     list(enumerate(F.getFunctionType()->params()), [&](auto Parameter) {
       put(Parameter.value(), Attributes.getParamAttrs(Parameter.index()));
-      if (NamesParameters)
+      if (IsSubject)
         put(" %", Parameter.index());
     });
     endParameters(F.getFunctionType());
     address(F);
-    if (Attributes.hasFnAttrs())
-      put(" #", Groups(Attributes.getFnAttrs()));
+    // String attributes are long, and bear only on the code of the function that has them.
+    put(IsSubject ? Spell.of(Attributes.getFnAttrs()) : Spell.keywordsOf(Attributes.getFnAttrs()));
     if (F.getAlign())
       put(" align ", F.getAlign()->value());
   }

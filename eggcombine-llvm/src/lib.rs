@@ -3,12 +3,15 @@
 //! The C++ half (`cpp/`) writes a function as a small module of text, and applies the patch that comes back. This half
 //! is the boundary between that and the library, and lets no panic across. `cpp/boundary.hpp` declares the same types.
 
+mod combiner;
 mod parameters;
 
 use std::ffi::{c_char, c_void};
 use std::panic::{self, AssertUnwindSafe};
 
-use eggcombine::plugin::{Made, NONE, Patch, Session};
+use eggcombine::plugin::{Made, NONE, Patch};
+
+use combiner::Combiner;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -96,19 +99,19 @@ fn guarded<T>(listener: &mut Listener, work: impl FnOnce() -> Result<T, String>)
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn eggcombine_session(listener: &mut Listener, text: Slice<u8>) -> Option<&'static Session<'static>> {
-    guarded(listener, || parameters::session(&String::from_utf8_lossy(text.items())))
+extern "C" fn eggcombine_combiner(listener: &mut Listener, text: Slice<u8>) -> Option<&'static Combiner> {
+    guarded(listener, || Combiner::with(&String::from_utf8_lossy(text.items())))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn eggcombine_optimize(
     listener: &mut Listener,
-    session: &Session,
+    combiner: &Combiner,
     text: Slice<u8>,
     uses: Slice<u32>,
     wants_remarks: bool,
 ) {
-    let work = || session.optimize(text.items().to_vec(), uses.items(), wants_remarks).map_err(|why| why.to_string());
+    let work = || combiner.optimize(text.items(), uses.items(), wants_remarks);
     let Some(Some((mut patch, remarks))) = guarded(listener, work) else { return };
     // LLVM's lexer reads up to a NUL.
     patch.text.push('\0');

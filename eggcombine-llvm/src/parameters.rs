@@ -1,25 +1,8 @@
 //! The pass's parameters, as in `eggcombine<effort=thorough;rules=mine.rules;disable=float>`.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
-use eggcombine::plugin::Session;
 use eggcombine::{Effort, Optimizer, Rules};
 
-/// A pipeline has the pass many times, and the later ones meet the regions that the first has searched.
-static SESSIONS: Mutex<BTreeMap<String, &'static Session>> = Mutex::new(BTreeMap::new());
-
-/// The one session of this process for these parameters.
-pub fn session(parameters: &str) -> Result<&'static Session<'static>, String> {
-    let mut sessions = SESSIONS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(known) = sessions.get(parameters) {
-        return Ok(known);
-    }
-    let session = Box::leak(Box::new(Session::new(Box::leak(Box::new(optimizer(parameters)?)))));
-    Ok(sessions.entry(parameters.to_owned()).or_insert(session))
-}
-
-fn optimizer(parameters: &str) -> Result<Optimizer, String> {
+pub fn optimizer(parameters: &str) -> Result<Optimizer, String> {
     let (mut optimizer, mut rules, mut disabled) = (Optimizer::new(), Rules::built_in(), Vec::new());
     for parameter in parameters.split(';').filter(|parameter| !parameter.is_empty()) {
         match parameter.split_once('=').unwrap_or((parameter, "")) {
