@@ -1,4 +1,4 @@
-//! A function as machine instructions over virtual registers, in the form that `regalloc2` takes.
+//! A function as machine instructions over virtual registers, in the form that the allocator and `regalloc2`'s checker take.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -270,6 +270,10 @@ impl Emitter<'_, '_> {
                     push_number(&mut self.out.text, placed.numbers[*index].into());
                     continue;
                 }
+                Piece::Register { operand, view } if places[*operand].is_stack() => {
+                    let spill = self.allocated.spill(places[*operand], description.views[*view].class);
+                    &format!("{}({})", spill.offset, description.register_name(spill.base))
+                }
                 Piece::Register { operand, view } => {
                     &description.views[*view].registers[places[*operand].as_reg().map_or(0, PReg::hw_enc)]
                 }

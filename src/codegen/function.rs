@@ -18,6 +18,7 @@ use super::options::Options;
 use super::sections::Contents;
 use super::select::{Fuel, Region, Selection, Selector};
 use super::session::{Compiled, Session};
+use super::sink::sink;
 use super::targets::abi::Machine;
 use super::text::{Assembly, emit};
 use super::tidy::tidy;
@@ -151,6 +152,7 @@ impl Session<'_> {
             return Err("inline assembly in a listing".into());
         }
         let layout = Layout::new(&flow);
+        sink(&mut flow, &layout);
         hoist(&mut flow, &layout);
         flow.flushes_denormals = function.attributes.flushes_denormals;
         let fuel = if function.attributes.opt_none { Fuel::NONE } else { Fuel::of(self.engine.effort()) };

@@ -29,6 +29,7 @@ mod placement;
 mod sections;
 mod select;
 mod session;
+mod sink;
 mod symbols;
 mod targets;
 #[cfg(test)]

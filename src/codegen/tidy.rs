@@ -102,7 +102,8 @@ fn sweep(body: &mut Body, live_registers: &[bool], live_instructions: &[bool]) {
     body.instructions = kept;
 }
 
-/// Of two operands that commute, the result overwrites the one that is not needed afterwards.
+/// Of two operands that commute, the result overwrites the one that it replaces in a phi, or else the one that is not
+/// needed afterwards.
 fn tie_dying_operands(body: &mut Body) {
     let (mut last_use, mut home) = (vec![0; body.register_count], vec![0; body.register_count]);
     for (number, block) in body.blocks.iter().enumerate() {
@@ -118,13 +119,22 @@ fn tie_dying_operands(body: &mut Body) {
         }
         block.arguments.iter().for_each(|argument| last_use[argument.vreg()] = block.instructions.end - 1);
     }
+    // By value, a parameter that it is passed to.
+    let mut goals: Vec<Option<VReg>> = vec![None; body.register_count];
+    for block in body.blocks.iter().filter(|block| !block.arguments.is_empty()) {
+        let parameters = &body.blocks[block.successors[0].index()].parameters;
+        block.arguments.iter().zip(parameters).for_each(|(argument, &to)| goals[argument.vreg()] = Some(to));
+    }
     for (number, block) in body.blocks.iter().enumerate() {
         for index in block.instructions.clone() {
             let instruction = &body.instructions[index];
             let Some((a, b)) = body.selected(instruction).and_then(|(_, selected)| selected.commutes) else { continue };
             let operands = &mut body.operands[instruction.operand_range()];
+            let goal = registers(operands, OperandKind::Def).next().and_then(|result| goals[result.vreg()]);
             let merit = |operand: Operand| {
-                (last_use[operand.vreg().vreg()] == index).then(|| home[operand.vreg().vreg()] == number)
+                let value = operand.vreg();
+                let is_related = goal.is_some() && [Some(value), goals[value.vreg()]].contains(&goal);
+                (is_related, (last_use[value.vreg()] == index).then(|| home[value.vreg()] == number))
             };
             let is_free = |at: usize| operands[at].constraint() == OperandConstraint::Reg;
             if is_free(a) && is_free(b) && merit(operands[b]) > merit(operands[a]) {

@@ -110,7 +110,8 @@ fn what_llc_passes_in_registers_that_we_lack_is_refused() {
         Compiler::for_target(architecture).unwrap().features(features).compile(&module).err().map(|it| it.to_string())
     };
     for (architecture, features, ty) in [
-        ("x86_64", "+avx2", "<8 x float>"),
+        ("x86_64", "+avx", "<8 x float>"),
+        ("x86_64", "+avx512f", "<16 x float>"),
         ("x86_64", "", "{ double, double, double }"),
         ("x86_64", "", "<4 x half>"),
         ("i686", "+sse2", "<4 x i32>"),
@@ -121,6 +122,6 @@ fn what_llc_passes_in_registers_that_we_lack_is_refused() {
         let refusal = refusal(architecture, features, ty).unwrap_or_default();
         assert!(refusal.contains(&format!("returning {ty}")), "{architecture} {ty}: {refusal}");
     }
-    assert_eq!(refusal("x86_64", "+avx2", "<4 x float>"), None);
+    assert_eq!(refusal("x86_64", "+avx2", "<8 x float>"), None);
     assert_eq!(refusal("x86_64", "", "<8 x float>"), None);
 }

@@ -90,13 +90,13 @@ fn a_cost_model_of_ones_own_decides() {
 
 #[test]
 fn a_small_function_is_proved_optimal_and_its_next_best_are_right() {
-    let module = Module::parse("define i32 @f(i32 %x, i32 %y) {\n  %r = xor i32 %x, %y\n  ret i32 %r\n}\n").unwrap();
+    let module = Module::parse("define i32 @f(i32 %x, i32 %y) {\n  %r = mul i32 %x, 3\n  ret i32 %r\n}\n").unwrap();
     let best = x86().optimizer(Optimizer::new().effort(Effort::Thorough)).select(&module, 3).unwrap().remove(0);
     assert_eq!(best.function().optimality, Optimality::Proved);
     assert!(!best.next_best().is_empty());
     for listing in best.next_best() {
         assert!(listing.function().cost >= best.function().cost);
-        assert_eq!(listing.run(&[12, 10], &mut ()).unwrap()[0] as u32, 6);
+        assert_eq!(listing.run(&[12, 10], &mut ()).unwrap()[0] as u32, 36);
     }
 }
 

@@ -1,10 +1,12 @@
 //! The back end, through the library and through `eggcombine compile`.
 
 mod aarch64;
+mod allocation;
 mod builds;
 mod conventions;
 mod large;
 mod library;
 mod options;
 mod programs;
+mod refusals;
 mod signatures;

@@ -1,4 +1,4 @@
-//! Removes register copies within a block, and lifts those on an edge above its branch.
+//! Removes register copies, and lifts those on an edge above its branch.
 
 use regalloc2::{Allocation, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet};
 use smallvec::SmallVec;
@@ -11,16 +11,34 @@ const REACH: usize = 24;
 /// How many lines of an edge are run whichever way its branch goes.
 const MAX_LIFTED: usize = 2;
 
-pub fn remove(lines: &mut Lines, live_in: &[Live]) {
-    for block in 0..lines.blocks.len() {
-        if lines.blocks[block].iter().any(|line| matches!(line, Line::Move { .. })) {
-            let (mut own, live_out) = (std::mem::take(&mut lines.blocks[block]), lines.live_out(block, live_in));
-            retarget_makers(lines, &mut own, live_out.clone());
-            if read_originals(lines, &mut own) {
+/// Each copy that a register still holds, with its original.
+type Copies = SmallVec<[(PReg, PReg); 8]>;
+
+pub fn remove(lines: &mut Lines, live_in: &mut Vec<Live>) {
+    let retarget = |lines: &mut Lines, live_in: &[Live]| {
+        for block in 0..lines.blocks.len() {
+            if lines.blocks[block].iter().any(|line| matches!(line, Line::Move { .. })) {
+                let (mut own, live_out) = (std::mem::take(&mut lines.blocks[block]), lines.live_out(block, live_in));
                 retarget_makers(lines, &mut own, live_out);
+                lines.blocks[block] = own;
             }
-            lines.blocks[block] = own;
         }
+    };
+    retarget(lines, live_in);
+    let (mut at_ends, mut has_changed) = (Vec::<Copies>::with_capacity(lines.blocks.len()), false);
+    for (block, data) in lines.body.blocks.iter().enumerate() {
+        // Nothing is known yet of a way back from later in a loop.
+        let mut ways = data.predecessors.iter().map(|from| at_ends.get(from.index()));
+        let mut copies = ways.next().flatten().cloned().unwrap_or_default();
+        ways.for_each(|way| copies.retain(|copy| way.is_some_and(|others| others.contains(copy))));
+        let mut own = std::mem::take(&mut lines.blocks[block]);
+        has_changed |= read_originals(lines, &mut own, &mut copies);
+        lines.blocks[block] = own;
+        at_ends.push(copies);
+    }
+    if has_changed {
+        *live_in = lines.live_in();
+        retarget(lines, live_in);
     }
 }
 
@@ -167,9 +185,8 @@ fn rename_operands(
 }
 
 /// From the start down: reads a value from where it was copied from, while it is still there. Says whether it did.
-fn read_originals(lines: &mut Lines, block: &mut [Line]) -> bool {
-    // Each copy, with its original.
-    let (mut copies, mut has_changed): (SmallVec<[(PReg, PReg); 8]>, _) = (SmallVec::new(), false);
+fn read_originals(lines: &mut Lines, block: &mut [Line], copies: &mut Copies) -> bool {
+    let mut has_changed = false;
     for line in block {
         let original = |place: Allocation| {
             copies.iter().find(|(copy, _)| Some(*copy) == place.as_reg()).map(|&(_, original)| original)

@@ -1,8 +1,9 @@
 //! Allocated code in a form that can be edited, and which places are live in it.
 
-use regalloc2::{Allocation, Block, Edit, InstOrEdit, Operand, OperandKind, Output, PReg, PRegSet};
+use regalloc2::{Allocation, Operand, OperandKind, PReg, PRegSet};
 use smallvec::SmallVec;
 
+use super::moves::{Edits, Gap};
 use crate::codegen::body::Body;
 use crate::codegen::select::Selected;
 
@@ -67,22 +68,18 @@ impl Live {
 }
 
 impl<'b> Lines<'b> {
-    pub fn new(body: &'b Body, output: &Output) -> Lines<'b> {
-        let mut places = vec![Allocation::none(); body.operands.len()];
-        let mut line = |part: InstOrEdit| match part {
-            InstOrEdit::Inst(index) => {
-                places[body.instructions[index.index()].operand_range()].copy_from_slice(output.inst_allocs(index));
-                Line::Instruction(index.index())
-            }
-            InstOrEdit::Edit(&Edit::Move { from, to }) => Line::Move { from, to },
-        };
-        let mut blocks = Vec::with_capacity(body.blocks.len());
-        for (block, data) in body.blocks.iter().enumerate() {
+    /// The moves are in the order of their gaps.
+    pub fn new(body: &'b Body, Edits { places, moves, slot_count }: Edits) -> Lines<'b> {
+        let (mut blocks, mut moves) = (Vec::with_capacity(body.blocks.len()), moves.into_iter().peekable());
+        for data in &body.blocks {
             let mut own = Vec::with_capacity(data.instructions.len() + 2);
-            own.extend(output.block_insts_and_edits(body, Block::new(block)).map(&mut line));
+            for index in data.instructions.clone() {
+                own.extend(std::iter::from_fn(|| Some(moves.next_if(|(gap, _)| *gap < (index, Gap::After))?.1)));
+                own.push(Line::Instruction(index));
+            }
             blocks.push(own);
         }
-        Lines { body, blocks, places, slot_count: output.num_spillslots }
+        Lines { body, blocks, places, slot_count }
     }
 
     pub fn places_of(&self, instruction: usize) -> &[Allocation] {

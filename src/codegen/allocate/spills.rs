@@ -1,11 +1,10 @@
-//! Removes the loads and stores of spill slots whose register and slot are known to be equal already.
-//!
-//! The allocator stores a value each time that it leaves a register, and sees such repeats only within a block.
+//! Removes the loads and stores of spill slots whose register and slot are known to be equal already, and the loads
+//! of operands that an instruction can read from the slot.
 
-use regalloc2::{Allocation, PReg};
+use regalloc2::{Allocation, OperandKind, PReg};
 use smallvec::SmallVec;
 
-use super::lines::{Line, Lines};
+use super::lines::{Line, Lines, Live};
 
 /// Registers, each with a slot that holds the same value.
 type Mirrors = SmallVec<[(PReg, Allocation); 8]>;
@@ -87,4 +86,50 @@ fn at_block_starts(lines: &Lines) -> Vec<Option<Mirrors>> {
         }
     }
     starts
+}
+
+pub fn fold_loads(lines: &mut Lines, live_in: &[Live]) {
+    let is_load = |line: &Line| matches!(line, Line::Move { from, .. } if from.is_stack());
+    for block in 0..lines.blocks.len() {
+        if !lines.blocks[block].iter().any(is_load) {
+            continue;
+        }
+        let (mut own, mut live) = (std::mem::take(&mut lines.blocks[block]), lines.live_out(block, live_in));
+        while let Some(line) = own.pop() {
+            if let Line::Instruction(index) = line {
+                fold_load(lines, &mut own, index, &live);
+            }
+            lines.step_back(line, &mut live);
+            lines.blocks[block].push(line);
+        }
+        lines.blocks[block].reverse();
+    }
+}
+
+/// `before` has the lines ahead of the instruction, and `live` what is live after it.
+fn fold_load(lines: &mut Lines, before: &mut Vec<Line>, instruction: usize, live: &Live) -> Option<()> {
+    let (data, places) = (&lines.body.instructions[instruction], lines.places_of(instruction));
+    let selected = lines.body.selected(data)?.1;
+    let (operand, load, slot) = selected.spillable.iter().find_map(|&operand| {
+        let (register, is_other) =
+            (places[operand], |&(a, b, _): &(usize, usize, _)| a != operand && b != operand && places[a] == places[b]);
+        let reads =
+            lines.operands(instruction).filter(|(it, place)| it.kind() == OperandKind::Use && *place == register);
+        let dies =
+            !live.contains(register) || lines.writes(Line::Instruction(instruction)).contains(register.as_reg()?);
+        (dies && reads.count() == 1 && (selected.shorter.is_empty() || selected.shorter.iter().any(is_other)))
+            .then_some(())?;
+        // Only loads of other registers may stand between.
+        for (at, &line) in before.iter().enumerate().rev() {
+            match line {
+                Line::Move { from, to } if from.is_stack() && to == register => return Some((operand, at, from)),
+                Line::Move { from, .. } if from.is_stack() => {}
+                _ => break,
+            }
+        }
+        None
+    })?;
+    lines.places[data.operand_range().start + operand] = slot;
+    before.remove(load);
+    Some(())
 }

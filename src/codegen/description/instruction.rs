@@ -117,6 +117,8 @@ pub struct Instruction {
     pub needs: Vec<(String, bool)>,
     /// Two inputs that may change places.
     pub commutes: Option<(usize, usize)>,
+    /// The inputs of which one may be read straight from its spill slot.
+    pub spillable: Vec<usize>,
     pub clobbers: PRegSet,
     pub writes_flags: bool,
     /// Whether its template has more than one line, so that it may write one operand before it reads another.

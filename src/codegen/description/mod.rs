@@ -131,6 +131,8 @@ pub struct Description {
     /// Those that a call destroys. The allocator takes them first.
     pub volatile: PRegSet,
     pub saved: PRegSet,
+    /// Both of those, as they are listed.
+    pub allocation_order: Vec<PReg>,
     /// Those of `saved` of which a call keeps only the scalar part.
     pub half_saved: PRegSet,
     /// How every parameter arrives, if not as its type's home has it.

@@ -221,6 +221,12 @@ impl Reader<'_> {
                 let (a, b) = (self.operand_named(cursor.take()?)?, self.operand_named(cursor.take()?)?);
                 self.made.commutes = (self.is_register(a) && self.is_register(b)).then_some((a, b));
             }
+            "spilled" => {
+                let operand = self.operand_named(cursor.take()?)?;
+                let has_address = self.made.meanings.iter().any(|it| it.pattern.count(Action::Load.into()) > 0);
+                let is_possible = self.is_register(operand) && !has_address;
+                self.made.spillable.extend(is_possible.then_some(operand));
+            }
             "same" => {
                 let (a, b) = (self.register_operand(cursor.take()?)?, self.register_operand(cursor.take()?)?);
                 self.made.shorter.push((a, b, template::parse(cursor.take()?, self)?));

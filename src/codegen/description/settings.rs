@@ -1,6 +1,6 @@
 //! Reads a description, and those of its entries that are not instructions.
 
-use regalloc2::{PReg, PRegSet, RegClass};
+use regalloc2::{PReg, RegClass};
 
 use super::formula::Definitions;
 use super::syntax::{Content, Cursor, Fault, Item, Parsed, entries, is_instruction, rows};
@@ -69,9 +69,13 @@ impl Description {
             "even-symbols" => self.needs_even_symbols = true,
             "excess-precision" => self.has_excess_precision = true,
             "view" => self.view(entry)?,
-            "volatile" => self.volatile = self.registers(entry.take_rest())?,
-            "saved" => self.saved = self.registers(entry.take_rest())?,
-            "half-saved" => self.half_saved = self.registers(entry.take_rest())?,
+            name @ ("volatile" | "saved") => {
+                let listed = self.registers(entry.take_rest())?;
+                *(if name == "saved" { &mut self.saved } else { &mut self.volatile }) =
+                    listed.iter().copied().collect();
+                self.allocation_order.extend(listed);
+            }
+            "half-saved" => self.half_saved = self.registers(entry.take_rest())?.into_iter().collect(),
             "stack-pointer" => self.stack_pointer = Some(self.register_in(entry.take()?)?),
             "frame-pointer" => self.frame_pointer = Some(self.register_in(entry.take()?)?),
             "base-pointer" => self.base_pointer = Some(self.register_in(entry.take()?)?),
@@ -218,7 +222,7 @@ impl Description {
         self.register(name).map_or_else(|| item.fault(format!("no view has a register `{name}`")), Ok)
     }
 
-    fn registers(&self, items: &[Item]) -> Parsed<PRegSet> {
+    fn registers(&self, items: &[Item]) -> Parsed<Vec<PReg>> {
         names(items)?.iter().map(|name| self.register_named(&items[0], name)).collect()
     }
 }

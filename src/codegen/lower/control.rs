@@ -7,6 +7,8 @@ use crate::ir::{Block, Def, Flags, Module, Name, Op, Signature, Type, Value};
 
 /// How many tests one condition may be taken apart into.
 const MAX_CHAINED_TESTS: usize = 8;
+/// A phi with more operands gets an index of them.
+const MAX_SEARCHED_SOURCES: usize = 64;
 
 /// Where a branch goes: along an edge of the IR, or to a block that was made for it.
 #[derive(Clone, Copy)]
@@ -38,11 +40,19 @@ impl Lowering<'_> {
         for phi in function.phis(to) {
             let Def::Phi(sources) = &function[phi].def else { continue };
             if sources.get(position) != Some(&from) {
-                position = sources.iter().position(|&source| source == from).unwrap_or(0);
+                position = self.position_in(phi, sources, from);
             }
             arguments.extend(self.parts(function[phi].operands[position]));
         }
         arguments
+    }
+
+    fn position_in(&mut self, phi: Value, sources: &[Block], from: Block) -> usize {
+        if sources.len() <= MAX_SEARCHED_SOURCES {
+            return sources.iter().position(|&source| source == from).unwrap_or(0);
+        }
+        let positions = self.phi_positions.entry(phi).or_insert_with(|| sources.iter().copied().zip(0..).collect());
+        positions.get(&from).copied().unwrap_or(0)
     }
 
     /// A block that only the current one enters, and that leads on as `way` says. It is filled by `fill_entrances`.

@@ -94,6 +94,8 @@ struct Lowering<'a> {
     rebuildable: Set<NodeId>,
     /// By the parts of a vector with unusual lanes, the same in wider lanes.
     promotions: Map<Parts, Val>,
+    /// By a long phi and a predecessor, the index of the operand.
+    phi_positions: Map<Value, Map<ir::Block, usize>>,
     block: usize,
     step_size: usize,
     /// The hidden or the `sret` parameter, and whether the results must be stored through it.
@@ -144,6 +146,7 @@ pub fn lower(
         values: vec![None; function.values.len()],
         rebuildable: Set::default(),
         promotions: Map::default(),
+        phi_positions: Map::default(),
         block: 0,
         step_size: 0,
         result_pointer: None,

@@ -118,12 +118,17 @@ impl Lowering<'_> {
             );
             let index = self.by(Op::Sub, &switch.value, runs[0].first as u128);
             let inside = if *method == Method::Compare { Way::Edge(runs[0].to) } else { Way::Made(self.new_block()) };
-            let is_inside = match span(runs) {
-                _ if is_last && switch.is_exhaustive => self.splat(Type::BOOL, 1),
-                1 => self.by(Op::Eq, &switch.value, runs[0].first as u128),
-                span => self.by(Op::Ule, &index, span as u128 - 1),
-            };
-            self.branch_ways(switch.from, is_inside.parts[0], [inside, otherwise]);
+            match inside {
+                Way::Edge(to) if is_last && switch.is_exhaustive => self.take_edge(switch.from, to),
+                Way::Made(block) if is_last && switch.is_exhaustive => self.jump(block, []),
+                _ => {
+                    let is_inside = match span(runs) {
+                        1 => self.by(Op::Eq, &switch.value, runs[0].first as u128),
+                        span => self.by(Op::Ule, &index, span as u128 - 1),
+                    };
+                    self.branch_ways(switch.from, is_inside.parts[0], [inside, otherwise]);
+                }
+            }
             if let Way::Made(block) = inside {
                 self.start_block(block);
                 let index = self.resize(&index, self.description.word_bits, Op::ZExt);

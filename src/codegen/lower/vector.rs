@@ -28,6 +28,7 @@ impl Lowering<'_> {
         }
         let one_lane = |this: &mut Self, lanes: &[Val]| this.flagged(op, ty.lane(), flags, &Vec::from_iter(lanes));
         self.in_wider_lanes(op, ty, &args)
+            .or_else(|| self.in_spare_room(op, ty, &args))
             .or_else(|| self.with_longer_masks(op, ty, flags, &args))
             .or_else(|| self.by_registers(op, ty, flags, &args))
             .or_else(|| self.resized_by_shuffles(op, ty, &args[0]))
@@ -45,9 +46,10 @@ impl Lowering<'_> {
         }
         // Lacking an instruction, a narrow shift takes a stage for each bit of the amount: too much for few lanes.
         let takes_amount = op.shifts() || matches!(op, Op::Fshl | Op::Fshr);
-        let is_staged = takes_amount && ty.bits() <= 16 && !self.selector.grammar.has(Action::NearShl);
-        if is_staged && ty.lane_count() < 4 && self.flow[args[args.len() - 1].parts[0]].constant().is_none() {
-            return None;
+        let is_few = ty.bits() <= 16 && ty.lane_count() < 4;
+        if takes_amount && is_few && self.flow[args[args.len() - 1].parts[0]].constant().is_none() {
+            let part = self.split(ty).0;
+            self.selector.can_select(Action::NearShl.into(), part, &[(part, None); 2]).then_some(())?;
         }
         let has_halves = types.iter().any(|&ty| is_double(ty.lane().vector(lanes)));
         self.by_pieces(op, ty, flags, args, lanes)
@@ -250,9 +252,8 @@ impl Lowering<'_> {
 
     /// A vector of bools as an integer with a bit for each, if the target has an instruction for that.
     pub(super) fn mask_bits(&mut self, mask: &Val) -> Option<Val> {
-        let (part, count) = self.split(mask.ty);
-        let is_whole = part.is_bool() && part.is_vector() && count * part.lane_count() == mask.ty.lane_count();
-        (is_whole && mask.ty.lane_count() <= Type::MAX_BITS as usize).then_some(())?;
+        let part = self.split(mask.ty).0;
+        (part.is_bool() && part.is_vector() && mask.ty.lane_count() <= Type::MAX_BITS as usize).then_some(())?;
         let own = Type::int(part.lane_count() as u32);
         self.can_select(Action::Reshape, own, &mask.parts[..1]).then_some(())?;
         let mut all: Option<Val> = None;
@@ -267,13 +268,18 @@ impl Lowering<'_> {
         all
     }
 
-    /// For a short vector that lies at the start of a longer register: that register as lanes of the whole's size.
-    fn as_first_lane(&self, ty: Type) -> Option<Type> {
-        let ((part, count), bytes) = (self.split(ty), bytes_of(ty));
+    /// For a vector that lies at the start of a register of 16 bytes as it does in memory: that register as words.
+    fn as_words(&self, ty: Type) -> Option<Type> {
+        let ((part, count), word) = (self.split(ty), self.description.word_bits);
         let is_packed = part.is_vector() && count == 1 && has_native_lanes(ty) && bytes_of(part) == 16;
+        (is_packed && !self.function.shapes.layout.big_endian).then(|| Type::int(word).vector((128 / word) as usize))
+    }
+
+    /// For such a vector that is as long as some integer register: its register as lanes of the whole's size.
+    fn as_first_lane(&self, ty: Type) -> Option<Type> {
+        let bytes = bytes_of(ty);
         let is_word = matches!(bytes, 2 | 4 | 8) && 8 * bytes <= self.description.word_bits.into();
-        (is_packed && is_word && !self.function.shapes.layout.big_endian)
-            .then(|| Type::int(8 * bytes as u32).vector((16 / bytes) as usize))
+        self.as_words(ty).filter(|_| is_word).map(|_| Type::int(8 * bytes as u32).vector((16 / bytes) as usize))
     }
 
     /// Between a scalar and a mask or a short vector, in one move.
@@ -283,10 +289,15 @@ impl Lowering<'_> {
         } else if value.parts.iter().all(|&part| self.flow[part].constant().is_some()) {
             return None;
         } else if !ty.is_vector() {
-            let whole = self.as_first_lane(value.ty)?;
+            let whole = self.as_first_lane(value.ty).or_else(|| self.as_words(value.ty))?;
             let reshaped = Val::whole(whole, self.apply(Action::Reshape, whole, Flags::NONE, &value.parts));
-            let bits = self.lane(&reshaped, 0);
+            let parts: Parts = (0..self.split(ty).1).map(|index| self.lane(&reshaped, index).parts[0]).collect();
+            let bits =
+                self.resize(&Val { ty: Type::int(whole.bits() * parts.len() as u32), parts }, ty.bits(), Op::ZExt);
             return Some(self.reshape(&bits, ty));
+        } else if let Some(whole) = self.as_words(ty).filter(|_| self.is_wide(value.ty)) {
+            let words = self.register_of(whole, &value.parts);
+            return Some(Val::whole(ty, self.apply(Action::Reshape, self.split(ty).0, Flags::NONE, &[words])));
         }
         let whole = self.as_first_lane(ty).filter(|_| !value.ty.is_vector())?;
         let bits = self.reshape(value, whole.lane());

@@ -60,8 +60,8 @@ impl Lowering<'_> {
     pub(super) fn resized_by_shuffles(&mut self, op: Op, ty: Type, value: &Val) -> Option<Val> {
         let is_resizing = matches!(op, Op::ZExt | Op::SExt | Op::Trunc);
         (is_resizing && has_native_lanes(ty) && has_native_lanes(value.ty)).then_some(())?;
-        if let Some(extended) = self.low_lanes_extended(op, ty, value) {
-            return Some(extended);
+        if let Some(resized) = self.low_lanes_extended(op, ty, value).or_else(|| self.low_parts_picked(op, ty, value)) {
+            return Some(resized);
         }
         let bits = if op == Op::Trunc { value.ty.bits() / 2 } else { 2 * value.ty.bits() };
         let next = Type::int(bits).shaped_like(ty);
@@ -83,6 +83,39 @@ impl Lowering<'_> {
         let (head, (part, count)) = (self.runtime_instruction(&format!("{}-low", op.name()))?, self.split(ty));
         let is_possible = count == 1 && value.parts.len() == 1 && self.can_select(head, part, &value.parts);
         is_possible.then(|| Val::whole(ty, self.apply(head, part, Flags::NONE, &value.parts)))
+    }
+
+    /// A truncation of one register to a quarter or less, if one shuffle can do it.
+    fn low_parts_picked(&mut self, op: Op, ty: Type, value: &Val) -> Option<Val> {
+        let (part, ratio) = (self.split(ty).0, (value.ty.bits() / ty.bits()) as usize);
+        (op == Op::Trunc
+            && ratio > 2
+            && self.split(value.ty) == (value.ty.lane().vector((part.lane_count() / ratio).max(2)), 1))
+            .then_some(())?;
+        (bytes_of(self.split(value.ty).0) == bytes_of(part)).then_some(())?;
+        let bytes = self.apply(Action::Reshape, part, Flags::NONE, &value.parts);
+        Some(Val::whole(ty, self.shuffled_pair(part, [bytes; 2], |lane| lane * ratio % part.lane_count())?))
+    }
+
+    /// Narrow lanes lack products and shifts by an amount each. A short vector has room in its register for wider ones.
+    pub(super) fn in_spare_room(&mut self, op: Op, ty: Type, args: &[Val]) -> Option<Val> {
+        let (part, count) = self.split(ty);
+        let by = &self.flow[args.get(1).filter(|by| count == 1 && has_native_lanes(by.ty))?.parts[0]];
+        let is_uniform = by.splat().is_some() || op.shifts() && by.head() == Some(Action::Splat.into());
+        let fits = |bits: u32| bits > ty.bits() && (ty.lane_count() * bits as usize) as u64 <= 8 * bytes_of(part);
+        let bits = match op {
+            _ if is_uniform || !part.is_vector() => return None,
+            Op::Shl if by.constant().is_some() => 16,
+            _ if op.shifts() && fits(32) => 32,
+            _ if op == Op::Mul || (op.shifts() || op.divides()) && by.constant().is_some() => 16,
+            _ => return None,
+        };
+        let wide = Some(Type::int(bits).shaped_like(ty)).filter(|_| fits(bits))?;
+        let extension = if matches!(op, Op::AShr | Op::SDiv | Op::SRem) { Op::SExt } else { Op::ZExt };
+        self.low_lanes_extended(extension, wide, &args[1])?;
+        let args = [self.resize(&args[0], bits, extension), self.resize(&args[1], bits, extension)];
+        let result = self.same(op, &args.each_ref());
+        Some(self.resize(&result, ty.bits(), Op::ZExt))
     }
 
     /// One part of a truncation, which has the even lanes of two parts of the operand.

@@ -144,6 +144,13 @@ impl<'a> Renderer<'a> {
             (self.indices[*a], self.indices[*b], self.text(run, found, Some(template)))
         };
         let shorter = instruction.shorter.iter().map(&mut spelling).collect();
+        // An operand that is also another, or that an operand's text names, stands twice in the text.
+        let mentions = |index: usize| {
+            text.iter().filter(|it| matches!(it, Piece::Register { operand, .. } if *operand == index)).count()
+        };
+        let is_alone =
+            |&index: &usize| self.indices.iter().filter(|&&it| it == index).count() == 1 && mentions(index) == 1;
+        let spillable = instruction.spillable.iter().map(|&slot| self.indices[slot]).filter(is_alone).collect();
         let is_constant = self.subject(found, instruction.root_slot()).constant.is_some();
         Selected {
             instruction: instruction.clone(),
@@ -151,6 +158,7 @@ impl<'a> Renderer<'a> {
             text,
             inverse,
             shorter,
+            spillable,
             commutes: instruction.commutes.map(|(a, b)| (self.indices[a], self.indices[b])),
             reads_flags: std::mem::take(&mut self.reads_flags),
             is_constant: is_constant && self.picked.children(run).is_empty(),

@@ -66,6 +66,7 @@ pub struct Selected {
     pub inverse: Vec<Piece>,
     pub shorter: Vec<(usize, usize, Vec<Piece>)>,
     pub commutes: Option<(usize, usize)>,
+    pub spillable: SmallVec<[usize; 2]>,
     /// Whether it takes the flags that an earlier instruction left.
     pub reads_flags: bool,
     /// Whether it only puts a constant in a register.

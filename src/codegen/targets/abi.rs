@@ -131,6 +131,8 @@ pub struct Frame {
     pub body_bytes: u64,
     /// The callee-saved registers that the function writes, the frame and base pointers included.
     pub saved: Vec<PReg>,
+    /// An integer register that every epilogue may destroy.
+    pub free_on_exit: Option<PReg>,
 }
 
 /// A spill slot.

@@ -118,8 +118,10 @@ impl Mode {
             if let Some(base) = out.description.base_pointer.filter(|_| needs.has_base_pointer).map(|it| out.name(it)) {
                 emit!(out, "mov{suffix} {base}, %{prefix}sp\n\t.cfi_def_cfa_register %{prefix}sp");
             }
-            if bytes != 0 {
-                emit!(out, "add{suffix} ${bytes}, %{prefix}sp");
+            match frame.free_on_exit.map(|it| out.name(it)) {
+                _ if bytes == 0 => {}
+                Some(free) if bytes == word => emit!(out, "pop{suffix} {free}"),
+                _ => emit!(out, "add{suffix} ${bytes}, %{prefix}sp"),
             }
             if bytes != 0 && !is_linked {
                 emit!(out, ".cfi_adjust_cfa_offset -{bytes}");
