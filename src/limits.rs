@@ -99,6 +99,14 @@ pub const MEMBER_STEPS: usize = 32;
 
 /// Writes that may stand between an access and the load that reuses it. Each costs a question about aliasing.
 pub const WRITES_PASSED: usize = 32;
+/// Instructions of a block, or users of a value, that are passed on the way to a partner.
+pub const NEIGHBOURS: usize = 32;
+/// Entries of a constant table that are tried for a formula of the index: LLVM's own limit.
+pub const TABLE_ENTRIES: i128 = 1024;
+/// Levels of operators through which a use's demand on its operand, or an entry of a table, is followed.
+pub const OPERATOR_DEPTH: usize = 4;
+/// Uses that a stack slot is followed to beyond a phi or a `select`, which other slots may share.
+pub const MERGED_USES: usize = 64;
 /// Stores that are remembered as not yet read.
 pub const UNREAD_STORES: usize = 16;
 /// Phis that are searched for the one value that they all pass round, or for a twin.

@@ -1,8 +1,9 @@
 //! Which bytes an access touches, and whether two accesses can touch the same.
 
 use super::Analyses;
-use crate::ir::{Conversion, Def, Effects, Intrinsic, Passing, SymbolId, Type, Value};
-use crate::limits::ADDRESS_STEPS;
+use super::slots::ObjectUses;
+use crate::ir::{Conversion, Def, Effects, Intrinsic, Op, Passing, SymbolId, Type, Value};
+use crate::limits::{ADDRESS_STEPS, NEIGHBOURS};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Base {
@@ -54,7 +55,9 @@ impl Location {
     pub fn written_by(code: &Analyses, call: Value) -> Option<Location> {
         let data = &code[call];
         match data.intrinsic().filter(|_| !data.def.effects().contains(Effects::MAY_STOP))? {
-            Intrinsic::Lifetime => Some(Location::new(code, *data.operands.last()?, None)),
+            Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd => {
+                Some(Location::new(code, *data.operands.last()?, None))
+            }
             Intrinsic::Copy | Intrinsic::Fill => Some(Location::new(code, data.operands[1], length(code, call))),
             _ => None,
         }
@@ -85,12 +88,55 @@ impl Location {
         };
         let is_newer = matches!(self.origin, Base::Value(value) if is_local(code, value)) && is_given;
         let is_too_small = object_size(code, self.origin).zip(other.size).is_some_and(|(whole, part)| whole < part);
-        is_object(self.origin) && is_object(other.origin) || is_newer || is_too_small
+        let is_from_outside = |value: Value| match code[value].def {
+            Def::Call(_) => code[value].intrinsic().is_none(),
+            ref def => matches!(def, Def::Load(_) | Def::ExtractValue(_) | Def::Convert(Conversion::IntToPtr)),
+        };
+        let is_hidden = || matches!(other.origin, Base::Value(it) if is_from_outside(it)) && self.is_private(code);
+        is_object(self.origin) && is_object(other.origin) || is_newer || is_too_small || is_hidden()
+    }
+
+    /// Whether these bytes can be reached only through the function's own values.
+    pub fn is_private(&self, code: &Analyses) -> bool {
+        let Base::Value(object) = self.origin else { return false };
+        is_local(code, object)
+            && *code
+                .private_objects
+                .borrow_mut()
+                .entry(object)
+                .or_insert_with(|| ObjectUses::of(code, object).is_some())
+    }
+
+    /// Whether an instruction whose accesses are not modelled may write to these bytes, or else touch them at all.
+    pub fn is_reached_by(&self, code: &Analyses, instruction: Value, only_writes: bool) -> bool {
+        let data = &code[instruction];
+        let leads_here = |(index, &operand): (usize, &Value)| {
+            let given = if let Def::Call(call) = &data.def { call.arguments.get(index.wrapping_sub(1)) } else { None };
+            code[operand].ty.is_ptr()
+                && !(only_writes && given.is_some_and(|given| given.is_read_only))
+                && Location::new(code, operand, None).may_overlap(code, self)
+        };
+        // After `setjmp`, a slot holds what was written last, on whatever path.
+        let comes_back = matches!(&data.def, Def::Call(call) if call.returns_twice);
+        comes_back || !self.is_private(code) || data.operands.iter().enumerate().any(leads_here)
+    }
+
+    /// The stack slot that these bytes are in.
+    pub fn slot(&self, code: &Analyses) -> Option<Value> {
+        let Base::Value(origin) = self.origin else { return None };
+        matches!(code[origin].def, Def::Alloca { .. }).then_some(origin)
     }
 
     /// Whether nothing may change these bytes.
     pub fn is_constant(&self, code: &Analyses) -> bool {
-        matches!(self.origin, Base::Symbol(id) if code.module.symbol(id).is_constant)
+        match self.origin {
+            Base::Symbol(id) => code.module.symbol(id).is_constant,
+            Base::Value(value) => {
+                let given = code[value].attributes.as_deref().filter(|given| given.passing == Passing::Plain);
+                matches!(code[value].def, Def::Parameter(_))
+                    && given.is_some_and(|it| it.is_exclusive && it.is_read_only)
+            }
+        }
     }
 }
 
@@ -112,6 +158,12 @@ fn is_local(code: &Analyses, pointer: Value) -> bool {
 
 /// Whether two pointers are at different bytes of one object, or inside objects that exist side by side.
 pub fn are_unequal(code: &Analyses, a: Value, b: Value) -> bool {
+    let choices =
+        |it: Value| if code[it].op() == Some(Op::Select) { [1, 2].map(|arm| code[it].operands[arm]) } else { [it; 2] };
+    choices(a).into_iter().all(|a| choices(b).into_iter().all(|b| are_apart(code, a, b)))
+}
+
+fn are_apart(code: &Analyses, a: Value, b: Value) -> bool {
     let [a, b] = [a, b].map(|pointer| Location::new(code, pointer, Some(1)));
     let is_inside = |place: &Location| {
         place.base == place.origin
@@ -148,7 +200,7 @@ fn lasting_size(code: &Analyses, origin: Base) -> Option<u64> {
 fn may_be_marked(code: &Analyses, pointer: Value, steps: usize) -> bool {
     code.function.users(pointer).any(|user| match code[user].def {
         Def::Address(_) | Def::Convert(Conversion::Reshape) => steps == 0 || may_be_marked(code, user, steps - 1),
-        _ => code[user].intrinsic() == Some(Intrinsic::Lifetime),
+        _ => code[user].intrinsic().is_some_and(Intrinsic::marks_lifetime),
     })
 }
 
@@ -158,4 +210,64 @@ fn object_size(code: &Analyses, origin: Base) -> Option<u64> {
     let symbol = Some(code.module.symbol(id)).filter(|symbol| symbol.is_distinct && !symbol.is_function)?;
     let (size, align) = code.function.shapes.size_and_align(symbol.ty)?;
     size.checked_next_multiple_of(align.max(symbol.align))
+}
+
+/// How many bytes of its object lie from a pointer on, if the whole object is in view.
+pub fn bytes_left(code: &Analyses, pointer: Value) -> Option<u64> {
+    let place = Some(Location::new(code, pointer, Some(0))).filter(|it| it.base == it.origin && it.size.is_some())?;
+    let size = match place.origin {
+        Base::Symbol(id) => {
+            let symbol = Some(code.module.symbol(id)).filter(|it| it.is_distinct || it.content.is_some())?;
+            code.function.shapes.size_and_align(symbol.ty).filter(|_| !symbol.is_function)?.0
+        }
+        Base::Value(value) => match (&code[value].def, code[value].attributes.as_ref().map(|given| given.passing)) {
+            (&Def::Alloca { element_size, .. }, _) => {
+                let count = code[value].operands.first().map_or(Some(1), |&count| code[count].splat())?;
+                element_size?.checked_mul(count.try_into().ok()?)?
+            }
+            (Def::Parameter(_), Some(Passing::ByVal(ty))) => code.function.shapes.size_and_align(ty)?.0,
+            _ => return None,
+        },
+    };
+    Some(u64::try_from(place.offset).map_or(0, |offset| size.saturating_sub(offset)))
+}
+
+/// A power of two that divides the address of a pointer that is not poison.
+pub fn alignment(code: &Analyses, pointer: Value) -> u64 {
+    let (mut origin, mut steps) = (pointer, 0);
+    for _ in 0..ADDRESS_STEPS {
+        let Def::Address(address) = &code[origin].def else { break };
+        steps |= address.scales.iter().fold(address.offset, |all, scale| all | scale) as u64;
+        origin = code[origin].operands[0];
+    }
+    let own = match code[origin].def {
+        Def::Alloca { align, .. } => align,
+        Def::Symbol(id, offset) if !code.module.symbol(id).is_function => {
+            code.module.symbol(id).align.max(1) | offset as u64
+        }
+        Def::Parameter(_) | Def::Call(_) => code[origin].attributes.as_ref().map_or(0, |given| given.align),
+        _ => 0,
+    };
+    1 << (own.max(1) | steps).trailing_zeros()
+}
+
+/// Whether an access above `place` has shown that a pointer is not null.
+pub fn has_been_accessed(code: &Analyses, pointer: Value, place: Value) -> bool {
+    let accesses = |user: Value| match &code[user].def {
+        Def::Load(access) | Def::Store(access) => {
+            let ty = if code[user].ty == Type::VOID { code[code[user].operands[0]].ty } else { code[user].ty };
+            access.is_plain() && ty.is_modelled() && code[user].operands.last() == Some(&pointer)
+        }
+        Def::Call(call) => {
+            let mut arguments = code[user].operands[1..].iter().zip(&call.arguments);
+            let is_copy = code[user].intrinsic() == Some(Intrinsic::Copy) && !call.effects.contains(Effects::MAY_STOP);
+            is_copy && length(code, user).is_some_and(|length| length > 0)
+                || arguments
+                    .any(|(&it, given)| it == pointer && (given.dereferenceable > 0 || given.nonnull && given.noundef))
+        }
+        _ => false,
+    };
+    code.function.attributes.is_null_invalid(code[pointer].ty)
+        && !code.function.attributes.is_sanitized
+        && code.function.early_users(pointer, NEIGHBOURS).any(|user| accesses(user) && code.is_available(user, place))
 }

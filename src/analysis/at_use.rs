@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Analyses;
 use super::conditions::Guard;
 use crate::graph::{Facts, facts};
-use crate::ir::{Args, Block, Flags, Op, Syntax, Type, Value};
+use crate::ir::{Args, Block, Def, Flags, Op, Syntax, Type, Value};
 use crate::limits::CONDITION_DEPTH;
 
 /// Where a value is used.
@@ -19,8 +19,8 @@ pub enum Point {
 impl Analyses<'_> {
     /// Where `user` uses its operand with this index.
     pub fn point_of_use(&self, user: Value, index: usize) -> Point {
-        match (self[user].incoming().nth(index), self[user].block) {
-            (Some((from, _)), Some(to)) => Point::Edge(from, to),
+        match (&self[user].def, self[user].block) {
+            (Def::Phi(blocks), Some(to)) => Point::Edge(blocks[index], to),
             _ => Point::Before(user),
         }
     }
@@ -61,6 +61,20 @@ impl Analyses<'_> {
                 own.into_iter().chain(above).collect()
             }
         }
+    }
+
+    /// Those of `wanted` that an operator cannot break where it stands. `nnan`, `ninf` and `samesign` are never among
+    /// them: later passes gain little by those.
+    pub fn proven_flags(&self, value: Value, wanted: Flags) -> Flags {
+        let data = &self[value];
+        let Some((op, _, operands)) = self.operation(value).filter(|_| data.op().is_some()) else { return Flags::NONE };
+        let wanted = wanted & (op.flags() - Flags::FAST - Flags::SAMESIGN);
+        let is_plain = data.attributes.is_none() && (!data.ty.is_bool() || op == Op::Trunc);
+        if wanted.is_empty() || !is_plain || !operands.iter().all(|&operand| self.is_one_value(operand)) {
+            return Flags::NONE;
+        }
+        let args: Args<Facts> = operands.iter().map(|&operand| self.facts_at(operand, Point::Before(value))).collect();
+        facts::proven_flags(op, wanted, &args.iter().collect::<Args<_>>(), &Facts::unknown(data.ty))
     }
 
     /// The number that a scalar integer must be at `point`, going by the conditions on it or on what it compares.

@@ -17,7 +17,7 @@ pub struct Guard {
     pub least: u128,
     pub most: u128,
     /// The block that the edge enters, or that holds the `assume`.
-    scope: Block,
+    pub scope: Block,
 }
 
 #[derive(Default)]
@@ -90,6 +90,11 @@ impl Analyses<'_> {
         }
     }
 
+    /// `llvm.expect` gives its first argument.
+    fn without_hint(&self, value: Value) -> Value {
+        if self[value].intrinsic() == Some(Intrinsic::Expect) { self[value].operands[1] } else { value }
+    }
+
     fn guards_of(&self, instruction: Value) -> SmallVec<[Guard; 2]> {
         let data = &self[instruction];
         let is_assume = data.intrinsic() == Some(Intrinsic::Assume);
@@ -97,7 +102,8 @@ impl Analyses<'_> {
             Def::Branch | Def::Switch => data.operands.first(),
             _ => data.operands.get(1).filter(|_| is_assume),
         };
-        let (Some(&tested), Some(block)) = (tested.filter(|&&it| !self[it].def.is_constant()), data.block) else {
+        let tested = tested.map(|&tested| self.without_hint(tested)).filter(|&it| !self[it].def.is_constant());
+        let (Some(tested), Some(block)) = (tested, data.block) else {
             return SmallVec::new();
         };
         let guard = |scope: Block, least: u128, most: u128| Guard { instruction, tested, least, most, scope };
@@ -152,7 +158,7 @@ impl Analyses<'_> {
         let instruction = self.function[from].last?;
         match (&self[instruction].def, &self.function[from].successors[..]) {
             (Def::Branch, &[yes, no]) if yes != no => {
-                let (tested, truth) = (self[instruction].operands[0], (to == yes).into());
+                let (tested, truth) = (self.without_hint(self[instruction].operands[0]), (to == yes).into());
                 Some(Guard { instruction, tested, least: truth, most: truth, scope: to })
             }
             _ => None,

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 
 use smallvec::SmallVec;
 
-use super::{Analyses, Point};
+use super::{Analyses, Point, alias};
 use crate::graph::{Facts, facts};
 use crate::ir::{Args, Block, Conversion, Def, Flags, Function, Lane, Op, Value, classes, mask};
 use crate::limits::{PHI_DEPTH, PHI_OPERANDS};
+use crate::llvm;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
@@ -108,6 +109,11 @@ impl Analyses<'_> {
         }
     }
 
+    /// Whether a further use of a value sees the same as the others.
+    pub fn is_one_value(&self, value: Value) -> bool {
+        self.known(value).definedness != Definedness::MaybeUndef
+    }
+
     /// The values whose answers that of `value` is built on. None of them leads back to it.
     fn each_source(&self, value: Value, visit: &mut dyn FnMut(Value)) {
         let data = &self[value];
@@ -125,7 +131,10 @@ impl Analyses<'_> {
         match data.def {
             Def::Op(_) => &data.operands,
             Def::ExtractValue(_) if self.operation(value).is_some() => &self[data.operands[0]].operands,
-            Def::Freeze | Def::Address(_) | Def::ExtractLane => &data.operands[..1],
+            Def::Freeze | Def::ExtractLane | Def::Convert(Conversion::PtrToInt | Conversion::IntToPtr) => {
+                &data.operands[..1]
+            }
+            Def::Address(_) => &data.operands,
             Def::InsertLane | Def::Shuffle => &data.operands[..2],
             Def::Phi(_) if data.operands.len() <= PHI_OPERANDS => &data.operands,
             _ => &[],
@@ -191,6 +200,22 @@ impl Analyses<'_> {
                 let is_inside = u64::try_from(offset).is_ok_and(|offset| offset == 0 || offset < size);
                 facts.umin = (self.is_null_invalid(value) && !symbol.may_be_null && is_inside).into();
             }
+            Def::Verbatim(_) if self.function.shapes.layout.address_type(data.ty).is_some() => {
+                let operand = llvm::cast_operand(self.module, self.function, value, Conversion::IntToPtr);
+                if let Some((_, Def::Constant(number))) = operand {
+                    facts = Facts::exactly(data.ty, number.lane(0) & facts.mask());
+                }
+            }
+            Def::Verbatim(_) => {
+                let operand = llvm::cast_operand(self.module, self.function, value, Conversion::PtrToInt);
+                if let Some((ty, Def::Symbol(id, 0))) = operand.filter(|it| it.0.address_space() == 0) {
+                    let symbol = self.module.symbol(id);
+                    let is_nonnull = self.function.attributes.is_null_invalid(ty) && !symbol.may_be_null;
+                    let low = if symbol.is_function { 0 } else { symbol.align.max(1) - 1 };
+                    facts.umin = (is_nonnull && ty.bits() <= data.ty.bits()).into();
+                    facts = facts.with_bits(low.into(), 0).tightened();
+                }
+            }
             Def::Partial(lanes) if definedness == Definedness::Unknown => {
                 let bits = lanes.iter().filter_map(|lane| {
                     if let Lane::Bits(bits) = lane { Some(Facts::exactly(data.ty, *bits)) } else { None }
@@ -231,15 +256,30 @@ impl Analyses<'_> {
                 sources.map(|&source| of(source)).reduce(Known::join).map(Known::or_poison)
             }
             Def::Address(address) => {
-                let has_moved = address.scales.is_empty() && address.offset != 0;
+                let has_moved = match data.operands[1..] {
+                    [] => address.offset != 0,
+                    [index] if address.offset == 0 && self[index].ty.bits() <= data.ty.bits() => {
+                        address.scales[0] != 0 && of(index).facts.umin > 0
+                    }
+                    _ => false,
+                };
                 let stays_nonnull = data.flags.contains(Flags::NUW)
                     || data.flags.contains(Flags::INBOUNDS) && self.is_null_invalid(value);
                 let least = if stays_nonnull { of(first).facts.umin.min(1).max(has_moved.into()) } else { 0 };
                 Some(Known { facts: unknown.unsigned(least, u128::MAX), ..self.opaque(value) })
             }
-            Def::Convert(Conversion::PtrToInt) => {
-                let low = mask(self.alignment(first).trailing_zeros());
-                Some(Known { facts: unknown.with_bits(low, 0).tightened(), ..self.opaque(value) })
+            Def::Convert(Conversion::PtrToInt | Conversion::IntToPtr) => {
+                let (source, pointer) = (of(first), if data.ty.is_ptr() { data.ty } else { self[first].ty });
+                self.function.shapes.layout.address_type(pointer)?;
+                let low = mask(alias::alignment(self, first).trailing_zeros());
+                let is_whole = source.facts.umax <= unknown.umax;
+                // The bits of a pointer would only tell regions apart that are otherwise the same.
+                let (least, most) = match source.facts.value() {
+                    _ if !is_whole => (0, u128::MAX),
+                    Some(number) => (number, number),
+                    None => (source.facts.umin.min(1), if data.ty.is_ptr() { u128::MAX } else { source.facts.umax }),
+                };
+                Some(Known { facts: unknown.unsigned(least, most).with_bits(low, 0).tightened(), ..source })
             }
             _ => None,
         }
@@ -330,16 +370,6 @@ impl Analyses<'_> {
             Def::ExtractLane => self.opaque(value),
             _ => self.work_out(value, &below),
         }
-    }
-
-    /// A power of two that divides the pointer's address.
-    fn alignment(&self, pointer: Value) -> u64 {
-        match self[pointer].def {
-            Def::Alloca { align, .. } => align,
-            Def::Parameter(_) => self[pointer].attributes.as_ref().map_or(0, |attributes| attributes.align),
-            _ => 0,
-        }
-        .max(1)
     }
 }
 

@@ -4,17 +4,24 @@ pub mod alias;
 mod at_use;
 mod conditions;
 mod known;
+pub mod offsets;
 pub mod phis;
+pub mod slots;
+pub mod writes;
 
 pub use at_use::Point;
-pub use conditions::Conditions;
+pub use conditions::{Conditions, Guard};
 pub use known::{Definedness, KnownValues};
 
+use std::cell::RefCell;
 use std::ops::Index;
 
 use smallvec::SmallVec;
 
-use crate::ir::{Args, Block, Constant, Def, Dominators, Flags, Function, Lane, Module, Op, Value, ValueData};
+use crate::hash::Map;
+use crate::ir::{
+    Args, Block, Constant, Def, Dominators, Effects, Flags, Function, Intrinsic, Lane, Module, Op, Value, ValueData,
+};
 use crate::limits;
 
 /// A function, with what has been worked out about it. The [`Editor`](crate::editor::Editor) keeps the two in step.
@@ -24,6 +31,8 @@ pub struct Analyses<'a> {
     pub dominators: Dominators,
     pub conditions: Conditions,
     pub known: KnownValues,
+    /// By object that has been asked about, whether no way to it is kept. No edit makes one.
+    pub private_objects: RefCell<Map<Value, bool>>,
     /// Whether any value without `noundef` may be undef, and not only one that visibly is.
     pub is_strict_about_undef: bool,
 }
@@ -37,9 +46,8 @@ impl Index<Value> for Analyses<'_> {
 
 impl<'a> Analyses<'a> {
     pub fn new(module: &'a Module, function: &'a mut Function, is_strict_about_undef: bool) -> Analyses<'a> {
-        let (dominators, conditions, known) =
-            (Dominators::new(function), Conditions::default(), KnownValues::default());
-        Analyses { module, function, dominators, conditions, known, is_strict_about_undef }
+        let (dominators, (conditions, known, private_objects)) = (Dominators::new(function), Default::default());
+        Analyses { module, function, dominators, conditions, known, private_objects, is_strict_about_undef }
     }
 
     /// A value as a pure operator that a graph can hold. Each field of a `with.overflow` call is one.
@@ -104,6 +112,19 @@ impl<'a> Analyses<'a> {
             matches!(self[first].def, Def::Other("landingpad" | "catchpad" | "cleanuppad" | "catchswitch", _))
         };
         self.function.after_phis(block).filter(|&first| !is_pad(first))
+    }
+
+    /// The next few instructions of the block, debug records aside.
+    pub fn following(&self, value: Value) -> impl Iterator<Item = Value> {
+        let all = std::iter::successors(self[value].next(), |&next| self[next].next());
+        all.filter(|&next| self[next].def.is_code()).take(limits::NEIGHBOURS)
+    }
+
+    /// Whether `last` follows soon in the block of `first`, with none of these effects between the two.
+    pub fn is_clear_between(&self, first: Value, last: Value, effects: Effects) -> bool {
+        let is_hint = |value: Value| self[value].intrinsic().is_some_and(Intrinsic::is_hint);
+        let ends = |&next: &Value| next == last || self[next].def.effects().intersects(effects) && !is_hint(next);
+        self[first].block == self[last].block && self.following(first).find(ends) == Some(last)
     }
 
     /// Whether `value` is an instruction that has not been removed.

@@ -11,7 +11,7 @@ type Path = SmallVec<[u32; 2]>;
 type Members = SmallVec<[Value; 4]>;
 
 /// Follows a member back as far as it is plain to see. What is left of the path leads to it from the value.
-fn follow(editor: &mut Editor, mut aggregate: Value, mut path: Path, ty: Type) -> (Value, Path) {
+pub fn follow(editor: &mut Editor, mut aggregate: Value, mut path: Path, ty: Type) -> (Value, Path) {
     for _ in 0..MEMBER_STEPS {
         let data = &editor[aggregate];
         match &data.def {
@@ -21,6 +21,10 @@ fn follow(editor: &mut Editor, mut aggregate: Value, mut path: Path, ty: Type) -
                 aggregate = data.operands[1];
             }
             Def::InsertValue(written) if !written.starts_with(&path) => aggregate = data.operands[0],
+            Def::ExtractValue(outer) => {
+                path.insert_many(0, outer.iter().copied());
+                aggregate = data.operands[0];
+            }
             Def::Undef | Def::Poison => return (editor.intern(ty, data.def.clone()), Path::new()),
             Def::Verbatim(_) => {
                 let Some(member) = editor.constant_member(aggregate, path[0]) else { break };
@@ -120,6 +124,8 @@ enum Source {
     Value(Value),
     /// One for each edge into this phi, which is a member.
     Merged(Value, Vec<Source>),
+    /// It must be put together from these members, before this jump.
+    Built(Value, Members),
 }
 
 impl Source {
@@ -136,9 +142,17 @@ impl Source {
         (depth > 0 && first.operands.len() <= PHI_OPERANDS && members.iter().all(is_beside)).then_some(())?;
         let on_edge = |(from, _): (Block, Value)| {
             let incoming = |&member: &Value| code[member].incoming().find(|edge| edge.0 == from).map(|edge| edge.1);
-            Source::of(code, ty, &members.iter().map(incoming).collect::<Option<Members>>()?, depth - 1)
+            let given: Members = members.iter().map(incoming).collect::<Option<_>>()?;
+            let jump = code.function[from]
+                .last
+                .filter(|&last| code[last].def == Def::Branch && code[last].operands.is_empty());
+            let may_build =
+                given.iter().all(|&it| !code[it].def.is_constant()) && members.iter().all(|&it| code[it].uses() == 1);
+            Source::of(code, ty, &given, depth - 1).or_else(|| Some(Source::Built(jump.filter(|_| may_build)?, given)))
         };
         let sources: Vec<Source> = first.incoming().map(on_edge).collect::<Option<_>>()?;
+        let built = sources.iter().filter(|source| matches!(source, Source::Built(..))).count();
+        (built == 0 || built == 1 && sources.len() > 1 && depth == PHI_DEPTH).then_some(())?;
         // Edges from one block must bring one value, and each new phi is a value of its own.
         let mut blocks: Vec<Block> = first.incoming().map(|edge| edge.0).collect();
         blocks.sort_unstable();
@@ -149,6 +163,11 @@ impl Source {
     fn build(self, editor: &mut Editor, ty: Type) -> Value {
         match self {
             Source::Value(value) => value,
+            Source::Built(jump, members) => {
+                (0..).zip(members).fold(editor.intern(ty, Def::Poison), |whole, (index, member)| {
+                    editor.insert(jump, ty, Def::InsertValue([index].as_slice().into()), Flags::NONE, &[whole, member])
+                })
+            }
             Source::Merged(phi, sources) => {
                 let incoming: Members = sources.into_iter().map(|source| source.build(editor, ty)).collect();
                 editor.insert(phi, ty, editor[phi].def.clone(), Flags::NONE, &incoming)

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::{Analyses, Point};
 use crate::editor::Editor;
-use crate::hash::Map;
+use crate::hash::{Map, Set};
 use crate::ir::{Block, Def, Flags, Op, Value, mask, signed};
 use crate::limits::PHI_OPERANDS;
 
@@ -14,9 +14,14 @@ type Retargeting = (Block, Def, Vec<Value>, SmallVec<[Block; 2]>);
 /// Takes away the edges that are never taken, and the blocks behind them. Returns whether there were any.
 pub fn fold_branches(editor: &mut Editor) -> bool {
     let mut changes = Vec::new();
+    let mut is_cut = Set::default();
+    for trap in std::mem::take(&mut editor.traps) {
+        is_cut.extend(cut_off(editor, trap));
+    }
     for index in 0..editor.dominators.order.len() {
         let block = editor.dominators.order[index];
         match decided_successor(editor, block) {
+            _ if is_cut.contains(&block) => changes.push((block, Def::Unreachable, Vec::new(), SmallVec::new())),
             Some(taken) => changes.push((block, Def::Branch, Vec::new(), smallvec::smallvec![taken])),
             None => changes.extend(with_fewer_cases(editor, block).or_else(|| with_renamed_case(editor, block))),
         }
@@ -26,6 +31,17 @@ pub fn fold_branches(editor: &mut Editor) -> bool {
         editor.retarget(changes);
     }
     has_changes
+}
+
+/// Removes a trap and all after it but the terminator. Gives the block, which is to end in `unreachable`.
+fn cut_off(editor: &mut Editor, trap: Value) -> Option<Block> {
+    let block = editor[trap].block?;
+    let end = editor.function[block].last?;
+    matches!(editor[end].def, Def::Branch | Def::Switch | Def::Return | Def::Unreachable).then_some(())?;
+    let doomed: Vec<Value> =
+        std::iter::successors(Some(trap), |&it| editor[it].next()).filter(|&it| it != end).collect();
+    editor.erase_all(doomed.into_iter().rev());
+    Some(block)
 }
 
 fn decided_successor(code: &Analyses, block: Block) -> Option<Block> {
@@ -84,8 +100,7 @@ fn with_renamed_case(editor: &Editor, block: Block) -> Option<Retargeting> {
         _ => return None,
     };
     let old_name = test.operands[1];
-    let is_one_value = editor.known(tested).definedness != crate::analysis::Definedness::MaybeUndef;
-    (test.operands[0] == tested && is_one_value)
+    (test.operands[0] == tested && editor.is_one_value(tested))
         .then_some(editor[old_name].constant().and(editor[new_name].constant()))??;
     let mut cases: Vec<(Value, Block)> = operands.iter().copied().zip(successors.iter().copied()).skip(1).collect();
     let target = cases.iter().find(|case| case.0 == new_name).map(|case| case.1);

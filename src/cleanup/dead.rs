@@ -1,8 +1,9 @@
 //! Dead code, cycles of phis and stack slots that are never read included.
 
 use crate::analysis::Analyses;
+use crate::analysis::slots::ObjectUses;
 use crate::editor::Editor;
-use crate::ir::{Def, Effects, Intrinsic, Value};
+use crate::ir::{Def, Value};
 
 /// Removes all that no effect depends on.
 pub fn remove_dead_code(editor: &mut Editor) {
@@ -26,23 +27,8 @@ pub fn remove_dead_code(editor: &mut Editor) {
 }
 
 /// Every write to a stack slot, if nothing else is done with it.
-fn unread_writes(code: &Analyses, slot: Value) -> Option<Vec<Value>> {
-    let (mut pointers, mut writes) = (vec![slot], Vec::new());
-    while let Some(pointer) = pointers.pop() {
-        for user in code.function.users(pointer) {
-            let data = &code[user];
-            match (&data.def, data.intrinsic()) {
-                (Def::Address(_), _) => pointers.push(user),
-                (Def::Store(access), _) if access.is_plain() && data.operands[0] != pointer => writes.push(user),
-                (_, Some(Intrinsic::Lifetime)) => writes.push(user),
-                (def, Some(Intrinsic::Copy | Intrinsic::Fill))
-                    if data.operands[2] != pointer && !def.effects().contains(Effects::MAY_STOP) =>
-                {
-                    writes.push(user);
-                }
-                _ => return None,
-            }
-        }
-    }
-    Some(writes)
+fn unread_writes(code: &Analyses, slot: Value) -> Option<impl Iterator<Item = Value> + use<>> {
+    let uses =
+        ObjectUses::of(code, slot).filter(|uses| uses.reads.is_empty() && !uses.has_others && !uses.is_merged)?;
+    Some(uses.writes.into_iter().chain(uses.lifetime_markers))
 }

@@ -1,30 +1,15 @@
-//! Loads that an earlier access makes redundant, and stores that a later one does.
-//!
-//! The blocks are walked in preorder. Each write makes a new state of memory from the one before, and a block with
-//! several predecessors joins theirs. An access is reused if no write between its state and the present one touches it.
+//! Loads that an earlier access makes redundant, and writes that a later one does.
 
 use smallvec::SmallVec;
 
+use super::copies::{self, Content};
 use crate::analysis::Analyses;
-use crate::analysis::alias::{Base, Location};
+use crate::analysis::alias::Location;
+use crate::analysis::writes::{StateId, Writes};
 use crate::editor::Editor;
 use crate::hash::Map;
-use crate::ir::{Access, Address, Block, Def, Effects, Flags, Intrinsic, Op, Type, Value, mask};
-use crate::limits::{UNREAD_STORES, WRITES_PASSED};
-
-/// An index into [`Memory::states`]. A state comes after those that it is made from.
-type StateId = u32;
-
-enum State {
-    /// Anything may have been written, as at the top of a loop.
-    Unknown,
-    Written {
-        location: Location,
-        by: Value,
-        before: StateId,
-    },
-    Joined(SmallVec<[StateId; 4]>),
-}
+use crate::ir::{Block, Conversion, Def, Effects, Flags, Intrinsic, Op, Type, Value};
+use crate::limits::UNREAD_STORES;
 
 /// A load or a store that shows what some bytes held in a state.
 #[derive(Clone, Copy)]
@@ -33,47 +18,24 @@ struct Witness {
     state: StateId,
 }
 
+/// What a walk of the blocks in preorder knows of memory.
 #[derive(Default)]
 pub struct Memory {
-    states: Vec<State>,
-    present: StateId,
-    /// By block that has been walked, the state at its end.
-    at_exit: Vec<Option<StateId>>,
+    writes: Writes,
     /// The latest last. Each dominates the next.
     witnesses: Map<Location, SmallVec<[Witness; 1]>>,
-    /// The stores of this block that nothing can have seen yet.
+    /// The writes of this block that nothing can have seen yet.
     unread: SmallVec<[(Location, Value); 4]>,
-    /// A `memcpy` or a `memset` has been passed.
-    has_copies: bool,
 }
 
 impl Memory {
     pub fn enter(&mut self, code: &Analyses, block: Block) {
-        self.at_exit.resize(code.function.blocks.len(), None);
         self.unread.clear();
-        let predecessors = code.dominators.predecessors(block).iter();
-        let mut entering: SmallVec<[StateId; 4]> =
-            predecessors.map(|from| self.at_exit[from.index()]).collect::<Option<_>>().unwrap_or_default();
-        entering.sort_unstable();
-        entering.dedup();
-        match entering[..] {
-            [] => self.advance(State::Unknown),
-            [only] => self.present = only,
-            _ => self.advance(State::Joined(entering)),
-        }
+        self.writes.enter(code, block);
     }
 
     pub fn leave(&mut self, block: Block) {
-        self.at_exit[block.index()] = Some(self.present);
-    }
-
-    fn advance(&mut self, state: State) {
-        self.present = self.states.len() as StateId;
-        self.states.push(state);
-    }
-
-    fn write(&mut self, location: Location, by: Value) {
-        self.advance(State::Written { location, by, before: self.present });
+        self.writes.leave(block);
     }
 
     /// Takes the next instruction of the block into account.
@@ -81,58 +43,23 @@ impl Memory {
         let data = &editor[instruction];
         let effects = data.def.effects();
         match &data.def {
-            _ if data.block.is_none() || effects.is_empty() => {}
+            _ if data.block.is_none() || effects.is_empty() || data.intrinsic().is_some_and(Intrinsic::is_hint) => {}
             Def::Load(access) if access.is_plain() => self.load(editor, instruction),
             Def::Store(access) if access.is_plain() => self.store(editor, instruction),
-            _ if matches!(data.intrinsic(), Some(Intrinsic::Assume | Intrinsic::ScopeDeclaration)) => {}
-            _ => {
-                self.unread.clear();
-                if effects.contains(Effects::WRITES) {
-                    self.clobber(editor, instruction);
+            Def::Return => self.erase_unread(editor, |code, written| written.slot(code).is_some()),
+            Def::Branch | Def::Switch => {}
+            _ => match Location::written_by(editor, instruction) {
+                Some(location) => self.transfer(editor, instruction, location),
+                None => {
+                    let is_safe =
+                        |it: &Location| it.slot(editor).is_some() && !it.is_reached_by(editor, instruction, false);
+                    self.unread.retain(|(written, _)| is_safe(written));
+                    if effects.contains(Effects::WRITES) {
+                        self.writes.clobber(editor, instruction);
+                    }
                 }
-            }
+            },
         }
-    }
-
-    fn clobber(&mut self, code: &Analyses, instruction: Value) {
-        let data = &code[instruction];
-        if let Some(location) = Location::written_by(code, instruction) {
-            self.has_copies |= data.intrinsic() != Some(Intrinsic::Lifetime);
-            return self.write(location, instruction);
-        }
-        let holds_no_pointers = |ty: Type| ty.is_modelled() && !(ty.is_ptr() && ty.is_vector());
-        match &data.def {
-            Def::Call(call)
-                if call.writes_only_arguments
-                    && call.intrinsic.is_none()
-                    && data.operands.iter().all(|&argument| holds_no_pointers(code[argument].ty)) =>
-            {
-                for &pointer in data.operands[1..].iter().filter(|&&argument| code[argument].ty.is_ptr()) {
-                    self.write(Location::new(code, pointer, None), instruction);
-                }
-            }
-            _ => self.advance(State::Unknown),
-        }
-    }
-
-    /// Whether no path from the state `since` to the present one writes to `location`.
-    fn is_unchanged(&self, code: &Analyses, location: &Location, since: StateId) -> bool {
-        let mut met: SmallVec<[StateId; WRITES_PASSED]> = smallvec::smallvec![self.present];
-        for next in 0..WRITES_PASSED {
-            let Some(&state) = met.get(next) else { return true };
-            let earlier = match &self.states[state as usize] {
-                _ if state == since => continue,
-                State::Written { location: written, before, .. } if !written.may_overlap(code, location) => {
-                    std::slice::from_ref(before)
-                }
-                State::Joined(states) if states.len() < WRITES_PASSED => states,
-                _ => return false,
-            };
-            for state in earlier {
-                met.extend((!met.contains(state)).then_some(*state));
-            }
-        }
-        false
     }
 
     /// The access above `place` that shows what is at `location` now, with the value that it gave or wrote.
@@ -144,85 +71,125 @@ impl Memory {
         }
         let Witness { access, state } = *witnesses.last()?;
         let content = if let Def::Store(_) = code[access].def { code[access].operands[0] } else { access };
-        (location.is_constant(code) || self.is_unchanged(code, location, state)).then_some((access, content))
+        self.writes.is_unchanged(code, location, state).then_some((access, content))
+    }
+
+    /// The same, if the value can stand for `load`.
+    fn source(&mut self, code: &Analyses, pointer: Value, load: Value) -> Option<(Value, Value)> {
+        let (ty, location) = (code[load].ty, Location::accessed(code, pointer, code[load].ty));
+        let (access, content) = self.content(code, &location, load)?;
+        let found = code[content].ty;
+        // One poison byte poisons a whole lane, so what was loaded in other lanes may be more poisonous.
+        let is_bytes = |ty: Type| ty.is_modelled() && !ty.is_ptr() && ty.bits().is_multiple_of(8);
+        let is_reshaped = access != content && is_bytes(found) && is_bytes(ty);
+        (found == ty || is_reshaped || Op::Bitcast.accepts(&[found], ty)).then_some((access, content))
     }
 
     fn remember(&mut self, location: Location, access: Value) {
-        self.witnesses.entry(location).or_default().push(Witness { access, state: self.present });
+        self.witnesses.entry(location).or_default().push(Witness { access, state: self.writes.present });
     }
 
     fn load(&mut self, editor: &mut Editor, load: Value) {
-        let ty = editor[load].ty;
-        let location = Location::accessed(editor, editor[load].operands[0], ty);
-        let fits = |found: Type| found == ty || Op::Bitcast.accepts(&[found], ty);
-        if let Some((access, content)) = self.content(editor, &location, load).filter(|it| fits(editor[it.1].ty)) {
-            if access == content {
-                editor.meet(access, load);
-            }
-            let is_alike = editor[content].ty == ty;
-            let value = if is_alike { content } else { editor.insert_op(load, Op::Bitcast, ty, &[content]) };
+        let (ty, pointer) = (editor[load].ty, editor[load].operands[0]);
+        let location = Location::accessed(editor, pointer, ty);
+        if let Some(source) = self.source(editor, pointer, load) {
+            let value = reuse(editor, source, load);
+            return editor.replace(load, value);
+        } else if let Some(value) = self.load_through_select(editor, load) {
             return editor.replace(load, value);
         }
-        if let Some(value) = self.has_copies.then(|| self.load_through_copy(editor, load, &location)).flatten() {
+        let content = Content::of(editor, &self.writes, &location);
+        if let Some(value) = content.and_then(|content| copies::load(editor, load, content)) {
             editor.replace(load, value);
-            // The new load reads bytes that an unread store may have written.
+            // A new load reads bytes that an unread store may have written.
             return self.unread.clear();
         }
-        self.unread.retain(|(written, _)| !written.may_overlap(editor, &location));
+        self.read(editor, &location);
         self.remember(location, load);
     }
 
-    /// What a load gives whose bytes a `memset` or a `memcpy` wrote. A copy keeps poison and provenance byte for byte.
-    fn load_through_copy(&self, editor: &mut Editor, load: Value, location: &Location) -> Option<Value> {
-        let written = |state: StateId| match self.states[state as usize] {
-            State::Written { location, by, before } => Some((location, by, before)),
-            _ => None,
-        };
-        let mut writes = std::iter::successors(written(self.present), |write| written(write.2)).take(WRITES_PASSED);
-        let (whole, call, before) = writes.find(|write| write.0.may_overlap(editor, location))?;
-        let (ty, start) = (editor[load].ty, whole.place_of(location).filter(|_| editor.is_live(call))?);
-        let source = *editor[call].operands.get(2)?;
-        if editor[call].intrinsic()? == Intrinsic::Fill {
-            let byte = editor[source].splat().filter(|&byte| byte == 0 || !ty.is_ptr())?;
-            let is_whole_bytes = ty.is_modelled() && ty.bits().is_multiple_of(8) && ty.address_space() == 0;
-            return is_whole_bytes.then(|| editor.splat(ty, byte * (u128::MAX / 0xff) & mask(ty.bits())));
-        }
-        // Reading the source instead pays when a stack slot may then go.
-        let is_slot = matches!(whole.origin, Base::Value(slot) if matches!(editor[slot].def, Def::Alloca { .. }));
-        let copied = Location::new(editor, source, whole.size);
-        let Def::Call(site) = &editor[call].def else { return None };
-        let align = site.arguments[1].align.max(1).min(1 << start.trailing_zeros().min(32));
-        let is_offset_free = start == 0 || editor[editor[load].operands[0]].uses() == 1;
-        let is_intact = copied.is_constant(editor) || self.is_unchanged(editor, &copied, before);
-        (is_slot
-            && is_offset_free
-            && is_intact
-            && editor.function.shapes.layout.offset_type(editor[source].ty).is_some())
-        .then_some(())?;
-        let step = Def::Address(Address { offset: start as i64, scales: SmallVec::new() });
-        let pointer = editor.insert(load, editor[source].ty, step, Flags::INBOUNDS, &[source]);
-        let access = Access { align, volatile: false, atomic: None };
-        let moved = editor.insert(load, ty, Def::Load(access), Flags::NONE, &[pointer]);
-        Some(editor.named_after(load, moved))
+    /// A load through a choice of pointers is a choice of what they hold, if both are at hand.
+    fn load_through_select(&mut self, editor: &mut Editor, load: Value) -> Option<Value> {
+        let (ty, pointer) = (editor[load].ty, &editor[editor[load].operands[0]]);
+        let (Some(Op::Select), &[condition, yes, no]) = (pointer.op(), &pointer.operands[..]) else { return None };
+        (ty.is_modelled() && editor.is_one_value(condition)).then_some(())?;
+        let sources = [self.source(editor, yes, load)?, self.source(editor, no, load)?];
+        let [yes, no] = sources.map(|source| reuse(editor, source, load));
+        let chosen = editor.insert_op(load, Op::Select, ty, &[condition, yes, no]);
+        Some(editor.named_after(load, chosen))
+    }
+
+    fn read(&mut self, code: &Analyses, location: &Location) {
+        self.unread.retain(|(written, _)| !written.may_overlap(code, location));
     }
 
     fn store(&mut self, editor: &mut Editor, store: Value) {
         let (value, pointer) = (editor[store].operands[0], editor[store].operands[1]);
         let location = Location::accessed(editor, pointer, editor[value].ty);
-        if editor[value].def == Def::Poison || self.content(editor, &location, store).is_some_and(|it| it.1 == value) {
+        let is_there = self.content(editor, &location, store).is_some_and(|it| it.1 == value);
+        if is_there || editor[value].def == Def::Poison || location.is_constant(editor) {
             return editor.erase(store);
         }
         // A store of an aggregate need not write its padding.
-        let covers = |written: &Location| location.place_of(written).is_some() && editor[value].ty.is_modelled();
-        let hidden: SmallVec<[Value; 2]> =
-            self.unread.iter().filter(|it| covers(&it.0) && editor.is_live(it.1)).map(|it| it.1).collect();
-        self.unread.retain(|(_, earlier)| !hidden.contains(earlier));
-        hidden.into_iter().for_each(|earlier| editor.erase(earlier));
-        if self.unread.len() == UNREAD_STORES {
-            self.unread.remove(0);
+        if editor[value].ty.is_modelled() {
+            self.erase_unread(editor, |_, written| location.place_of(written).is_some());
         }
-        self.unread.push((location, store));
         self.write(location, store);
         self.remember(location, store);
     }
+
+    /// A copy, a fill or a lifetime marker.
+    fn transfer(&mut self, editor: &mut Editor, mut call: Value, location: Location) {
+        if editor[call].intrinsic().is_some_and(Intrinsic::marks_lifetime) {
+            if let Some(slot) = copies::marked_slot(editor, call) {
+                self.erase_unread(editor, |code, written| written.slot(code) == Some(slot));
+            }
+            self.read(editor, &location);
+            return self.writes.write(location, call);
+        }
+        if editor[call].intrinsic() == Some(Intrinsic::Copy) {
+            let source = Location::new(editor, editor[call].operands[2], location.size);
+            let content = Content::of(editor, &self.writes, &source);
+            call = content.and_then(|content| copies::copy(editor, call, &location, content)).unwrap_or(call);
+        }
+        if editor[call].intrinsic() == Some(Intrinsic::Copy) {
+            self.read(editor, &Location::new(editor, editor[call].operands[2], location.size));
+        } else if editor[editor[call].operands[2]].def == Def::Undef
+            && let Some(Content::Unwritten) = Content::of(editor, &self.writes, &location)
+        {
+            return editor.erase(call);
+        }
+        self.erase_unread(editor, |_, written| location.place_of(written).is_some());
+        self.write(location, call);
+    }
+
+    fn write(&mut self, location: Location, by: Value) {
+        if self.unread.len() == UNREAD_STORES {
+            self.unread.remove(0);
+        }
+        self.unread.push((location, by));
+        self.writes.write(location, by);
+    }
+
+    fn erase_unread(&mut self, editor: &mut Editor, is_lost: impl Fn(&Analyses, &Location) -> bool) {
+        for (written, by) in std::mem::take(&mut self.unread) {
+            if !editor.is_live(by) {
+                continue;
+            } else if is_lost(editor, &written) {
+                editor.erase(by);
+            } else {
+                self.unread.push((written, by));
+            }
+        }
+    }
+}
+
+/// What an earlier access gave or wrote, in the type of `load`.
+fn reuse(editor: &mut Editor, (access, content): (Value, Value), load: Value) -> Value {
+    if access == content {
+        editor.meet(access, load);
+    }
+    let (found, ty) = (editor[content].ty, editor[load].ty);
+    let cast = if Op::Bitcast.accepts(&[found], ty) { Def::Op(Op::Bitcast) } else { Def::Convert(Conversion::Reshape) };
+    if found == ty { content } else { editor.insert(load, ty, cast, Flags::NONE, &[content]) }
 }

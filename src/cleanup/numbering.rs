@@ -41,6 +41,17 @@ impl Numbering {
         }
         seen.insert(at, (number, value));
     }
+
+    /// Lets a compare give way to its opposite, if that has been computed above it.
+    pub fn number_opposite(&self, editor: &mut Editor, value: Value) -> Option<()> {
+        let data = &editor[value];
+        let opposite = Def::Op(data.op().filter(|op| op.syntax() == Syntax::Predicate)?.inverted());
+        let (seen, number) = (self.0.get(&hash_as(editor, value, &opposite)?)?, editor.dominators.number(data.block?));
+        let above = seen[..seen.partition_point(|entry| entry.0 <= number)].last()?.1;
+        let is_opposite = editor[above].def == opposite && editor[above].operands == data.operands;
+        (is_opposite && editor[above].flags.is_empty() && editor.is_available(above, value)).then_some(())?;
+        super::operators::use_opposite(editor, value, above)
+    }
 }
 
 /// Has `kept` stand for `other`, if it is above it and can give up what only it claims.
@@ -74,12 +85,16 @@ fn mirrored(def: &Def) -> Option<Def> {
 }
 
 /// `None` for an instruction that is not numbered.
-fn hash(code: &Analyses, value: Value) -> Option<u64> {
+pub fn hash(code: &Analyses, value: Value) -> Option<u64> {
+    hash_as(code, value, &code[value].def)
+}
+
+fn hash_as(code: &Analyses, value: Value, def: &Def) -> Option<u64> {
     let (data, mut hasher) = (&code[value], fxhash::FxHasher::default());
-    match &data.def {
+    match def {
         Def::Op(op) if code.function.attributes.strict_fp && op.uses_float_environment() => return None,
         &Def::Op(op) | &Def::Overflow(op) if data.operands.len() > 1 && data.operands[0] > data.operands[1] => {
-            let mirror = mirrored(&data.def).map(|_| (op.swapped(), data.operands[1], data.operands[0]));
+            let mirror = mirrored(def).map(|_| (op.swapped(), data.operands[1], data.operands[0]));
             mirror.unwrap_or((op, data.operands[0], data.operands[1])).hash(&mut hasher);
         }
         &Def::Op(op) | &Def::Overflow(op) => {
@@ -104,7 +119,7 @@ fn hash(code: &Analyses, value: Value) -> Option<u64> {
     Some(hasher.finish())
 }
 
-fn are_equal(code: &Analyses, a: Value, b: Value) -> bool {
+pub fn are_equal(code: &Analyses, a: Value, b: Value) -> bool {
     let (a, b) = (&code[a], &code[b]);
     let sorted = |edges: &mut dyn Iterator<Item = _>| {
         let mut edges: SmallVec<[_; 4]> = edges.collect();

@@ -1,9 +1,8 @@
-//! What an operator needs without a graph: its constant on the right, and the flags that it cannot break.
+//! What an operator needs without a graph: its constant on the right, the flags that it cannot break, and no twin
+//! of the opposite sense.
 
-use crate::analysis::{Definedness, Point};
 use crate::editor::Editor;
-use crate::graph::{Facts, facts};
-use crate::ir::{Args, Def, Flags, Op, Syntax, Value, relation};
+use crate::ir::{Def, Op, Syntax, Value, relation};
 
 pub fn put_constant_right(editor: &mut Editor, value: Value) -> Option<Value> {
     let (data, op) = (&editor[value], editor[value].op()?);
@@ -19,21 +18,29 @@ pub fn put_constant_right(editor: &mut Editor, value: Value) -> Option<Value> {
     None
 }
 
-/// `nnan`, `ninf` and `samesign` are never introduced: later passes gain little by them.
 pub fn infer_flags(editor: &mut Editor, value: Value) {
-    let data = &editor[value];
-    let Some((op, flags, operands)) = editor.operation(value).filter(|_| data.op().is_some()) else { return };
-    let wanted = op.flags() - Flags::FAST - Flags::SAMESIGN - flags;
-    if wanted.is_empty() || data.attributes.is_some() || data.ty.is_bool() && op != Op::Trunc {
-        return;
-    }
-    let is_unsure = |&operand: &Value| editor.known(operand).definedness == Definedness::MaybeUndef;
-    if operands.iter().any(is_unsure) {
-        return;
-    }
-    let args: Args<Facts> = operands.iter().map(|&operand| editor.facts_at(operand, Point::Before(value))).collect();
-    let proven = facts::proven_flags(op, wanted, &args.iter().collect::<Args<_>>(), &Facts::unknown(data.ty));
+    let proven = editor.proven_flags(value, !editor[value].flags);
     if !proven.is_empty() {
         editor.add_flags(value, proven);
     }
+}
+
+/// Has the users of a compare use its opposite, if they are all branches and `select`s.
+pub fn use_opposite(editor: &mut Editor, compare: Value, above: Value) -> Option<()> {
+    let can_turn = |user: Value| {
+        let data = &editor[user];
+        let is_choice = data.op() == Some(Op::Select) && !data.ty.is_bool();
+        (is_choice || data.def == Def::Branch) && editor.attachment(user, "!prof").is_none()
+    };
+    let mut users: Vec<Value> =
+        editor.function.users(compare).map(|it| can_turn(it).then_some(it)).collect::<Option<_>>()?;
+    users.sort_unstable();
+    users.dedup();
+    for user in users {
+        match editor[user].operands[..] {
+            [_, yes, no] => editor.redefine(user, Def::Op(Op::Select), editor[user].flags, &[above, no, yes]),
+            _ => editor.invert_branch(user, above),
+        }
+    }
+    Some(())
 }

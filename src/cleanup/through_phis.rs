@@ -22,9 +22,13 @@ pub fn pull_out_of_phi(editor: &mut Editor, phi: Value) -> Option<Value> {
     let is_alike = |(from, value): (Block, Value)| {
         let data = &editor[value];
         let has_same_types = || data.operands.iter().zip(&model.operands).all(|(&a, &b)| editor[a].ty == editor[b].ty);
-        data.def == model.def && data.uses() == 1 && has_same_types() && can_sink(editor, value, from)
+        let edges = incoming.iter().take(PHI_OPERANDS).filter(|&&other| other == value).count();
+        data.def == model.def
+            && (data.uses() == 1 || data.uses() as usize == edges)
+            && has_same_types()
+            && can_sink(editor, value, from)
     };
-    if !is_movable || incoming.len() < 2 || !editor[phi].incoming().all(is_alike) {
+    if !is_movable || incoming.iter().all(|&value| value == incoming[0]) || !editor[phi].incoming().all(is_alike) {
         return None;
     }
     let column =
@@ -128,7 +132,9 @@ pub fn push_into_phi(editor: &mut Editor, value: Value) -> Option<Value> {
             args.iter().any(|&arg| !operands.contains(&arg) && editor[arg].op().is_some() && editor[arg].uses() == 1);
         // From another block, the operator would come to run on paths that did not need it.
         let pays = may_combine || data.block == Some(block) && (dying > 1 || ty.is_bool());
-        (is_jump && !is_back && pays && !op.divides() && results.len() > 1).then_some(())?;
+        // A division may trap, so it moves only if it was sure to run next.
+        let is_next = || editor.is_clear_between(phi, value, Effects::MAY_STOP | Effects::WRITES);
+        (is_jump && !is_back && pays && (!op.divides() || is_next()) && results.len() > 1).then_some(())?;
     }
     let mut incoming: SmallVec<[Value; 4]> = SmallVec::new();
     for (from, result) in results {

@@ -115,8 +115,6 @@ pub fn simplify_freeze(editor: &mut Editor, freeze: Value) -> Option<Value> {
     match editor[operand].def {
         Def::Freeze => Some(operand),
         _ if !ty.is_modelled() => None,
-        Def::Undef | Def::Poison => Some(editor.splat(ty, 0)),
-        Def::Partial(_) => editor.filled(operand).map(|constant| editor.constant(constant)),
         _ => (editor.known(operand).definedness == Definedness::Defined).then_some(operand),
     }
 }

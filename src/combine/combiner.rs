@@ -61,11 +61,15 @@ impl<'a> Combiner<'a> {
             self.drain();
             cleanup::merge_stores(&mut self.editor);
             self.report("merge-stores");
+            cleanup::hoist_common(&mut self.editor);
+            self.report("hoist-common");
             self.remove_dead_code();
             if !(self.fold_branches() || self.editor.agenda.admit_late() || self.editor.has_changed_memory) {
                 break;
             }
         }
+        cleanup::remove_idle_scopes(&mut self.editor);
+        self.report("idle-scopes");
     }
 
     pub fn remove_dead_code(&mut self) {
@@ -86,23 +90,28 @@ impl<'a> Combiner<'a> {
     /// Runs the clean-ups that need the order of the program, and all others that are due. Gives what is to be searched.
     pub fn tidy_in_order(&mut self) -> Vec<Value> {
         let (mut memory, mut dead_edges) = (Memory::default(), DeadEdges::default());
-        let (mut roots, mut instructions, mut fuel) = (Vec::new(), Vec::new(), self.fuel());
+        let (mut roots, mut fuel) = (Vec::new(), self.fuel());
         for block in self.editor.dominators.preorder() {
             if !dead_edges.enter(&mut self.editor, block) {
                 continue;
             }
             self.report("dead-edge");
             memory.enter(&self.editor, block);
-            instructions.extend(self.editor.function.instructions(block));
-            for instruction in instructions.drain(..) {
+            // A clean-up may add an access, which the walk must not miss.
+            let mut passed = None;
+            while let Some(instruction) = self.editor.function.first_after(block, passed) {
                 let mut next = Some((instruction, self.editor.agenda.take(instruction)));
                 while let Some((value, task)) = next.filter(|_| fuel > 0) {
                     fuel -= 1;
                     roots.extend((task == Task::Search || task == Task::Tidy && self.tidy(value)).then_some(value));
                     next = self.editor.agenda.pop();
                 }
-                memory.access(&mut self.editor, instruction);
-                self.report("memory");
+                if self.editor.function.first_after(block, passed) == Some(instruction) {
+                    memory.access(&mut self.editor, instruction);
+                    self.report("memory");
+                    passed = Some(instruction);
+                }
+                passed = self.editor.function.nearest_live(passed);
             }
             memory.leave(block);
             dead_edges.leave(&self.editor, block);
@@ -140,7 +149,7 @@ impl<'a> Combiner<'a> {
             self.report("dead-code");
             return false;
         }
-        for (name, clean_up) in [&cleanup::DECIDED].into_iter().chain(cleanup::of(&data.def)) {
+        for (name, clean_up) in cleanup::OF_ANY.iter().chain(cleanup::of(&data.def)) {
             if let Some(simpler) = clean_up(&mut self.editor, value) {
                 self.editor.replace(value, simpler);
             }
@@ -150,6 +159,10 @@ impl<'a> Combiner<'a> {
         }
         self.numbering.number(&mut self.editor, value);
         if self.has_disturbed("value-numbering", value) {
+            return false;
+        }
+        self.numbering.number_opposite(&mut self.editor, value);
+        if self.has_disturbed("opposite-compare", value) {
             return false;
         }
         match self.editor[value].def {

@@ -106,7 +106,7 @@ fn commit(editor: &mut Editor, cut: &Cut, plan: &Plan, request: Request) {
     let result = values[values.len() - 1];
     if let Some((_, is_taken_when_true)) = request.taken_when {
         return editor.set_operand(place, if is_taken_when_true { 1 } else { 2 }, result);
-    } else if result.index() >= first_new && editor.is_live(result) {
+    } else if result.index() >= first_new {
         editor.named_after(request.root, result);
     }
     editor.replace(request.root, result);

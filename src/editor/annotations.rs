@@ -23,8 +23,13 @@ impl Editor<'_> {
 
     /// Lets `kept`, which stays where it is, stand for `other` too. It must be one that the printer can write.
     pub fn meet(&mut self, kept: Value, other: Value) {
-        if !self.claims_no_more(kept, other) {
-            self.set_flags(kept, common_flags(&self[kept], &self[other]));
+        if self.claims_no_more(kept, other) {
+            return;
+        }
+        let common = common_flags(&self[kept], &self[other]);
+        let flags = common | self.proven_flags(kept, self[kept].flags - common);
+        if flags != self[kept].flags || self[kept].attributes.is_some() {
+            self.set_flags(kept, flags);
         }
     }
 
@@ -46,6 +51,16 @@ impl Editor<'_> {
     pub fn add_flags(&mut self, value: Value, flags: Flags) {
         self.code.function.set_flags(value, self[value].flags | flags);
         self.forget(value);
+    }
+
+    /// Has a plain load say that it never gives null.
+    pub fn claim_nonnull(&mut self, load: Value) {
+        let data = &mut self.code.function.values[load.index()];
+        let claims = data.attributes.get_or_insert_default();
+        (claims.nonnull, claims.noundef, data.source.text) = (true, true, Span::default());
+        self.code.function.changed = true;
+        self.forget(load);
+        self.edits += 1;
     }
 
     /// Adds one instruction before `anchor` that does the work of all the `parts`, with what they all claimed.

@@ -25,7 +25,8 @@ impl Editor<'_> {
             targets.extend(std::mem::replace(&mut self.code.function.blocks[block.index()].successors, successors));
             let terminator = self.function[block].last.expect("a block that is retargeted has a terminator");
             // Branch weights no longer fit, but a loop's metadata must stay.
-            let kept = self.attachment(terminator, "!llvm.loop").unwrap_or_default();
+            let kept =
+                self.attachment(terminator, "!llvm.loop").filter(|_| def != Def::Unreachable).unwrap_or_default();
             self.code.function.values[terminator.index()].source.attachments = kept;
             self.redefine(terminator, def, Flags::NONE, &operands);
         }

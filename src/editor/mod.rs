@@ -13,7 +13,9 @@ use std::ops::Deref;
 use smallvec::SmallVec;
 
 use crate::analysis::Analyses;
-use crate::ir::{Constant, Def, Flags, Function, Lane, Module, Op, Shape, Type, Value, ValueData};
+use crate::ir::{
+    Address, Constant, Def, Flags, Function, Intrinsic, Lane, Module, Name, Op, Shape, Type, Value, ValueData,
+};
 use crate::{limits, llvm};
 
 pub struct Editor<'a> {
@@ -23,6 +25,8 @@ pub struct Editor<'a> {
     pub edits: usize,
     /// A load, a store or a call has come, gone or changed since this was last cleared.
     pub has_changed_memory: bool,
+    /// Instructions that are undefined behaviour whenever they run. Their blocks are still to be cut off there.
+    pub traps: Vec<Value>,
 }
 
 impl<'a> Deref for Editor<'a> {
@@ -36,7 +40,7 @@ impl<'a> Editor<'a> {
     /// Removes the blocks that nothing reaches, so that the analyses need not think of them.
     pub fn new(module: &'a Module, function: &'a mut Function, is_strict_about_undef: bool) -> Editor<'a> {
         let (agenda, code) = (Agenda::of_all(function), Analyses::new(module, function, is_strict_about_undef));
-        let mut editor = Editor { code, agenda, edits: 0, has_changed_memory: false };
+        let mut editor = Editor { code, agenda, edits: 0, has_changed_memory: false, traps: Vec::new() };
         editor.remove_unreachable_blocks();
         editor
     }
@@ -70,8 +74,14 @@ impl<'a> Editor<'a> {
         self.code.function.shapes.intern(shape)
     }
 
-    /// Adds an instruction just before `anchor`. It has no attributes or metadata, and so no flag that stands for them.
+    /// Adds an instruction just before `anchor`, unless it only repeats its first operand. It has no attributes or
+    /// metadata, and so no flag that stands for them.
     pub fn insert(&mut self, anchor: Value, ty: Type, def: Def, flags: Flags, operands: &[Value]) -> Value {
+        if let (&Def::Op(op), &[kept, second]) = (&def, operands)
+            && op.neutral(ty.bits()).is_some_and(|neutral| self[second].splat() == Some(neutral))
+        {
+            return kept;
+        }
         let is_inexact_address = matches!(def, Def::Address(_)) && flags.contains(Flags::ANNOTATED);
         let flags = if is_inexact_address { Flags::NONE } else { flags - Flags::ANNOTATED - Flags::APPROXIMATE };
         let value = self.code.function.insert_before(anchor, ValueData::new(ty, def, flags, operands));
@@ -84,14 +94,34 @@ impl<'a> Editor<'a> {
         self.insert(anchor, ty, Def::Op(op), Flags::NONE, operands)
     }
 
+    /// Adds a constant step from a pointer that stays inside its object, unless the step is none.
+    pub fn insert_step(&mut self, anchor: Value, pointer: Value, offset: u64) -> Value {
+        let step = Def::Address(Address { offset: offset as i64, scales: SmallVec::new() });
+        if offset == 0 { pointer } else { self.insert(anchor, self[pointer].ty, step, Flags::INBOUNDS, &[pointer]) }
+    }
+
+    /// Adds what extends or truncates an integer to `ty`, unless it has that type.
+    pub fn insert_resize(&mut self, anchor: Value, extension: Op, ty: Type, value: Value) -> Value {
+        let resize = crate::rules::resized(extension, self[value].ty, ty);
+        resize.map_or(value, |op| self.insert_op(anchor, op, ty, &[value]))
+    }
+
     /// Gives a new instruction the name of the one that it replaces.
     pub fn named_after(&mut self, old: Value, new: Value) -> Value {
-        self.code.function.values[new.index()].name = self[old].name;
+        if self[new].name == Name::Fresh && self.is_live(new) {
+            self.code.function.values[new.index()].name = self[old].name;
+        }
         new
     }
 
     /// Has every user of `old` use `new`, which must refine it, and removes `old`.
     pub fn replace(&mut self, old: Value, new: Value) {
+        self.replace_uses(old, new);
+        self.erase(old);
+    }
+
+    /// The same, for an instruction that must stay.
+    pub fn replace_uses(&mut self, old: Value, new: Value) {
         // What was worked out from the old value holds for the new one, which may only have more to tell.
         match self.known.get(old) {
             Some(known) if known == self.known(new) => self.list_users(old),
@@ -99,7 +129,7 @@ impl<'a> Editor<'a> {
         }
         self.list_testers(old);
         self.code.function.replace_uses(old, new);
-        self.erase(old);
+        self.edits += 1;
     }
 
     /// Removes an instruction, and whatever only it kept alive.
@@ -141,6 +171,17 @@ impl<'a> Editor<'a> {
         self.changed_in_place(user, &[old]);
     }
 
+    /// Computes an operator just before its only use, without its attributes and metadata.
+    pub fn move_to_use(&mut self, value: Value, user: Value, index: usize) {
+        let ValueData { ty, def, flags, operands, source, .. } = self[value].clone();
+        let moved = self.insert(user, ty, def, flags, &operands);
+        if !operands.contains(&moved) {
+            self.code.function.values[moved.index()].source.location = source.location;
+        }
+        self.named_after(value, moved);
+        self.set_operand(user, index, moved);
+    }
+
     /// Gives an instruction a new definition, without the attributes and metadata that spoke of its result.
     pub fn redefine(&mut self, value: Value, def: Def, flags: Flags, operands: &[Value]) {
         let old = self[value].operands.clone();
@@ -157,7 +198,7 @@ impl<'a> Editor<'a> {
 
     fn edited(&mut self, value: Value) {
         self.edits += 1;
-        self.has_changed_memory |= matches!(self[value].def, Def::Load(_) | Def::Store(_));
+        self.has_changed_memory |= accesses_memory(&self[value]);
         self.agenda.list(value, Task::Tidy);
     }
 
@@ -176,7 +217,8 @@ impl<'a> Editor<'a> {
 
     fn list_users(&mut self, value: Value) {
         for user in self.code.function.users(value).rev() {
-            self.has_changed_memory |= matches!(self.code[user].def, Def::Load(_) | Def::Store(_) | Def::Address(_));
+            self.has_changed_memory |=
+                accesses_memory(&self.code[user]) || matches!(self.code[user].def, Def::Address(_));
             list(&mut self.agenda, self.code.function, user);
         }
     }
@@ -195,6 +237,11 @@ impl<'a> Editor<'a> {
         }
         self.release(&operands);
     }
+}
+
+fn accesses_memory(data: &ValueData) -> bool {
+    matches!(data.def, Def::Load(_) | Def::Store(_))
+        || matches!(data.intrinsic(), Some(Intrinsic::Copy | Intrinsic::Fill))
 }
 
 fn list(agenda: &mut Agenda, function: &Function, value: Value) {

@@ -132,6 +132,11 @@ impl ValueData {
         matches!(self.def, Def::Phi(_))
     }
 
+    /// Of any type, modelled or not.
+    pub fn is_select(&self) -> bool {
+        matches!(self.def, Def::Op(Op::Select) | Def::Other("select", _))
+    }
+
     /// The block and the value of each edge into a phi.
     pub fn incoming(&self) -> impl Iterator<Item = (Block, Value)> + Clone {
         let blocks = if let Def::Phi(blocks) = &self.def { &blocks[..] } else { &[] };
@@ -281,6 +286,16 @@ impl Function {
         self[block].last_phi.map_or(self[block].first, |phi| self[phi].next)
     }
 
+    /// `value`, or if that has been removed, the last instruction left of those that stood before it.
+    pub fn nearest_live(&self, value: Option<Value>) -> Option<Value> {
+        std::iter::successors(value, |&value| self[value].previous).find(|&value| self[value].block.is_some())
+    }
+
+    /// The instruction of `block` that now follows where `value` stands or stood. The first one, if that is `None`.
+    pub fn first_after(&self, block: Block, value: Option<Value>) -> Option<Value> {
+        self.nearest_live(value).map_or(self[block].first, |value| self[value].next)
+    }
+
     /// The debug records that name `value`. One may come more than once.
     pub fn debug_users(&self, value: Value) -> impl Iterator<Item = Value> + '_ {
         self[value].users.iter().copied().filter(move |&user| {
@@ -290,10 +305,16 @@ impl Function {
 
     /// The live instructions that use `value`, debug records aside. One may come more than once.
     pub fn users(&self, value: Value) -> impl DoubleEndedIterator<Item = Value> + '_ {
-        self[value].users.iter().copied().filter(move |&user| {
-            let data = &self[user];
-            data.block.is_some() && data.def.is_code() && self.has_operand(user, value)
-        })
+        self[value].users.iter().copied().filter(move |&user| self.is_user(user, value))
+    }
+
+    /// Those among the first `count` that have ever used it.
+    pub fn early_users(&self, value: Value, count: usize) -> impl Iterator<Item = Value> + '_ {
+        self[value].users.iter().copied().take(count).filter(move |&user| self.is_user(user, value))
+    }
+
+    fn is_user(&self, user: Value, operand: Value) -> bool {
+        self[user].block.is_some() && self[user].def.is_code() && self.has_operand(user, operand)
     }
 
     fn has_operand(&self, user: Value, operand: Value) -> bool {
@@ -432,7 +453,14 @@ impl Function {
 
     fn drop_use(&mut self, user: Value, operand: Value) {
         if self[user].def.is_code() && !self[operand].def.is_constant() {
-            self.values[operand.index()].uses -= 1;
+            let data = &mut self.values[operand.index()];
+            data.uses -= 1;
+            // Former users are weeded out each time that the others have halved.
+            if data.users.len() > WIDE + 2 * data.uses as usize && data.uses.is_power_of_two() {
+                let mut users = std::mem::take(&mut data.users);
+                users.retain(|user| self[*user].block.is_some() && self.has_operand(*user, operand));
+                self.values[operand.index()].users = users;
+            }
         }
     }
 

@@ -146,6 +146,16 @@ pub enum Conversion {
     Reshape,
 }
 
+impl Conversion {
+    pub fn opcode(self) -> &'static str {
+        match self {
+            Conversion::PtrToInt => "ptrtoint",
+            Conversion::IntToPtr => "inttoptr",
+            Conversion::Reshape => "bitcast",
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     /// 0 if none is written.
@@ -184,8 +194,10 @@ pub struct Call {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intrinsic {
     Assume,
-    /// The start or the end of a stack slot's life.
-    Lifetime,
+    LifetimeStart,
+    LifetimeEnd,
+    StackSave,
+    StackRestore,
     /// `memcpy` or `memmove`.
     Copy,
     /// `memset`.
@@ -197,13 +209,24 @@ pub enum Intrinsic {
     PointerMask,
 }
 
+impl Intrinsic {
+    /// Whether it only tells the optimiser something. It must stay, but control always passes it.
+    pub fn is_hint(self) -> bool {
+        matches!(self, Intrinsic::Assume | Intrinsic::ScopeDeclaration)
+    }
+
+    pub fn marks_lifetime(self) -> bool {
+        matches!(self, Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd)
+    }
+}
+
 /// What attributes or metadata say about a parameter, an argument or a result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Attributes {
     pub noundef: bool,
     pub nonnull: bool,
-    /// It points to some bytes that may be read.
-    pub dereferenceable: bool,
+    /// How many bytes may be read through it.
+    pub dereferenceable: u64,
     /// The half-open, wrapping range outside which it is poison.
     pub range: Option<Box<(u128, u128)>>,
     /// The float classes in which it is poison.
@@ -212,6 +235,12 @@ pub struct Attributes {
     pub restricted: bool,
     /// It is `noalias`: what is written through it is reached through nothing else.
     pub is_exclusive: bool,
+    /// Nothing is written through it.
+    pub is_read_only: bool,
+    /// Neither its address nor a way to its bytes outlives the call.
+    pub is_uncaptured: bool,
+    /// The call gives it back as its result.
+    pub is_returned: bool,
     pub align: u64,
     pub passing: Passing,
 }
@@ -224,8 +253,8 @@ impl Attributes {
 
     /// With what follows for a value of type `ty` in a function with these attributes.
     pub fn implying(mut self, ty: Type, function: &FunctionAttributes) -> Attributes {
-        self.noundef |= self.dereferenceable;
-        self.nonnull |= self.dereferenceable && function.is_null_invalid(ty);
+        self.noundef |= self.dereferenceable > 0;
+        self.nonnull |= self.dereferenceable > 0 && function.is_null_invalid(ty);
         self
     }
 
@@ -233,7 +262,10 @@ impl Attributes {
     pub fn merge(&mut self, other: &Attributes) {
         self.noundef |= other.noundef;
         self.nonnull |= other.nonnull;
-        self.dereferenceable |= other.dereferenceable;
+        self.dereferenceable = self.dereferenceable.max(other.dereferenceable);
+        self.is_read_only |= other.is_read_only;
+        self.is_uncaptured |= other.is_uncaptured;
+        self.is_returned |= other.is_returned;
         self.never_classes |= other.never_classes;
         self.restricted |=
             other.restricted || self.range.is_some() && other.range.is_some() && self.range != other.range;

@@ -10,6 +10,8 @@ pub struct Layout {
     /// The integer widths that the target has registers for.
     pub native_widths: Vec<u32>,
     pointers: Vec<Pointer>,
+    /// The address spaces whose pointers are no plain numbers.
+    non_integral: Vec<u64>,
     /// The address spaces of the stack (`A`), of globals (`G`) and of code (`P`).
     named_spaces: Vec<(u8, u32)>,
     /// The letter of the specification, the width, and the alignment in bits. Later entries win.
@@ -29,9 +31,16 @@ const DEFAULTS: &str = "p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32-f16:16-f32:32-f64
 impl Layout {
     /// `None` if the string is malformed.
     pub fn parse(text: &str) -> Option<Layout> {
-        let (native_widths, pointers, named_spaces, alignments) = Default::default();
-        let mut layout =
-            Layout { is_known: true, big_endian: false, native_widths, pointers, named_spaces, alignments };
+        let (native_widths, pointers, non_integral, named_spaces, alignments) = Default::default();
+        let mut layout = Layout {
+            is_known: true,
+            big_endian: false,
+            native_widths,
+            pointers,
+            non_integral,
+            named_spaces,
+            alignments,
+        };
         for part in DEFAULTS.split('-').chain(text.split('-')).filter(|part| !part.is_empty()) {
             let number =
                 |field: &str| if field.is_empty() { Some(0) } else { field.parse::<u32>().ok().map(u64::from) };
@@ -41,6 +50,7 @@ impl Layout {
                 b'p' => {
                     let fields = numbers(part.trim_start_matches(char::is_alphabetic))?;
                     let (bits, align) = (*fields.get(1).filter(|&&bits| bits > 0)?, *fields.get(2)?);
+                    layout.non_integral.extend(part[1..].starts_with(char::is_alphabetic).then_some(fields[0]));
                     let index_bits = fields.get(4).copied().unwrap_or(bits);
                     layout.pointers.push(Pointer { space: fields[0] as u32, bits, align, index_bits });
                 }
@@ -49,7 +59,8 @@ impl Layout {
                     layout.alignments.push((letter, fields[0], *fields.get(1)?));
                 }
                 letter @ (b'A' | b'G' | b'P') => layout.named_spaces.push((letter, number(&part[1..])? as u32)),
-                b'n' if !part.starts_with("ni") => {
+                b'n' if part.starts_with("ni:") => layout.non_integral.extend(numbers(&part[3..])?),
+                b'n' => {
                     layout.native_widths = numbers(&part[1..])?.into_iter().map(|bits| bits as u32).collect();
                 }
                 _ => {}
@@ -94,6 +105,11 @@ impl Layout {
         let Pointer { bits, index_bits, .. } = self.pointer_in(pointer.address_space());
         let plain = self.is_known && pointer.is_ptr() && !pointer.is_vector() && bits == index_bits && bits <= 64;
         plain.then(|| Type::int(bits as u32))
+    }
+
+    /// The same, if a cast to that type also gives the same number each time.
+    pub fn address_type(&self, pointer: Type) -> Option<Type> {
+        self.offset_type(pointer).filter(|_| !self.non_integral.contains(&pointer.address_space().into()))
     }
 
     fn listed(&self, letter: u8, bits: u64) -> Option<u64> {

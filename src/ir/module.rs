@@ -21,6 +21,8 @@ pub struct Module {
     pub(crate) symbols: Vec<Symbol>,
     pub(crate) symbol_ids: Map<Box<str>, SymbolId>,
     pub(crate) functions: Vec<Function>,
+    /// Where each numbered metadata node is written.
+    pub(crate) metadata: Arc<Map<u32, Span>>,
     /// `uselistorder` directives, which have no meaning and which any rewrite would falsify.
     pub(crate) use_orders: Vec<Span>,
     /// Whether any `blockaddress` is written, so that an unreachable block may still be named.
@@ -125,6 +127,8 @@ pub struct FunctionAttributes {
     pub flushes_denormals: bool,
     pub null_is_valid: bool,
     pub returns_twice: bool,
+    /// A sanitizer is to report its undefined behaviour, which must therefore stay.
+    pub is_sanitized: bool,
     /// An attribute that changes how it is entered or called, such as `interrupt`.
     pub changes_convention: Option<&'static str>,
     /// Where a call of it or in it stands may matter, so that equal calls are not merged.
@@ -146,6 +150,7 @@ impl Default for FunctionAttributes {
             flushes_denormals: false,
             null_is_valid: false,
             returns_twice: false,
+            is_sanitized: false,
             changes_convention: None,
             is_convergent: false,
             writes_only_arguments: false,
@@ -170,6 +175,7 @@ impl FunctionAttributes {
         self.flushes_denormals |= other.flushes_denormals;
         self.null_is_valid |= other.null_is_valid;
         self.returns_twice |= other.returns_twice;
+        self.is_sanitized |= other.is_sanitized;
         self.changes_convention = self.changes_convention.or(other.changes_convention);
         self.is_convergent |= other.is_convergent;
         self.writes_only_arguments |= other.writes_only_arguments;

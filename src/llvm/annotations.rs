@@ -45,7 +45,6 @@ pub struct Annotated<'a> {
     pub module: &'a Module,
     /// By the reference as it is written: `#0` or `%T`.
     definitions: Map<&'a str, Vec<Span>>,
-    metadata: Map<u32, Span>,
     /// A definition that is not `dso_local` may be replaced when the program is loaded.
     pub allows_interposition: bool,
     layout: &'a str,
@@ -67,7 +66,7 @@ impl<'a> Annotated<'a> {
         let is_flag = |node: &str| node.contains("!\"SemanticInterposition\"") && !node.contains("\", i32 0");
         let allows_interposition = outline.metadata.values().any(|&node| is_flag(module.slice(node)));
         let layout = outline.layout.map_or("", |span| module.slice(span));
-        Annotated { module, definitions, metadata: outline.metadata, allows_interposition, layout, bodies }
+        Annotated { module, definitions, allows_interposition, layout, bodies }
     }
 
     /// All that bears on every function: the triple, the data layout, and whether interposition is allowed.
@@ -115,7 +114,7 @@ impl<'a> Annotated<'a> {
                     let _ = parser.skip_arguments();
                     continue;
                 }
-                let node = (token.tag == Tag::Metadata).then(|| self.metadata.get(&lexer::number(&word[1..])?));
+                let node = (token.tag == Tag::Metadata).then(|| self.module.metadata.get(&lexer::number(&word[1..])?));
                 let meaning = match (token.tag, node.flatten()) {
                     (_, Some(node)) => std::slice::from_ref(node),
                     (Tag::Hash | Tag::Local, _) => self.definitions.get(word).map_or(&[][..], Vec::as_slice),

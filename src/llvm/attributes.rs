@@ -36,7 +36,16 @@ impl<'a> Parser<'a> {
             "noundef" => attributes.noundef = true,
             "nonnull" => attributes.nonnull = true,
             "noalias" => attributes.is_exclusive = true,
-            "dereferenceable" => attributes.dereferenceable |= self.bracketed_number()? > 0,
+            "dereferenceable" => attributes.dereferenceable = self.bracketed_number()?,
+            "readonly" | "readnone" => attributes.is_read_only = true,
+            "nocapture" => attributes.is_uncaptured = true,
+            "captures" => {
+                let start = self.start();
+                self.skip_arguments()?;
+                let words = lexer::tokens(self.slice(self.since(start)), 0);
+                attributes.is_uncaptured |= words.count() == 3 && self.slice(self.since(start)).contains("none");
+            }
+            "returned" => attributes.is_returned = true,
             "signext" => attributes.passing = Passing::SignExt,
             "zeroext" => attributes.passing = Passing::ZeroExt,
             "sret" => attributes.passing = Passing::StructReturn,
@@ -140,6 +149,9 @@ impl<'a> Parser<'a> {
             "optnone" => attributes.opt_none = true,
             "strictfp" => attributes.strict_fp = true,
             "null_pointer_is_valid" => attributes.null_is_valid = true,
+            "sanitize_address" | "sanitize_hwaddress" | "sanitize_memory" | "sanitize_memtag" | "sanitize_thread" => {
+                attributes.is_sanitized = true;
+            }
             "returns_twice" => attributes.returns_twice = true,
             "convergent" | "nomerge" | "presplitcoroutine" => attributes.is_convergent = true,
             "argmemonly" | "inaccessiblememonly" | "inaccessiblemem_or_argmemonly" => {

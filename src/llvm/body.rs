@@ -20,7 +20,6 @@ pub struct Context<'a> {
     pub groups: &'a Groups,
     /// By symbol.
     pub parameters: &'a [Vec<Parameter>],
-    pub metadata: &'a Map<u32, Span>,
     /// By function, the names of the blocks that a `blockaddress` names.
     pub block_addresses: &'a Map<SymbolId, Vec<Box<str>>>,
 }
@@ -163,7 +162,9 @@ impl<'a> Body<'a> {
             let kind = self.parser.take(Tag::Metadata, "an attachment, such as `!dbg`")?;
             let node = self.parser.metadata_node()?;
             let content = match lexer::number(&self.parser.slice(node)[1..]) {
-                Some(id) => self.context.metadata.get(&id).map_or_else(|| self.undefined(node), |&found| Ok(found))?,
+                Some(id) => {
+                    self.context.module.metadata.get(&id).map_or_else(|| self.undefined(node), |&found| Ok(found))?
+                }
                 None => node,
             };
             match self.parser.slice(kind) {
@@ -181,7 +182,7 @@ impl<'a> Body<'a> {
     fn claim(&mut self, data: &mut ValueData, kind: &str, content: Span) -> Parsed<()> {
         let attributes = data.attributes.get_or_insert_default();
         match kind {
-            "!noundef" => attributes.noundef = true,
+            "!noundef" | "!dereferenceable" | "!dereferenceable_or_null" => attributes.noundef = true,
             "!nonnull" => attributes.nonnull = true,
             "!range" => {
                 let module = self.context.module;
@@ -405,5 +406,5 @@ impl<'a> Body<'a> {
 
 /// Whether an attachment of this kind can make a result poison or undefined behaviour.
 pub fn claims_about_value(kind: &str) -> bool {
-    matches!(kind, "!range" | "!nonnull" | "!noundef" | "!align" | "!nofpclass")
+    matches!(kind, "!range" | "!nonnull" | "!noundef" | "!align" | "!nofpclass") || kind.starts_with("!dereferenceable")
 }

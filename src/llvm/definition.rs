@@ -5,7 +5,7 @@ use super::intrinsics;
 use super::lexer::{self, Tag};
 use super::print::Printer;
 use crate::ir::{
-    Access, Address, Block, Conversion, Def, Flags, Op, Signature, Span, Syntax, Type, Value, ValueData, relation,
+    Access, Address, Block, Call, Def, Flags, Op, Signature, Span, Syntax, Type, Value, ValueData, relation,
 };
 
 impl Printer<'_> {
@@ -16,9 +16,7 @@ impl Printer<'_> {
             Def::Op(op) | Def::Overflow(op) => self.operation(*op, data),
             Def::Freeze => self.plain("freeze", &data.operands),
             Def::Address(address) => self.address(address, data),
-            Def::Convert(Conversion::PtrToInt) => self.cast("ptrtoint", data),
-            Def::Convert(Conversion::IntToPtr) => self.cast("inttoptr", data),
-            Def::Convert(Conversion::Reshape) => self.cast("bitcast", data),
+            Def::Convert(conversion) => self.cast(conversion.opcode(), data),
             Def::ExtractValue(path) | Def::InsertValue(path) => {
                 self.plain(if data.operands.len() == 1 { "extractvalue" } else { "insertvalue" }, &data.operands);
                 path.iter().for_each(|index| self.put(format_args!(", {index}")));
@@ -28,6 +26,7 @@ impl Printer<'_> {
             Def::Shuffle => self.plain("shufflevector", &data.operands),
             Def::Phi(blocks) => self.phi(blocks, data),
             Def::Load(access) | Def::Store(access) => self.access(access, data),
+            Def::Call(call) => self.transfer(call, data),
             Def::Return if data.operands.is_empty() => self.put("ret void"),
             Def::Return => self.plain("ret", &data.operands),
             Def::Branch | Def::Switch => self.branch(data),
@@ -183,6 +182,24 @@ impl Printer<'_> {
         }
     }
 
+    /// A `memcpy`, `memmove` or `memset`: the only calls that are made anew. Their arguments have only alignments.
+    fn transfer(&mut self, call: &Call, data: &ValueData) {
+        self.put("call void ");
+        self.value(data.operands[0]);
+        for (index, (&operand, given)) in data.operands[1..].iter().zip(&call.arguments).enumerate() {
+            self.put(format_args!("{}{} ", if index == 0 { "(" } else { ", " }, self.function[operand].ty));
+            if given.align > 1 {
+                self.put(format_args!("align {} ", given.align));
+            }
+            self.value(operand);
+        }
+        self.out.push_str(if self.function.attributes.strict_fp { ") strictfp" } else { ")" });
+        if let Def::Verbatim(callee) = &self.function[data.operands[0]].def {
+            let types: Vec<String> = data.operands[1..].iter().map(|&it| self.function[it].ty.to_string()).collect();
+            self.declarations.insert(callee[1..].into(), format!("declare void {callee}({} immarg)", types.join(", ")));
+        }
+    }
+
     fn successors(&self, data: &ValueData) -> usize {
         data.block.map_or(0, |block| self.function[block].successors.len())
     }
@@ -211,13 +228,17 @@ impl Printer<'_> {
         let is_two_way = data.op() == Some(Op::Select) || data.def == Def::Branch && self.successors(data) == 2;
         for (kind, span) in split_attachments(&self.module.text, data.source.attachments) {
             let fits = match kind {
-                "!dbg" => false,
+                "!dbg" | "!nonnull" | "!noundef" => false,
                 "!fpmath" => keeps_opcode && data.flags.contains(Flags::APPROXIMATE),
                 "!llvm.loop" => self.successors(data) > 0 && data.next().is_none(),
                 "!prof" | "!make.implicit" => keeps_opcode && is_two_way,
                 _ => keeps_opcode && (data.attributes.is_some() || !claims_about_value(kind)),
             };
             self.out.push_str(if fits { self.module.slice(span) } else { "" });
+        }
+        if let (Def::Load(_), Some(claims)) = (&data.def, &data.attributes) {
+            self.out.push_str(if claims.nonnull { ", !nonnull !{}" } else { "" });
+            self.out.push_str(if claims.noundef { ", !noundef !{}" } else { "" });
         }
     }
 }

@@ -74,7 +74,10 @@ pub fn known(name: &str, arguments: &[Type], result: Type) -> Option<Intrinsic> 
     let is_of_bytes = !rest.starts_with("element") && !rest.starts_with("pattern");
     Some(match (family, arguments) {
         ("assume", [Type::BOOL]) => Intrinsic::Assume,
-        ("lifetime", &[.., slot]) if is_pointer(slot) => Intrinsic::Lifetime,
+        ("lifetime", &[.., slot]) if is_pointer(slot) && is_of(rest, "start") => Intrinsic::LifetimeStart,
+        ("lifetime", &[.., slot]) if is_pointer(slot) && is_of(rest, "end") => Intrinsic::LifetimeEnd,
+        ("stacksave", []) => Intrinsic::StackSave,
+        ("stackrestore", [_]) => Intrinsic::StackRestore,
         ("memcpy" | "memmove", &[to, from, size, Type::BOOL])
             if is_of_bytes && is_pointer(to) && is_pointer(from) && is_integer(size) =>
         {

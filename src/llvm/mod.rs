@@ -22,6 +22,7 @@ mod lexer;
 mod literal;
 mod memory;
 mod names;
+mod opened;
 mod outline;
 mod parser;
 #[cfg(feature = "_plugin")]
@@ -43,6 +44,7 @@ pub use definition::split_attachments;
 pub use expressions::{Expression, Form};
 pub use intrinsics::suffix;
 pub use lexer::{canonical, unquoted};
+pub use opened::{alias_scopes, cast_operand, constant_cast, fence};
 pub use print::{function_text, instruction_text, module_text_with};
 pub use properties::{Entities, Lister, Property, field, first_symbol, node_number, typed_data};
 pub use read::Unread;

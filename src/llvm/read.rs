@@ -127,7 +127,6 @@ pub struct Unread {
     groups: Groups,
     /// By symbol.
     parameters: Vec<Vec<Parameter>>,
-    metadata: Map<u32, Span>,
     bodies: Vec<(SymbolId, Span)>,
 }
 
@@ -166,15 +165,16 @@ impl Unread {
         let (symbols, parameters) = globals.collect::<Parsed<(Vec<_>, Vec<_>)>>()?;
         (module.shapes, module.symbols, module.use_orders) = (Arc::new(parser.shapes), symbols, outline.use_orders);
         let bodies = (0..).map(SymbolId).zip(&outline.globals).filter_map(|(id, global)| Some((id, global.body?)));
-        Ok(Unread { module, groups, parameters, metadata: outline.metadata, bodies: bodies.collect() })
+        module.metadata = Arc::new(outline.metadata);
+        Ok(Unread { module, groups, parameters, bodies: bodies.collect() })
     }
 
     /// What `take` makes of each function, and their `uselistorder` directives.
     pub fn each<T: Send>(&self, take: impl Fn(Function) -> T + Sync) -> Result<(Vec<T>, Vec<Span>), Error> {
-        let Unread { module, groups, parameters, metadata, bodies } = self;
+        let Unread { module, groups, parameters, bodies } = self;
         let mut block_addresses: Map<SymbolId, Vec<Box<str>>> = Map::default();
         super::block_addresses(module).for_each(|(id, block)| block_addresses.entry(id).or_default().push(block));
-        let context = Context { module, groups, parameters, metadata, block_addresses: &block_addresses };
+        let context = Context { module, groups, parameters, block_addresses: &block_addresses };
         let read_body = |&(id, span): &(SymbolId, Span)| {
             (id, body::read(&context, id, span).map(|(function, use_orders)| (take(function), use_orders)))
         };
@@ -230,6 +230,7 @@ fn named_symbols(file: &str, text: Arc<String>, outline: &Outline) -> Parsed<Mod
         symbols: Vec::new(),
         symbol_ids,
         functions: Vec::new(),
+        metadata: Arc::default(),
         use_orders: Vec::new(),
     })
 }

@@ -27,8 +27,7 @@ fn optimized(optimizer: &Optimizer, text: &str) -> String {
 }
 
 /// Their fast-math flags let the result be rounded otherwise, which the checker can neither prove nor run.
-const ROUNDED_OTHERWISE: [&str; 6] = [
-    "an_attribute_counts_as_a_flag",
+const ROUNDED_OTHERWISE: [&str; 5] = [
     "src_constants",
     "src_product_plus_one",
     "src_product_plus_two",

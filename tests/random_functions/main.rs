@@ -6,12 +6,12 @@ mod enumerate;
 mod generate;
 mod shrink;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Command, Stdio};
 
-use eggcombine::{Effort, Explorer, Module, Optimizer, StepKind, Verdict, Verifier};
+use eggcombine::{Effort, Module, Optimizer, Verdict, Verifier};
 use rayon::prelude::*;
 
 /// Functions share a module so that they share the cost of setting up the rules.
@@ -21,7 +21,7 @@ const BATCH: usize = 200;
 const TRIALS: u32 = 1 << 11;
 
 /// How many functions with memory and loops there are by default.
-const WITH_MEMORY: usize = 150;
+const WITH_MEMORY: usize = 1500;
 
 /// A function with memory has too many inputs to try them all.
 const TRIALS_WITH_MEMORY: u32 = 1 << 8;
@@ -32,7 +32,13 @@ const MAX_REPORTS: usize = 10;
 const SAMPLED: &str = "a proof needs a solver";
 
 /// Each of these must fire in the functions with memory.
-const CLEAN_UPS: [&str; 5] = ["dead-code", "fold-branches", "memory", "merge-stores", "simplify"];
+const CLEAN_UPS: &str = "address before-unreachable branch-on-not constant-operands constant-right constrained-compare conversion \
+    copied-slot dead-code dead-edge decided-by-condition demanded-values fences fold-branches \
+    freeze hoist-common idle-scopes into-phi intrinsic joined-loads lanes \
+    member member-of-load member-of-phi member-of-select memory merge-stores opaque-select \
+    opposite-compare out-of-phi out-of-select phi-of-condition phi-of-one-value pointer-arithmetic rebuilt-aggregate \
+    reshape retyped-load retyped-store returned-argument sink-shuffles sink-to-condition switch-operand \
+    table-load table-test twin-phis undefined value-numbering";
 
 struct Setting {
     optimizer: Optimizer,
@@ -149,12 +155,12 @@ fn from_environment(name: &str, default: usize) -> usize {
 }
 
 /// Runs `percent` of all the functions, starting `offset` percent in. Each is named after its seed.
-fn refines(optimizer: Optimizer, undef_inputs: bool, (offset, percent): (usize, usize), prologue: &str) {
+fn refines(optimizer: Optimizer, undef_inputs: bool, (offset, percent): (usize, usize)) {
     let total = from_environment("EGGCOMBINE_FUNCTIONS", 10_000);
     let first = from_environment("EGGCOMBINE_SEED", 0) + total * offset / 100;
     let setting = Setting { optimizer, verifier: Verifier::new().undef_inputs(undef_inputs).trials(TRIALS) };
     let seeds = (first..first + total * percent / 100).into_par_iter();
-    setting.assert_most_are_proved(seeds.map(|seed| generate::function(&format!("f{seed}"), prologue, seed as u64)));
+    setting.assert_most_are_proved(seeds.map(|seed| generate::function(&format!("f{seed}"), seed as u64)));
 }
 
 #[test]
@@ -165,24 +171,17 @@ fn no_nest_of_two_logical_operations_lets_poison_through() {
 
 #[test]
 fn results_refine_their_inputs() {
-    refines(Optimizer::new(), false, (0, 60), "");
-}
-
-/// Five blocks make a function large, so that cheap tests stand in for most of its graphs.
-#[test]
-fn results_in_large_functions_refine_their_inputs() {
-    let jumps = "a:\n  br label %b\nb:\n  br label %c\nc:\n  br label %d\nd:\n  br label %entry\n";
-    refines(Optimizer::new(), false, (60, 30), jumps);
+    refines(Optimizer::new(), false, (0, 90));
 }
 
 #[test]
 fn strict_undef_results_refine_undef_inputs() {
-    refines(Optimizer::new().strict_undef(true), true, (90, 8), "");
+    refines(Optimizer::new().strict_undef(true), true, (90, 8));
 }
 
 #[test]
 fn thorough_results_refine_their_inputs() {
-    refines(Optimizer::new().effort(Effort::Thorough), false, (98, 2), "");
+    refines(Optimizer::new().effort(Effort::Thorough), false, (98, 2));
 }
 
 fn with_memory(seeds: std::ops::Range<usize>) -> impl IndexedParallelIterator<Item = String> {
@@ -215,12 +214,11 @@ fn most_functions_with_memory_have_a_defined_run() {
 
 #[test]
 fn every_clean_up_fires() {
-    let module = module_of(&with_memory(0..BATCH).collect::<String>()).unwrap();
-    let explanations = Explorer::new().explain_all(&module).unwrap();
-    let steps = explanations.iter().flat_map(|found| &found.derivations).flat_map(|derivation| &derivation.steps);
-    let fired: BTreeSet<&str> =
-        steps.filter(|step| step.kind == StepKind::CleanUp).map(|step| &*step.rules[0]).collect();
-    assert_eq!(fired, CLEAN_UPS.into());
+    let mut module = module_of(&with_memory(0..WITH_MEMORY).collect::<String>()).unwrap();
+    let counts = Optimizer::new().count_rules(true).optimize(&mut module).clean_ups;
+    println!("{counts:?}");
+    let idle: Vec<_> = CLEAN_UPS.split(' ').filter(|&name| !counts.contains_key(name)).collect();
+    assert!(idle.is_empty(), "{idle:?} never fired");
 }
 
 #[test]

@@ -51,7 +51,9 @@ fn cost(op: Op, ty: Type, operand: Type, constant: Option<u128>) -> f64 {
     let lean = match op.min(op.swapped()) {
         Op::Ult if is_at_sign => 5,
         Op::Eq | Op::Ne if operand.is_bool() => 3,
-        Op::And | Op::Or | Op::Shl | Op::LShr | Op::ZExt | Op::Trunc | Op::Eq | Op::Ne | Op::FNeg | Op::FAbs => 0,
+        // So a test of one bit is a mask and a compare, not a shift and a `trunc`.
+        Op::LShr => 1,
+        Op::And | Op::Or | Op::Shl | Op::ZExt | Op::Trunc | Op::Eq | Op::Ne | Op::FNeg | Op::FAbs => 0,
         Op::Xor | Op::Ult | Op::UDiv | Op::URem | Op::UIToFP | Op::Bitcast | Op::FCmp => 2,
         Op::Add | Op::AShr | Op::SExt | Op::Slt | Op::SDiv | Op::SRem | Op::SIToFP | Op::UMin | Op::UMax | Op::FAdd => {
             4

@@ -275,8 +275,23 @@ impl<'a> Run<'a> {
             if !has(claims, "nocapture") && limit != Some("( none ) ") {
                 let is_sure = self.machine.world.formula.truth(is_event && limit.is_none());
                 self.let_out(lane.tag, is_sure);
+            } else {
+                self.lend(&request.name, lane.tag);
             }
         }
+    }
+
+    /// A callee cannot tell a slot that it only borrows from any other place with the same bytes.
+    fn lend(&mut self, callee: &str, tag: Term) {
+        let world = &mut *self.machine.world;
+        let is_slot = world.is_where(tag, |_, object| matches!(object.kind, Kind::Slot { .. }));
+        if self.memory.is_original {
+            return world.lent_slots.push((callee.to_owned(), is_slot));
+        }
+        let lent: Vec<Term> = world.lent_slots.iter().filter(|it| it.0 == callee).map(|it| it.1).collect();
+        let was_slot = world.formula.any(lent);
+        let is_moved = world.formula.and_not(was_slot, is_slot);
+        self.machine.doubt_if(is_moved, "a callee is taken to see which object it borrows");
     }
 
     /// Makes a call. Gives its result, and whether it unwinds.

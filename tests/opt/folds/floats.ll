@@ -15,7 +15,7 @@ define float @sums_gather_under_their_flags(float %x, float %y) {
   ret float %r
 }
 
-define float @an_attribute_counts_as_a_flag(float %x) "no-signed-zeros-fp-math"="true" {
+define float @an_attribute_is_no_flag(float %x) "no-signed-zeros-fp-math"="true" {
   %r = fadd float %x, 0.0
   ret float %r
 }

@@ -35,6 +35,9 @@ declare i32 @personality(...)
 !2 = !{!"root"}
 !3 = !{!"char", !2, i64 0}
 !4 = !{!3, !3, i64 0}
+!5 = distinct !{!5}
+!6 = distinct !{!6, !5}
+!7 = !{!6}
 "#;
 
 /// How much of each kind is in scope.
@@ -76,9 +79,17 @@ impl Generator {
         sorts.extend([Sort::Number(self.main), Sort::Pointer].into_iter().filter(|_| !self.one_in(3)));
         let written = |sort: Sort| {
             let attribute = match sort {
-                Sort::Pointer => {
-                    self.pick(&["", "", "", " noundef", " noalias", " nonnull", " align 4", " dereferenceable(16)"])
-                }
+                Sort::Pointer => self.pick(&[
+                    "",
+                    "",
+                    "",
+                    " noundef",
+                    " noalias",
+                    " noalias readonly dereferenceable(8)",
+                    " nonnull",
+                    " align 4",
+                    " dereferenceable(16)",
+                ]),
                 _ => self.pick(&["", " noundef"]),
             };
             let name = format!("%{}", self.fresh());

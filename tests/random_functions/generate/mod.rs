@@ -73,8 +73,7 @@ struct Generator {
     result: Option<Sort>,
 }
 
-/// `prologue` is blocks that end in a jump to `%entry`, or nothing.
-pub fn function(name: &str, prologue: &str, seed: u64) -> String {
+pub fn function(name: &str, seed: u64) -> String {
     let mut rng = Rng::with_seed(seed);
     let main = match rng.u8(..20) {
         0..=10 => Type { is_float: false, bits: rng.u32(2..=4), lanes: 0 },
@@ -91,7 +90,7 @@ pub fn function(name: &str, prologue: &str, seed: u64) -> String {
     let parameters = generator.parameters();
     generator.body();
     let (result, ty) = generator.scope[generator.scope.len() - 1].clone();
-    format!("define {ty} @{name}({parameters}) {{\n{prologue}entry:\n{}  ret {ty} {result}\n}}\n", generator.text)
+    format!("define {ty} @{name}({parameters}) {{\nentry:\n{}  ret {ty} {result}\n}}\n", generator.text)
 }
 
 impl Generator {

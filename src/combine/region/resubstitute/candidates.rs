@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::model::{Model, Role, Run};
 use crate::hash::{Map, Set};
-use crate::ir::{Args, Op, Type, mask, sign_bit};
-use crate::semantics::{Column, Concrete, Domain, SAMPLE_COUNT, Samples, Word, integer_value};
+use crate::ir::{Op, Type, mask, sign_bit};
+use crate::semantics::{Column, Domain, SAMPLE_COUNT, Samples, integer_value};
 
 /// The most terms of one operator that may be operands.
 const MAX_TERMS: usize = 700;
@@ -106,8 +106,8 @@ impl Candidates {
     }
 
     fn samples(&self) -> impl Iterator<Item = usize> + use<> {
-        let valid = self.valid;
-        (0..SAMPLE_COUNT).filter(move |index| valid >> index & 1 == 1)
+        let rests = std::iter::successors(Some(self.valid), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
     }
 
     fn agreeing(&self, column: &Column) -> u32 {
@@ -265,14 +265,14 @@ impl Candidates {
     }
 
     /// Goes sample by sample, since nearly every candidate fails on the first.
+    #[inline(always)]
     fn try_cheaply(&mut self, op: Op, args: &[usize]) {
+        let [a, b] = [args[0], args[args.len() - 1]].map(|arg| &self.terms[arg].column);
         let agrees = |index: usize| {
-            let word = |&arg: &usize| Word::new(self.terms[arg].column.values[index].into(), self.terms[arg].ty.bits());
-            let result = integer_value(&mut Concrete, op, self.ty.bits(), &args.iter().map(word).collect::<Args<_>>());
-            result.is_some_and(|word| word.bits == u128::from(self.target.values[index]))
+            let result = integer_value(&mut Samples, op, self.ty.bits(), &[a.sample(index), b.sample(index)]);
+            result.is_some_and(|result| result.values[0] == self.target.values[index])
         };
-        let types: Args<Type> = args.iter().map(|&arg| self.terms[arg].ty).collect();
-        if op.accepts(&types, self.ty) && self.samples().all(agrees) {
+        if self.samples().all(agrees) {
             self.try_root(op, args);
         }
     }
