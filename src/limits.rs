@@ -78,6 +78,37 @@ pub const SIBLINGS: usize = 4;
 /// and the most users that a value may have for those to be searched.
 pub const SEARCHED_USERS: u32 = 8;
 
+// Procedures.
+
+/// Levels of logic, or of operators under a compare, that are looked through. Deeper ones are folded in a later round.
+pub const PROCEDURE_DEPTH: usize = 4;
+/// One more, since a three-way result is itself a `select` of a `select` on a compare.
+pub const THREE_WAY_DEPTH: usize = 5;
+/// Levels that a demand for some bits, lanes or float classes is passed down.
+pub const DEMANDED_DEPTH: usize = 4;
+/// Operators that are taken apart for one truth table or float polynomial: as many as a fast region replaces.
+pub const READ_OPERATIONS: usize = 16;
+/// The same for a linear form, which also reads shared values,
+pub const LINEAR_OPERATIONS: usize = 24;
+/// and for a rearrangement of bits: reversing 32 by shifts and masks takes about this many.
+pub const TRACED_OPERATIONS: usize = 64;
+/// Operands of one associative nest, and pairs of them that are tried. Each pair adds a whole new nest.
+pub const REGROUPED_OPERANDS: usize = 6;
+pub const REGROUPED_PAIRS: usize = 4;
+/// Terms that are tried for one truth table: about all those of four operators.
+pub const LOGIC_TRIES: usize = 20_000;
+/// A form may be turned down for its poison, so a few are offered.
+pub const LOGIC_PROPOSALS: usize = 3;
+/// An integer with fewer values than this is tried value by value. That covers any shift amount or count of bits.
+pub const FEW_VALUES: u128 = 130;
+/// A set of more intervals than this has no short test.
+pub const INTERVALS: usize = 6;
+/// Bits of one integer over which a value is tabulated, and operators that are read for it. Each row runs them all.
+pub const TABLE_BITS: u32 = 4;
+pub const TABLE_OPERATIONS: usize = 20;
+/// Lanes that are searched one by one. The work grows with them, and longer constants seldom differ in a way that folds.
+pub const LANES_ALONE: usize = 16;
+
 // Analyses.
 
 /// Levels under a condition at which a value is still taken to be constrained by it: logic, a compare, an offset.
@@ -94,6 +125,8 @@ pub const PHI_OPERANDS: usize = 32;
 pub const ADDRESS_STEPS: usize = 6;
 /// Instructions that one lane of a vector, or one member of an aggregate, is followed through.
 pub const MEMBER_STEPS: usize = 32;
+/// The lanes of a longer vector are not followed, so that a set of them fits in 128 bits.
+pub const LANES: usize = 128;
 
 // Clean-ups.
 

@@ -11,7 +11,7 @@ mod view;
 pub use analysis::{Analysis, ClassData};
 pub use facts::Facts;
 pub use node::{Form, Node, Operation};
-pub use view::{Member, View, flags_kept_in_every_lane};
+pub use view::{Member, Order, View, flags_kept_in_every_lane};
 
 use egg::{EGraph, Id};
 

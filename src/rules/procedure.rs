@@ -29,10 +29,15 @@ procedures! {
     DemandedBits   "demanded-bits"   "work on bits that the outer operator ignores";
     CaseSplit      "case-split"      "any operator into a select, where an arm then folds";
     CommonOperator "common-operator" "an operator that both arms of a select have, out of it";
-    SpecialCase    "special-case"    "a select on an equality whose general arm covers the equal case too";
+    SpecialCase    "special-case"    "a select or logic on an equality, where the rest is decided in the equal case";
     Regroup        "regroup"         "association, to pair related operands or to reuse a partial result";
     FloatClasses   "float-classes"   "tests of one float against zero, infinity and NaN, and their combinations";
     FloatSums      "float-sums"      "float sums with constant coefficients, under reassoc and nsz";
+    ExactFloats    "exact-floats"    "float arithmetic and compares on converted integers, done on the integers";
+    Inversion      "inversion"       "a not, into any term whose inverse costs no more";
+    Negation       "negation"        "a negation, into any term whose negation costs no more";
+    ThreeWay       "three-way-table" "any value that depends only on how two integers compare";
+    Table          "value-table"     "a value that depends on one small integer, or on a few bits of one";
     KnownOrder     "known-order"     "a compare that the known compares of the same two values decide";
     Resubstitution "resubstitution"  "one or two operators on values at hand, found on samples and proved by BDDs";
 }

@@ -141,7 +141,7 @@ impl Saturator {
     /// Collects a whole round. Returns false if it is too large to apply.
     fn search(&self, graph: &Graph, goal: &Goal, matches: &mut Vec<Match>, sketch: &mut Sketch) -> bool {
         let view = View::new(graph, goal.budget.slack);
-        let context = Context { view: &view, goal };
+        let context = Context::new(&view, goal);
         for member in view.all_members() {
             self.matcher.search(&view, member, goal.licence, matches);
             if member.excess == 0 {

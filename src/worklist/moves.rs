@@ -155,7 +155,7 @@ pub fn single_steps(
     let (view, mut matches, mut sketch) = (View::new(graph, u16::MAX), Vec::new(), Sketch::default());
     for member in view.all_members().iter().filter(|member| is_wanted(member)) {
         matcher.search(&view, member, goal.licence, &mut matches);
-        let context = Context { view: &view, goal: &goal };
+        let context = Context::new(&view, &goal);
         procedures.iter().for_each(|&procedure| propose(procedure, &context, member, &mut sketch));
     }
     matcher.sort(&mut matches);

@@ -1,7 +1,7 @@
 //! What an operator's result, or its not being poison, says about its operands.
 
 use super::{Facts, floats, integers};
-use crate::ir::{Flags, Op, Signature, Type, classes, mask, sign_bit};
+use crate::ir::{Flags, Op, Signature, Type, classes, mask, relation, sign_bit};
 
 /// Narrows `args` to the operands for which `op` with `flags` is neither poison nor a trap.
 pub fn require_defined(op: Op, flags: Flags, result: Type, args: &mut [Facts]) {
@@ -34,16 +34,25 @@ fn require_flag(op: Op, flag: Flags, result: Type, args: &mut [Facts]) {
         (Flags::EXACT, _) => {
             let low = if op.shifts() { args[1].umin.min(128) as u32 } else { args[1].trailing_zeros() };
             args[0] = args[0].with_bits(mask(low), 0);
+            if op.shifts() && args[0].umin != 0 {
+                args[1] = args[1].unsigned(0, args[0].ones.trailing_zeros().min(args[0].umax.max(1).ilog2()).into());
+            }
         }
         (Flags::NUW, Op::Trunc) => args[0] = args[0].unsigned(0, mask(result.bits())),
         (Flags::NSW, Op::Trunc) => {
             let narrow = Facts::unknown(result);
             args[0] = args[0].signed(narrow.smin, narrow.smax);
         }
-        (Flags::NUW, Op::Shl) => args[0] = args[0].unsigned(0, all.umax >> args[1].umin.min(127)),
+        (Flags::NUW, Op::Shl) => {
+            args[0] = args[0].unsigned(0, all.umax >> args[1].umin.min(127));
+            args[1] = args[1].unsigned(0, (args[0].umin.leading_zeros() + all.bits() - 128).into());
+        }
         (Flags::NSW, Op::Shl) => {
             let by = args[1].umin.min(127);
             args[0] = args[0].signed(all.smin >> by, all.smax >> by);
+            let nearest_zero = 0.max(args[0].smin).min(args[0].smax).clamp(all.smin, all.smax);
+            let needed = Facts::exactly(all.ty, nearest_zero as u128 & all.mask()).significant_bits();
+            args[1] = args[1].unsigned(0, (all.bits() - needed).into());
         }
         (Flags::NUW, Op::Sub) => order(Op::Ult, false, args),
         (Flags::NSW, Op::Sub) => {
@@ -181,6 +190,10 @@ fn float_test(op: Op, accepted: u128, args: &mut [Facts]) {
         return;
     }
     let (a, b) = (args[0], args[1]);
+    // Only the zeros are equal without being the same.
+    if accepted & floats::relations(&a, &b) == relation::EQUAL && a.classes & b.classes & classes::ZERO == 0 {
+        return each_way(args, |x, other| x.meet(other).with_classes(!classes::NAN));
+    }
     let fitting = |x: &Facts, relations: &dyn Fn(&Facts) -> u128| {
         let fits = |&class: &u16| relations(&x.with_classes(class)) & accepted != 0;
         x.with_classes(floats::members(x.classes).filter(fits).sum())

@@ -44,7 +44,11 @@ pub(super) fn transfer(op: Op, flags: Flags, unknown: Facts, args: &[&Facts]) ->
         Op::SAddSat => clamped(unknown, a.smin.saturating_add(b.smin), a.smax.saturating_add(b.smax)),
         Op::SSubSat => clamped(unknown, a.smin.saturating_sub(b.smax), a.smax.saturating_sub(b.smin)),
         Op::UShlSat => unknown.unsigned(a.umin, a.mask()),
-        Op::Fshl | Op::Fshr => args[2].value().map_or(unknown, |amount| funnel(op, a, b, amount)),
+        Op::Fshl | Op::Fshr => match args[2].value() {
+            Some(amount) => funnel(op, a, b, amount),
+            None if a.value() == b.value() && (a.umax == 0 || a.umin == a.mask()) => *a,
+            None => unknown,
+        },
         Op::Ctpop => {
             let most = if a.single_bit { 1 } else { a.possible().count_ones() - u32::from(a.umax < a.possible()) };
             unknown.unsigned(a.ones.count_ones().max((a.umin != 0).into()).into(), most.into())

@@ -6,10 +6,9 @@ use super::bits::{Bit, Tracer};
 use super::{Context, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Op, Type, mask, sign_bit};
+use crate::limits::PROCEDURE_DEPTH;
 
 pub const STARTS: u128 = ops(&[Op::Eq, Op::Ult, Op::Slt, Op::Trunc, Op::And, Op::Or, Op::Xor]);
-/// How many levels of logic are looked through.
-const DEPTH: usize = 4;
 
 /// Whether `source` has the bits `zeros` clear and the bits `ones` set. A bit in both makes that impossible.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +23,7 @@ struct Test {
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
     let truth = Some(member.operation.ty).filter(|ty| ty.is_bool() && context.view.operand_of_not(member).is_none())?;
-    let test = of_member(context, member, DEPTH).filter(|test| test.operations > 1)?;
+    let test = of_member(context, member, PROCEDURE_DEPTH).filter(|test| test.operations > 1)?;
     let (ty, tested) = (context.view.data(test.source).ty, test.zeros | test.ones);
     let result = if test.zeros & test.ones != 0 {
         sketch.splat(truth, test.is_inverted.into())

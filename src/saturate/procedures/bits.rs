@@ -6,12 +6,11 @@ use smallvec::{SmallVec, smallvec};
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Op, Type};
+use crate::limits::TRACED_OPERATIONS;
 
 const JOINS: u128 = ops(&[Op::And, Op::Or, Op::Xor, Op::Add]);
 pub const STARTS: u128 =
     JOINS | ops(&[Op::Shl, Op::LShr, Op::AShr, Op::ZExt, Op::SExt, Op::Trunc, Op::Fshl, Op::Bswap, Op::Bitreverse]);
-/// The most operators that are taken apart for one value.
-const MAX_OPERATIONS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bit {
@@ -38,7 +37,7 @@ impl<'a> Tracer<'a> {
 
     /// The bits of a constant, or of a class as its own source.
     fn plain(&self, class: Id) -> Bits {
-        let facts = self.context.view.facts(class);
+        let facts = self.context.facts(class);
         let mut bits: Bits = (0..facts.bits() as u8).map(Bit::Of).collect();
         let (mut known, mut ones) = (facts.zeros | facts.ones, facts.ones);
         for bit in bits.iter_mut().take(128 - known.leading_zeros() as usize) {
@@ -55,14 +54,14 @@ impl<'a> Tracer<'a> {
             return Some(self.plain(class));
         }
         let before = (self.source, self.operations);
-        for member in self.context.view.simplest(class, STARTS).take(if before.1 < MAX_OPERATIONS { 1 } else { 0 }) {
+        for member in self.context.view.simplest(class, STARTS).take(if before.1 < TRACED_OPERATIONS { 1 } else { 0 }) {
             if let Some(bits) = self.member(member) {
                 return Some(bits);
             }
         }
         // A failure is not forgotten, so that the work stays bounded.
         (self.source, self.operations) =
-            (before.0, if self.operations < MAX_OPERATIONS { before.1 } else { self.operations });
+            (before.0, if self.operations < TRACED_OPERATIONS { before.1 } else { self.operations });
         (*self.source.get_or_insert(class) == class).then(|| self.plain(class))
     }
 

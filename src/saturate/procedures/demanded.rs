@@ -5,9 +5,11 @@ use egg::Id;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Args, Op, mask, sign_bit};
+use crate::limits::DEMANDED_DEPTH;
 
 pub const STARTS: u128 =
-    ops(&[Op::And, Op::Or, Op::Trunc, Op::Shl, Op::LShr, Op::AShr, Op::Mul, Op::Fshl, Op::Fshr, Op::Ult, Op::Slt]);
+    ops(&[Op::And, Op::Or, Op::Trunc, Op::Shl, Op::LShr, Op::AShr, Op::Mul, Op::Fshl, Op::Fshr, Op::Ult, Op::Slt])
+        | ops(&[Op::UDiv, Op::SRem]);
 const PASSES: u128 = STARTS
     | ops(&[
         Op::Xor,
@@ -19,14 +21,12 @@ const PASSES: u128 = STARTS
         Op::Bswap,
         Op::Bitreverse,
         Op::Abs,
-        Op::SRem,
         Op::UMin,
         Op::UMax,
     ]);
-const DEPTH: usize = 4;
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
-    let simpler = with_simpler_operand(context, member, mask(member.operation.ty.bits()), DEPTH, sketch)?;
+    let simpler = with_simpler_operand(context, member, mask(member.operation.ty.bits()), DEMANDED_DEPTH, sketch)?;
     sketch.propose(simpler);
     Some(())
 }
@@ -131,7 +131,11 @@ fn operand_demand(context: &Context, member: &Member, index: usize, demanded: u1
         (Op::And, ..) => demanded & !other.zeros,
         (Op::Or, ..) => demanded & !other.ones,
         (Op::Xor | Op::Trunc | Op::ZExt, ..) | (Op::Select, 1.., _) => demanded,
-        (Op::Add | Op::Sub, ..) => and_below(demanded),
+        // Nothing carries out of the bits under the other addend's lowest.
+        (Op::Add, ..) | (Op::Sub, 0, _) => demanded | and_below(demanded) & !mask(other.trailing_zeros()),
+        (Op::Sub, ..) => demanded | and_below(demanded) & !mask(other.ones.trailing_ones()),
+        (Op::UDiv, 0, _) => !mask(other.trailing_zeros()),
+        (Op::SRem, 0, _) if other.single_bit && other.umin != 0 => sign | (other.umax - 1),
         (Op::Mul, ..) => and_below(demanded).unbounded_shr(other.trailing_zeros()),
         (Op::SExt, ..) => demanded | if demanded & !own.mask() != 0 { sign } else { 0 },
         (Op::Shl | Op::Fshl, 0, Some(by)) => demanded >> by,

@@ -5,11 +5,10 @@ use egg::Id;
 use super::{Context, Sketch, ops};
 use crate::graph::{Facts, Member, facts};
 use crate::ir::{Flags, Op, Type, classes, sign_bit};
+use crate::limits::PROCEDURE_DEPTH;
 use crate::semantics::float;
 
 pub const STARTS: u128 = ops(&[Op::FCmp, Op::IsClass, Op::And, Op::Or, Op::Xor]);
-/// How many levels of logic are looked through.
-const DEPTH: usize = 3;
 
 #[derive(Clone, Copy)]
 struct Test {
@@ -76,7 +75,7 @@ fn of_member(context: &Context, member: &Member, depth: usize) -> Option<Test> {
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
     let truth = Some(member.operation.ty).filter(|ty| ty.is_bool())?;
-    let Test { subject, set, .. } = of_member(context, member, DEPTH).filter(|test| !test.is_plain)?;
+    let Test { subject, set, .. } = of_member(context, member, PROCEDURE_DEPTH).filter(|test| !test.is_plain)?;
     let (ty, possible) = (context.view.data(subject).ty, context.view.facts(subject).classes);
     let mut compares =
         bounds(ty).into_iter().take(3).flat_map(|bound| (0..16).map(move |predicate| (bound, predicate)));

@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Constant, Flags, Op, Type, classes};
+use crate::limits::READ_OPERATIONS;
 use crate::semantics::{float, fold};
 
 const LINEAR: u128 = ops(&[Op::FAdd, Op::FSub, Op::FNeg, Op::FMul, Op::FMulAdd, Op::Fma]);
-/// The most operators that are taken apart for one sum.
-const MAX_OPERATIONS: usize = 16;
 
 struct Sum<'a> {
     context: &'a Context<'a>,
@@ -53,7 +52,7 @@ impl Sum<'_> {
         if let Some(constant) = &view.data(class).constant {
             return self.add_term(None, fold(Op::FMul, self.ty, &[constant, factor]));
         }
-        if self.operations >= MAX_OPERATIONS
+        if self.operations >= READ_OPERATIONS
             || view.simplest(class, LINEAR).all(|member| self.add_member(member, factor).is_none())
         {
             self.add_term(Some(class), factor.clone());

@@ -6,11 +6,10 @@ use smallvec::SmallVec;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Flags, Op, Type, mask, sign_bit, signed};
+use crate::limits::LINEAR_OPERATIONS;
 
 const LINEAR: u128 = ops(&[Op::Add, Op::Sub, Op::Mul, Op::Shl, Op::Xor, Op::Or]);
 pub const STARTS: u128 = LINEAR | ops(&[Op::Eq]);
-/// The most operators that are taken apart for one form.
-const MAX_OPERATIONS: usize = 24;
 
 #[derive(Clone, Debug)]
 struct Form {
@@ -20,6 +19,8 @@ struct Form {
     constant: u128,
     /// How many operators it was read from.
     operations: usize,
+    /// A remainder is read as the dividend less a multiple of its quotient, where that is computed too.
+    reads_remainders: bool,
 }
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
@@ -29,6 +30,17 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
         form.add_class(context, args[0], 1);
         form.add_class(context, args[1], u128::MAX);
         return (form.operations > 0).then(|| propose_equation(&form, sketch));
+    }
+    let below = context.view.ops_below(member.class);
+    if [Op::UDiv.bit() | Op::URem.bit(), Op::SDiv.bit() | Op::SRem.bit(), Op::LShr.bit() | Op::And.bit()]
+        .iter()
+        .any(|&pair| below & pair == pair)
+    {
+        let mut whole = Form { reads_remainders: true, ..form.clone() };
+        if whole.add_member(context, member, 1).is_some() && whole.cost() < whole.operations {
+            let plain = whole.build(sketch);
+            sketch.propose(plain);
+        }
     }
     form.add_member(context, member, 1).filter(|()| form.operations > 1)?;
     if form.cost() < form.operations {
@@ -42,7 +54,7 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 
 impl Form {
     fn zero(ty: Type) -> Form {
-        Form { ty, terms: SmallVec::new(), constant: 0, operations: 0 }
+        Form { ty, terms: SmallVec::new(), constant: 0, operations: 0, reads_remainders: false }
     }
 
     fn wrapped(&self, value: u128) -> u128 {
@@ -70,7 +82,14 @@ impl Form {
         if let Some(value) = context.splat(class) {
             return self.add_constant(value, factor);
         }
-        let has_room = self.operations < MAX_OPERATIONS;
+        let has_room = self.operations < LINEAR_OPERATIONS;
+        if let Some((dividend, divisor, quotient)) =
+            (has_room && self.reads_remainders).then(|| division(context, class)).flatten()
+        {
+            self.operations += 1 + usize::from(!divisor.is_power_of_two());
+            self.add_class(context, dividend, factor);
+            return self.add_term(quotient, factor.wrapping_mul(divisor).wrapping_neg());
+        }
         if !has_room
             || context.view.simplest(class, LINEAR).all(|member| self.add_member(context, member, factor).is_none())
         {
@@ -152,6 +171,22 @@ impl Form {
         }
         if starts_with_term { sketch.with(Op::Add, self.ty, sum, self.constant) } else { sum }
     }
+}
+
+/// The dividend, the divisor and the quotient of a class that is a remainder, or the bits that a shift drops.
+fn division(context: &Context, class: Id) -> Option<(Id, u128, Id)> {
+    context.view.simplest(class, ops(&[Op::URem, Op::SRem, Op::And])).find_map(|member| {
+        let (dividend, constant) = context.with_constant(member)?;
+        let (op, operand, divisor) = match member.operation.op {
+            Op::And => {
+                (Op::LShr, constant.count_ones().into(), constant.checked_add(1).filter(|next| next.is_power_of_two())?)
+            }
+            op => (if op == Op::URem { Op::UDiv } else { Op::SDiv }, constant, constant),
+        };
+        let is_quotient =
+            |other: &&Member| other.operation.op == op && context.with_constant(other) == Some((dividend, operand));
+        Some((dividend, divisor, context.view.all_members().iter().find(is_quotient)?.class))
+    })
 }
 
 /// `k x + k y` is `k (x + y)`.

@@ -5,16 +5,21 @@ mod bit_tests;
 mod bits;
 mod case_split;
 mod demanded;
+mod exact_floats;
 mod float_classes;
 mod float_sums;
 mod intervals;
+mod inverses;
+mod lanewise;
 mod linear;
 mod quadratic;
 mod regroup;
 mod sketch;
 mod special_case;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod three_way;
 mod truth_table;
 mod value_set;
 
@@ -23,7 +28,7 @@ pub use sketch::{Part, Sketch};
 use egg::Id;
 
 use super::Goal;
-use crate::graph::{Member, View};
+use crate::graph::{Facts, Member, View};
 use crate::ir::Op;
 use crate::rules::Procedure;
 
@@ -31,12 +36,25 @@ use crate::rules::Procedure;
 pub struct Context<'a> {
     pub view: &'a View<'a>,
     pub goal: &'a Goal<'a>,
+    /// The one lane in which proposals need to hold.
+    lane: Option<usize>,
 }
 
-impl Context<'_> {
-    /// The value of a scalar or splat constant.
+impl<'a> Context<'a> {
+    pub fn new(view: &'a View<'a>, goal: &'a Goal<'a>) -> Context<'a> {
+        Context { view, goal, lane: None }
+    }
+
+    /// The value of a constant that has just one, in the lanes that count.
     fn splat(&self, class: Id) -> Option<u128> {
-        self.view.data(class).splat()
+        let data = self.view.data(class);
+        self.lane.map_or_else(|| data.splat(), |lane| Some(data.constant.as_ref()?.lane(lane)))
+    }
+
+    /// What is known of a class, in the lanes that count.
+    fn facts(&self, class: Id) -> Facts {
+        let data = self.view.data(class);
+        self.lane.map_or(data.facts, |lane| data.lane(lane))
     }
 
     /// The operand of a binary member that varies, and the constant beside it: on the right, unless the two commute.
@@ -75,13 +93,18 @@ fn entry(procedure: Procedure) -> Option<(u128, Run)> {
         Procedure::DemandedBits => (demanded::STARTS, demanded::run),
         Procedure::CaseSplit => (case_split::SPLIT_STARTS, case_split::split),
         Procedure::CommonOperator => (ops(&[Op::Select]), case_split::hoist),
-        Procedure::SpecialCase => (ops(&[Op::Select]), special_case::run),
+        Procedure::SpecialCase => (special_case::STARTS, special_case::run),
         Procedure::Quadratic => (quadratic::STARTS, quadratic::run),
         Procedure::Regroup => (regroup::STARTS, regroup::run),
         Procedure::FloatClasses => (float_classes::STARTS, float_classes::run),
         Procedure::FloatSums => (ops(&[Op::Loose]), float_sums::run),
+        Procedure::ExactFloats => (exact_floats::STARTS, exact_floats::run),
+        Procedure::Inversion => (inverses::INVERSION_STARTS, inverses::invert),
+        Procedure::Negation => (inverses::NEGATION_STARTS, inverses::negate),
+        Procedure::ThreeWay => (three_way::STARTS, three_way::run),
+        Procedure::Table => (tables::STARTS, tables::run),
         Procedure::KnownOrder => (ops(&[Op::Eq, Op::Ult, Op::Slt]), known_order),
-        // It works on a whole region, in `optimize`.
+        // It works on a whole region, in `combine`.
         Procedure::Resubstitution => return None,
     })
 }
@@ -91,6 +114,10 @@ pub fn propose(procedure: Procedure, context: &Context, member: &Member, sketch:
     if let Some((_, run)) = entry(procedure).filter(|(starts, _)| starts & member.operation.op.bit() != 0) {
         sketch.begin(procedure.name(), member.class);
         run(context, member, sketch);
+        use Procedure::*;
+        if matches!(procedure, Linear | ValueSet | Bits | BitTests | DemandedBits | ThreeWay | ExactFloats | Table) {
+            lanewise::run(run, context, member, sketch);
+        }
     }
 }
 

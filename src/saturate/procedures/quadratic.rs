@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Flags, Op, Type, signed};
+use crate::limits::READ_OPERATIONS;
 use crate::semantics::float;
 
 const SUMS: u128 = ops(&[Op::Add, Op::Sub, Op::FAdd, Op::FSub]);
@@ -15,7 +16,6 @@ const PRODUCTS: u128 = ops(&[Op::Mul, Op::FMul]);
 pub const STARTS: u128 = ops(&[Op::Add, Op::Sub, Op::Loose]);
 /// The constant 1 counts as the last variable.
 const VARIABLES: usize = 4;
-const MAX_OPERATIONS: usize = 16;
 const MAX_COEFFICIENT: i64 = 1 << 8;
 
 /// The coefficient of `x[i] * x[j]` is at `[i][j]`, for `i <= j`.
@@ -72,7 +72,7 @@ impl Reader<'_> {
 
     fn member(&mut self, member: &Member) -> Option<Polynomial> {
         self.operations += 1;
-        let args = Some(member.operation.args()).filter(|_| self.operations <= MAX_OPERATIONS)?;
+        let args = Some(member.operation.args()).filter(|_| self.operations <= READ_OPERATIONS)?;
         let (a, b) = (self.class(args[0])?, self.class(args[1])?);
         let combined = |x: i64, y: i64| std::array::from_fn(|i| std::array::from_fn(|j| x * a[i][j] + y * b[i][j]));
         let result: Polynomial = match (member.operation.op, self.whole_number(args[0]), self.whole_number(args[1])) {

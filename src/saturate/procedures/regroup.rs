@@ -6,18 +6,16 @@ use smallvec::SmallVec;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::{Member, Operation};
 use crate::ir::Op;
+use crate::limits::{REGROUPED_OPERANDS, REGROUPED_PAIRS};
 
 pub const STARTS: u128 = ops(&[Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::UMin, Op::UMax, Op::SMin, Op::SMax]);
-const MAX_OPERANDS: usize = 6;
-/// The most pairs that are tried for one chain.
-const MAX_PAIRS: usize = 4;
 
-type Chain = SmallVec<[Id; MAX_OPERANDS]>;
+type Chain = SmallVec<[Id; REGROUPED_OPERANDS]>;
 
 /// The operands of a nest of one operator, sorted.
 fn chain(context: &Context, operation: Operation) -> Chain {
     let (mut operands, mut next): (Chain, usize) = (operation.args().into(), 0);
-    while next < operands.len() && operands.len() < MAX_OPERANDS {
+    while next < operands.len() && operands.len() < REGROUPED_OPERANDS {
         match context.view.simplest(operands[next], operation.op.bit()).next() {
             Some(inner) => {
                 operands[next] = inner.operation.args()[0];
@@ -45,7 +43,7 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
     };
     let pairs = (0..operands.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
     let pairs = pairs.map(|(first, second)| [operands[first], operands[second]]);
-    for pair in pairs.filter(|&[a, b]| are_related(context, a, b)).take(MAX_PAIRS) {
+    for pair in pairs.filter(|&[a, b]| are_related(context, a, b)).take(REGROUPED_PAIRS) {
         let joined = sketch.op(op, ty, &pair.map(Part::from));
         propose(sketch, joined, &pair);
     }

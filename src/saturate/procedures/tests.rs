@@ -81,7 +81,7 @@ impl Terms {
             let chosen =
                 fitting.cycle().nth([0, 0, 1, 1, 2, 3, 5][rng.usize(..7)]).filter(|_| args.is_empty() || rng.bool());
             let lanes = [constant(rng, ty.lane()), constant(rng, ty.lane())];
-            let count = if rng.u8(..4) == 0 { ty.lane_count() } else { 1 };
+            let count = if rng.bool() { ty.lane_count() } else { 1 };
             args.push(
                 chosen
                     .copied()
@@ -104,7 +104,7 @@ impl Terms {
         for member in view.all_members() {
             Procedure::ALL
                 .iter()
-                .for_each(|&procedure| propose(procedure, &Context { view: &view, goal: &goal }, member, &mut sketch));
+                .for_each(|&procedure| propose(procedure, &Context::new(&view, &goal), member, &mut sketch));
         }
         for proposal in sketch.proposals() {
             let built = sketch.build(&mut self.graph, proposal.part);
@@ -150,7 +150,7 @@ fn check_themes(themes: &[&str], leaf_sets: &[&[Type]], extra: &[Type], rounds: 
     counts
 }
 
-const INTEGER_THEMES: [&str; 13] = [
+const INTEGER_THEMES: [&str; 22] = [
     "add add sub mul shl xor or eq",
     "and or xor and or xor",
     "add add eq select",
@@ -163,6 +163,15 @@ const INTEGER_THEMES: [&str; 13] = [
     "eq ult slt add sub mul udiv sdiv urem srem shl lshr ashr zext sext trunc abs umin umax smin smax \
      uadd-sat usub-sat ctpop ctlz",
     "shl lshr ashr and or xor trunc zext sext fshl fshr bswap bitreverse add mul eq",
+    "xor xor add sub ashr lshr sext trunc select umin smax and or ult eq ctpop",
+    "sub sub sub mul add shl select zext sext trunc sdiv xor ashr scmp",
+    "ult slt eq select select zext sext sub or ucmp scmp umin smax",
+    "udiv urem mul add",
+    "and eq select xor",
+    "and and shl lshr ashr sub add or xor mul ctlz cttz zext sext trunc slt select",
+    "or add sub udiv srem lshr and",
+    "lshr and mul add",
+    "eq umulo ult and or xor",
     "and and eq ne or trunc slt",
     "select select eq ult add sub and or umin smax zext sext udiv shl",
 ];
@@ -181,7 +190,7 @@ fn integer_proposals_hold_on_every_narrow_input() {
     assert_used(
         &counts,
         "linear truth-table value-set bits bit-tests demanded-bits case-split common-operator regroup \
-         known-order special-case quadratic",
+         known-order special-case quadratic inversion negation three-way-table value-table",
     );
 }
 
@@ -197,6 +206,28 @@ fn integer_proposals_hold_on_samples_of_wide_inputs() {
 fn float_class_proposals_hold_in_every_class() {
     let themes = ["fcmp fcmp is-class fabs fneg and or xor"];
     assert_used(&check_themes(&themes, &[&[Type::HALF], &[Type::DOUBLE]], &[Type::BOOL], 5000), "float-classes");
+}
+
+#[test]
+fn arithmetic_on_converted_integers_holds_on_every_narrow_input() {
+    let (mut rng, mut counts) = (Rng::with_seed(6), Map::default());
+    let number = |rng: &mut Rng, ty: Type| match ty.is_float() {
+        true => float::from_f64(f64::from(rng.i8(-4..5)) / -2.0, ty),
+        false => rng.u128(..) & mask(ty.bits()),
+    };
+    for _ in 0..6000 {
+        let (ty, float) = (Type::int(rng.choice([4, 4, 16]).unwrap()), Type::HALF);
+        let mut terms = Terms::new(&[ty; 2], |ty| sample(&mut rng, ty));
+        for leaf in terms.pool.clone() {
+            let bound = terms.graph.splat(ty, number(&mut rng, ty) >> rng.u32(..ty.bits()));
+            let bounded = terms.graph.op(rng.choice(named("and or smin umin")).unwrap(), ty, &[leaf, bound]);
+            terms.pool.push(terms.graph.op(rng.choice(named("sitofp uitofp")).unwrap(), float, &[bounded]));
+        }
+        let op = rng.choice(named("fadd fsub fmul fcmp")).unwrap();
+        terms.grow(&mut rng, op, &[float, Type::BOOL], number);
+        terms.check(&mut counts);
+    }
+    assert_used(&counts, "exact-floats");
 }
 
 #[test]

@@ -7,15 +7,10 @@ use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::hash::Set;
 use crate::ir::{Op, Type, mask};
+use crate::limits::{LOGIC_PROPOSALS, LOGIC_TRIES, READ_OPERATIONS};
 
 pub const STARTS: u128 = ops(&[Op::And, Op::Or, Op::Xor]);
 const ATOMS: [Table; 4] = [0xaaaa, 0xcccc, 0xf0f0, 0xff00];
-/// The most operators that are taken apart for one table.
-const MAX_OPERATIONS: usize = 16;
-/// The enumeration ends when it has tried this many terms.
-const MAX_TRIES: usize = 20_000;
-/// A form may be turned down for its poison, so a few are offered.
-const MAX_PROPOSALS: usize = 3;
 
 type Table = u16;
 
@@ -48,7 +43,7 @@ impl Reader<'_> {
             return Some(if other == class { table } else { !table });
         }
         let is_free = is_free || self.context.is_shared(class);
-        let entry = match self.context.view.simplest(class, STARTS).next().filter(|_| self.operations < MAX_OPERATIONS)
+        let entry = match self.context.view.simplest(class, STARTS).next().filter(|_| self.operations < READ_OPERATIONS)
         {
             Some(member) => (class, self.member(member, is_free)?, is_free),
             None => {
@@ -124,14 +119,14 @@ struct Search {
     /// In order of cost, with no table twice.
     terms: Vec<(Table, Recipe)>,
     seen: Set<Table>,
-    found: SmallVec<[Recipe; MAX_PROPOSALS]>,
+    found: SmallVec<[Recipe; LOGIC_PROPOSALS]>,
     tries: usize,
 }
 
 impl Search {
     fn consider(&mut self, table: Table, recipe: Recipe, may_grow: bool) {
         self.tries += 1;
-        if table == self.target && self.found.len() < MAX_PROPOSALS {
+        if table == self.target && self.found.len() < LOGIC_PROPOSALS {
             self.found.push(recipe);
         } else if may_grow && self.seen.insert(table) {
             self.terms.push((table, recipe));
@@ -154,7 +149,7 @@ impl Search {
                 .for_each(|index| self.consider(!self.terms[index].0, Recipe::Not(index), may_grow));
             for left_cost in 0..cost.div_ceil(2) {
                 for a in levels[left_cost].clone() {
-                    if self.tries > MAX_TRIES {
+                    if self.tries > LOGIC_TRIES {
                         return;
                     }
                     for b in levels[cost - 1 - left_cost].clone().filter(|&b| b > a) {

@@ -7,15 +7,11 @@ use super::intervals::Intervals;
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
 use crate::ir::{Args, Flags, Op, Type, mask, relation, sign_bit, signed};
+use crate::limits::{FEW_VALUES, INTERVALS, PROCEDURE_DEPTH};
 use crate::semantics::{Word, evaluate};
 
 const TESTS: u128 = ops(&[Op::Eq, Op::Ult, Op::Slt, Op::And, Op::Or, Op::Xor, Op::Select, Op::FCmp]);
 pub const STARTS: u128 = TESTS | ops(&[Op::LShr, Op::AShr]);
-/// How many levels of logic, and then how many operators under a compare, are looked through.
-const DEPTH: usize = 4;
-/// An operand with no more values than this is tried value by value, whatever the operator.
-const FEW_VALUES: u128 = 130;
-const MAX_INTERVALS: usize = 6;
 
 /// True when `subject` is in `yes`. It cannot be outside `possible`.
 #[derive(Clone, Debug)]
@@ -35,7 +31,7 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
     if TESTS & member.operation.op.bit() == 0 || context.view.operand_of_not(member).is_some() {
         return None;
     }
-    for test in of_member(context, member, DEPTH) {
+    for test in of_member(context, member, PROCEDURE_DEPTH) {
         test.forms(context, sketch).into_iter().for_each(|form| sketch.propose(form));
     }
     Some(())
@@ -67,7 +63,7 @@ fn descents(context: &Context, first: Option<Test>) -> Tests {
         let mut members = context.view.simplest(test.subject, u128::MAX);
         test.by_enumeration(context).or_else(|| members.find_map(|member| test.under(context, member)))
     };
-    std::iter::successors(first, next).take(DEPTH).collect()
+    std::iter::successors(first, next).take(PROCEDURE_DEPTH).collect()
 }
 
 /// An operator whose operands are constants, but for one integer.
@@ -182,13 +178,13 @@ impl Test {
 
     /// The same test of the first value down a chain of steps that has few values, by trying them all.
     fn by_enumeration(&self, context: &Context) -> Option<Test> {
-        let (mut chain, mut subject): (SmallVec<[Step; DEPTH]>, Id) = (SmallVec::new(), self.subject);
+        let (mut chain, mut subject): (SmallVec<[Step; PROCEDURE_DEPTH]>, Id) = (SmallVec::new(), self.subject);
         let all = loop {
             let step = context
                 .view
                 .simplest(subject, u128::MAX)
                 .find_map(|member| Step::of(context, member))
-                .filter(|_| chain.len() < DEPTH)?;
+                .filter(|_| chain.len() < PROCEDURE_DEPTH)?;
             subject = step.operand;
             chain.push(step);
             let facts = context.view.facts(subject);
@@ -198,7 +194,7 @@ impl Test {
         };
         let passes = |&value: &u128| self.yes.contains(chain.iter().rev().fold(value, |value, step| step.image(value)));
         let yes = Intervals::new(all.bits, all.members().filter(passes).map(|value| (value, value)));
-        (yes.list.len() <= MAX_INTERVALS).then_some(Test { subject, yes, possible: all })
+        (yes.list.len() <= INTERVALS).then_some(Test { subject, yes, possible: all })
     }
 
     /// The same test, of the one operand of the subject's `member` that is no constant.
@@ -224,7 +220,7 @@ impl Test {
         };
         let possible = pull(&self.yes).zip(pull(&self.no())).map(|(yes, no)| (yes.and(&all), yes.or(&no).and(&all)));
         let (yes, possible) =
-            possible.filter(|(yes, possible)| yes.list.len().max(possible.list.len()) <= MAX_INTERVALS)?;
+            possible.filter(|(yes, possible)| yes.list.len().max(possible.list.len()) <= INTERVALS)?;
         Some(Test { subject: step.operand, yes, possible })
     }
 
