@@ -25,6 +25,8 @@ pub struct Combiner<'a> {
     waiting: Vec<Value>,
     /// How many edits have been reported.
     reported: usize,
+    /// The visits of one pass. It goes by the size of the input, since rewrites that undo each other add values.
+    fuel: usize,
 }
 
 pub fn instruction_count(function: &Function) -> usize {
@@ -33,10 +35,11 @@ pub fn instruction_count(function: &Function) -> usize {
 
 impl<'a> Combiner<'a> {
     pub fn new(engine: &'a Engine<'a>, module: &'a Module, function: &'a mut Function) -> Combiner<'a> {
+        let fuel = function.values.len() * limits::VISITS_PER_VALUE;
         let editor = Editor::new(module, function, engine.options.strict_undef);
         let (stats, numbering, cone_sizes, waiting) = Default::default();
         let mut combiner =
-            Combiner { engine, editor, stats, deferred: None, numbering, cone_sizes, waiting, reported: 0 };
+            Combiner { engine, editor, stats, deferred: None, numbering, cone_sizes, waiting, reported: 0, fuel };
         combiner.report("unreachable-blocks");
         combiner
     }
@@ -90,7 +93,7 @@ impl<'a> Combiner<'a> {
     /// Runs the clean-ups that need the order of the program, and all others that are due. Gives what is to be searched.
     pub fn tidy_in_order(&mut self) -> Vec<Value> {
         let (mut memory, mut dead_edges) = (Memory::default(), DeadEdges::default());
-        let (mut roots, mut fuel) = (Vec::new(), self.fuel());
+        let (mut roots, mut fuel) = (Vec::new(), self.fuel);
         for block in self.editor.dominators.preorder() {
             if !dead_edges.enter(&mut self.editor, block) {
                 continue;
@@ -119,13 +122,9 @@ impl<'a> Combiner<'a> {
         roots
     }
 
-    fn fuel(&self) -> usize {
-        self.editor.function.values.len() * limits::VISITS_PER_VALUE
-    }
-
     /// Visits all that is on the agenda, and all that comes onto it.
     fn drain(&mut self) {
-        for _ in 0..self.fuel() {
+        for _ in 0..self.fuel {
             if let Some((value, task)) = self.editor.agenda.pop() {
                 if task == Task::Search && self.editor.is_live(value) || task == Task::Tidy && self.tidy(value) {
                     self.wait_or_search(value);

@@ -3,14 +3,14 @@
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::choices::{Choices, INSTRUCTION, Recipe};
+use super::choices::{Choices, INSTRUCTION, LEVEL, Recipe};
 use super::load::{Loaded, load};
 use super::poison::PoisonCheck;
 use super::{Application, Plan, Region, Step, resubstitute, traps, zero_signs};
 use crate::extract::{Extractor, Solution};
 use crate::graph::{Build, Graph, Member, View};
 use crate::ir::{Constant, Flags, Op, Syntax};
-use crate::limits::Fuel;
+use crate::limits::{Fuel, LANES_ALONE};
 use crate::rules::Procedure;
 use crate::saturate::{Budget, Focus, Goal, Observer, Saturator, Sketch, Stop};
 
@@ -103,7 +103,7 @@ impl Improver {
             chosen = self.choose(region, &mut loaded, stop);
         }
         // Resubstitution looks only for the root.
-        chosen.outcome.is_exhaustive = stop == Stop::Saturated && chosen.outcome.is_search_complete && !is_promising;
+        chosen.outcome.is_exhaustive &= stop == Stop::Saturated && chosen.outcome.is_search_complete && !is_promising;
         if chosen.outcome.plan.is_some() {
             listener.chose(&loaded.graph, &chosen.members);
         }
@@ -115,7 +115,14 @@ impl Improver {
         let mut sketch = Sketch::default();
         if region.items.len() <= self.fuel.most_resubstituted && region.stake().max(1) >= self.fuel.least_resubstituted
         {
-            resubstitute::propose(region, &loaded.classes, limit, self.fuel.diagram_steps, &mut sketch);
+            let search = |region: &Region, sketch: &mut Sketch| {
+                resubstitute::propose(region, &loaded.classes, limit, self.fuel.diagram_steps, sketch);
+            };
+            search(region, &mut sketch);
+            let lanes = region.items.iter().filter_map(|item| Some(item.constant()?.distinct_lanes())).max();
+            if let Some(lanes @ 2..=LANES_ALONE) = lanes.filter(|_| sketch.proposals().is_empty()) {
+                sketch.by_lanes(lanes, |sketch, lane| search(&region.in_lane(lane), sketch));
+            }
         }
         let has_merged = sketch.apply(&mut loaded.graph, listener);
         if has_merged {
@@ -136,10 +143,14 @@ impl Improver {
         let (choices, present_cost) = Choices::new(region, &view, classes, graph.find(*goal));
         let mut planner = Planner { region, view: &view, classes, choices: &choices, is_assumed_defined, check: None };
         let (mut bound, mut members) = (present_cost + self.allowance - LEAST_SAVING, Vec::new());
+        outcome.is_exhaustive = true;
         let mut consider = |solution: &Solution| {
             if let Some((plan, cost)) = planner.plan(solution, bound) {
                 (outcome.plan, bound, members) = (Some(plan), cost, planner.members(solution));
                 outcome.saving = present_cost - cost;
+            } else if solution.cost < bound - LEVEL {
+                // What is unsafe for the root may be safe for a value under it.
+                outcome.is_exhaustive = false;
             }
             bound
         };

@@ -137,6 +137,17 @@ impl Region {
         self.items.iter().enumerate().filter_map(|(index, item)| Some((index, item.operation()?)))
     }
 
+    /// The region in which every lane is computed as this one is.
+    fn in_lane(&self, lane: usize) -> Region {
+        let mut region = self.clone();
+        for item in &mut region.items {
+            if let Source::Constant(constant) = &mut item.source {
+                *constant = Constant::splat(constant.ty(), constant.lane(lane));
+            }
+        }
+        region
+    }
+
     /// How many instructions the region's operators stand for, of those that die with the root.
     pub fn stake(&self) -> usize {
         self.operations().map(|(index, _)| usize::from(self.items[index].weight)).sum()

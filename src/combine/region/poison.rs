@@ -89,7 +89,8 @@ impl<'a> PoisonCheck<'a> {
                 Source::Operation(application) => self.repair_item(plan, index, application, new.reach, spreads)?,
                 Source::Leaf(leaf) if leaf.definedness != Definedness::Defined => {
                     let most = if leaf.definedness == Definedness::MaybeUndef { 1 } else { u32::MAX };
-                    if spreads || new.occurrences > old.occurrences.min(most) {
+                    let is_repeated = new.occurrences > old.occurrences.min(most) && self.most_reads(plan, index) > 1;
+                    if spreads || is_repeated {
                         // Frozen poison need not satisfy the leaf's facts, and every use must see the same value.
                         let may_freeze = (!spreads || leaf.facts.is_none()) && direct_uses[index] == new.occurrences;
                         *plan.steps.iter_mut().find(|step| may_freeze && **step == Step::Item(index))? =
@@ -101,6 +102,28 @@ impl<'a> PoisonCheck<'a> {
             }
         }
         Some(freezes)
+    }
+
+    /// How often one run of a plan can read a leaf. It takes only one arm of each `select`.
+    fn most_reads(&self, plan: &Plan, leaf: usize) -> u32 {
+        let reads = |application: &Application, counts: &[u32]| {
+            let count = |index: usize| counts[application.arg(index)];
+            match application.op {
+                Op::Select => count(0).saturating_add(count(1).max(count(2))),
+                _ => application.args().fold(0, |sum: u32, arg| sum.saturating_add(counts[arg])),
+            }
+        };
+        let (mut items, mut steps) = (vec![0; self.region.items.len()], Vec::new());
+        items[leaf] = 1;
+        self.region.operations().for_each(|(index, application)| items[index] = reads(application, &items));
+        for step in &plan.steps {
+            steps.push(match step {
+                Step::Item(item) | Step::Frozen(item) => items[*item],
+                Step::Constant(_) => 0,
+                Step::Operation(application, _) => reads(application, &steps),
+            });
+        }
+        steps[steps.len() - 1]
     }
 
     fn repair_item(
@@ -188,12 +211,13 @@ impl<'a> PoisonCheck<'a> {
         let written = self.region.operations().find(|&(index, _)| self.classes[index] == class);
         let table = match self.opposite(class) {
             Some(opposite) => !opposite,
-            None => written.and_then(|(_, application)| self.composed(application, depth.checked_sub(1)?)).or_else(
-                || {
+            None => written
+                .and_then(|(_, application)| self.composed(application, depth.checked_sub(1)?))
+                .or_else(|| self.joined(class, depth.checked_sub(1)?))
+                .or_else(|| {
                     self.atom_count += 1;
                     ATOMS.get(self.atom_count - 1).copied()
-                },
-            )?,
+                })?,
         };
         self.tables.push((class, table));
         Some(table)
@@ -205,6 +229,16 @@ impl<'a> PoisonCheck<'a> {
             self.view.members(outer).iter().any(|member| self.view.operand_of_not(member) == Some(inner))
         };
         self.tables.iter().find(|&&(known, _)| negates(known, class) || negates(class, known)).map(|&(_, table)| table)
+    }
+
+    /// The table of a new condition that the graph has as a known one joined with another.
+    fn joined(&mut self, class: Id, depth: usize) -> Option<Table> {
+        let is_known = |&arg: &Id| self.tables.iter().any(|known| known.0 == arg) || self.opposite(arg).is_some();
+        let mut operations = self.view.members(class).iter().map(|member| member.operation);
+        let join =
+            operations.find(|found| matches!(found.op, Op::And | Op::Or) && found.args().iter().any(is_known))?;
+        let (a, b) = (self.table(join.args()[0], depth)?, self.table(join.args()[1], depth)?);
+        Some(if join.op == Op::And { a & b } else { a | b })
     }
 
     fn composed(&mut self, application: &Application, depth: usize) -> Option<Table> {
