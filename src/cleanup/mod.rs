@@ -10,6 +10,7 @@ mod constrained;
 mod copies;
 mod dead;
 mod demands;
+mod excluded;
 mod hoisting;
 mod intrinsics;
 mod lanes;
@@ -17,8 +18,10 @@ mod markers;
 mod memory;
 mod numbering;
 mod operators;
+mod overflow;
 mod phis;
 mod pointers;
+mod pure_calls;
 mod selects;
 mod stores;
 mod tables;
@@ -65,8 +68,13 @@ pub fn of(def: &Def) -> &'static [CleanUp] {
             ("out-of-select", selects::pull_out_of_select),
             ("constrained-compare", constrained::invert_constrained_compare),
             ("into-phi", through_phis::push_into_phi),
-            ("sink-shuffles", lanes::sink_shuffles),
+            ("pure-call", pure_calls::compare_uncanonical),
+            ("round-trip", excluded::fold_round_trip),
+            ("certain-poison", excluded::fold_certain_poison),
+            ("excluded-classes", excluded::avoid_classes),
+            ("lanes", lanes::simplify_operator),
         ],
+        Def::Overflow(_) => &[("overflow-addends", overflow::join_addends)],
         Def::Freeze => &[CONSTANTS, ("freeze", undefined::simplify_freeze)],
         Def::Address(_) => &[CONSTANTS, ("address", addresses::simplify_address)],
         Def::Convert(Conversion::Reshape) => &[CONSTANTS, ("reshape", lanes::simplify_reshape), RETYPED],
@@ -85,18 +93,26 @@ pub fn of(def: &Def) -> &'static [CleanUp] {
             ("member-of-load", accesses::load_member),
         ],
         Def::InsertValue(_) => &[("rebuilt-aggregate", aggregates::simplify_insert)],
-        Def::ExtractLane => &[("lanes", lanes::simplify_extract_lane)],
-        Def::InsertLane => &[("lanes", lanes::simplify_insert_lane)],
-        Def::Shuffle => &[("lanes", lanes::simplify_shuffle)],
+        Def::ExtractLane => &[("lanes", lanes::simplify_extract_lane), ("unread-lanes", lanes::drop_unread_lanes)],
+        Def::InsertLane => &[("lanes", lanes::simplify_insert_lane), ("unread-lanes", lanes::drop_unread_lanes)],
+        Def::Shuffle => &[
+            ("lanes", lanes::reassemble),
+            ("unread-lanes", lanes::drop_unread_lanes),
+            ("hoist-shuffle", lanes::hoist_shuffle),
+            ("reshape", lanes::shuffle_as_trunc),
+        ],
         Def::Load(_) => &[CONSTANTS, ("table-load", tables::load_from_table), DEMANDS, TRAP],
         Def::Store(_) => &[("retyped-store", accesses::store_reinterpreted), DEMANDS, TRAP],
-        Def::Call(call) if call.intrinsic.is_some() => {
-            &[("intrinsic", intrinsics::simplify_intrinsic), ("copied-slot", copies::replace_copied_slot), TRAP]
-        }
+        Def::Call(call) if call.intrinsic.is_some() => &[
+            ("intrinsic", intrinsics::simplify_intrinsic),
+            ("pure-call", pure_calls::simplify_pure_call),
+            ("copied-slot", copies::replace_copied_slot),
+            TRAP,
+        ],
         Def::Call(_) => &[("returned-argument", intrinsics::use_returned_argument), DEMANDS, TRAP],
         Def::Other("select", _) => &[("opaque-select", selects::simplify_opaque_select)],
         Def::Other("fence", _) => &[("fences", markers::merge_fences)],
-        Def::Return => &[DEMANDS],
+        Def::Return => &[DEMANDS, ("excluded-classes", excluded::avoid_classes)],
         Def::Branch => &[("branch-on-not", branches::simplify_branch), TRAP],
         Def::Switch => &[("switch-operand", branches::simplify_switch), TRAP],
         Def::Unreachable => &[("before-unreachable", traps::clear_before_unreachable)],

@@ -207,6 +207,13 @@ pub enum Intrinsic {
     ObjectSize,
     Expect,
     PointerMask,
+    Canonicalize,
+    /// `ldexp`.
+    Scale,
+    /// `pow` or `powi`.
+    Power,
+    /// A `vector.reduce` of integers.
+    Reduce(Op),
 }
 
 impl Intrinsic {

@@ -95,6 +95,17 @@ pub fn known(name: &str, arguments: &[Type], result: Type) -> Option<Intrinsic> 
         ("ptrmask", &[pointer, mask]) if pointer == result && is_pointer(pointer) && is_integer(mask) => {
             Intrinsic::PointerMask
         }
+        ("canonicalize", &[operand]) if operand == result && result.is_float() => Intrinsic::Canonicalize,
+        ("ldexp", &[base, exponent]) if base == result && base.is_float() && exponent.is_int() => Intrinsic::Scale,
+        ("pow" | "powi", &[base, exponent])
+            if base == result && base.is_float() && (exponent == base || is_integer(exponent)) =>
+        {
+            Intrinsic::Power
+        }
+        ("vector", &[lanes]) if lanes.is_int() && lanes.lane() == result => {
+            let op = Op::from_name(rest.strip_prefix("reduce.")?.split('.').next()?)?;
+            (op.commutes() && op.accepts(&[result; 2], result)).then_some(Intrinsic::Reduce(op))?
+        }
         _ => return None,
     })
 }

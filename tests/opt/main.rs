@@ -4,6 +4,7 @@ mod cases;
 mod command;
 mod files;
 mod formats;
+mod intrinsics;
 mod programs;
 
 use std::path::{Path, PathBuf};
