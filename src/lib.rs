@@ -70,8 +70,8 @@ pub use combine::{Effort, Optimizer, RuleStats, Stats};
 pub use error::{Diagnostic, Error};
 pub use explore::{
     Combined, Contest, CorpusEffect, Cycle, Derivation, DerivationStep, Explanation, Explorer, FailedGuard,
-    FunctionAssembly, FunctionResults, Goal, Improvement, Interaction, Interactions, KeptFlag, Occurrence, Ordered,
-    Reference, Relation, StepKind, Tally, TestStyle, Vetting,
+    FunctionAssembly, FunctionResults, Goal, Improvement, Interaction, Interactions, KeptFlag, NearMiss, Occurrence,
+    Ordered, Reference, Relation, StepKind, Tally, TestStyle, Vetting,
 };
 pub use ir::Module;
 pub use learn::{Generalization, Learner};

@@ -113,6 +113,13 @@ class Derivation(TypedDict):
     steps: list[Step]
 
 
+class NearMiss(TypedDict):
+    value: str
+    rule: str
+    text: str
+    needs: str
+
+
 class FailedGuard(TypedDict):
     rule: str
     text: str
@@ -135,6 +142,7 @@ class Explanation(TypedDict):
     orders: list[list[str | int]]
     derivations: list[Derivation]
     goal: Goal | None
+    near_misses: list[NearMiss]
 
 
 class Interaction(TypedDict):

@@ -1,12 +1,13 @@
 //! How the optimiser got from a function to its result, step by step.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use super::derive::{self, Link};
+use super::near::{Laxer, NearMiss};
 use super::pictures::Diagram;
 use super::rounds::{Fired, Rounds};
 use super::snippet::{self, Snippet};
@@ -36,6 +37,8 @@ pub struct Explanation {
     pub derivations: Vec<Derivation>,
     /// For a `@src…` that has a `@tgt…`: whether the rules lead there.
     pub goal: Option<Goal>,
+    /// If the optimiser saves nothing: the rules that come nearest.
+    pub near_misses: Vec<NearMiss>,
 }
 
 /// One rewritten region, or one clean-up.
@@ -157,9 +160,15 @@ impl Explorer {
             tools.mover.combine(module, &mut combined, order);
             (order, cost::of_function(module, &combined))
         };
+        let result = Combined::of(module, &optimized);
+        let near_misses = (result.cost >= input.cost).then(|| {
+            let laxer = tools.laxer.get_or_init(|| Laxer::new(self.folder()));
+            laxer.misses(self.folder(), &tools.improver, module, function)
+        });
         Ok(Explanation {
+            near_misses: near_misses.unwrap_or_default(),
             function: module.symbol_name(function.symbol).to_owned(),
-            result: Combined::of(module, &optimized),
+            result,
             orders: self.orders.iter().map(in_order).collect(),
             derivations: story.derivations.into_iter().collect::<Result<_, _>>()?,
             goal: self.pursue(module, function, &optimized)?,
@@ -209,11 +218,16 @@ impl Explorer {
 struct Tools<'a> {
     improver: Improver,
     mover: Mover<'a>,
+    laxer: OnceLock<Laxer>,
 }
 
 impl<'a> Tools<'a> {
     fn new(explorer: &'a Explorer) -> Tools<'a> {
-        Tools { improver: explorer.folder().improver(explorer.folder().folds()), mover: Mover::new(&explorer.worklist) }
+        Tools {
+            improver: explorer.folder().improver(explorer.folder().folds()),
+            mover: Mover::new(&explorer.worklist),
+            laxer: OnceLock::new(),
+        }
     }
 }
 

@@ -200,7 +200,7 @@ impl Quest<'_> {
 }
 
 /// The rule without each of its conditions in turn, with that condition in words.
-fn laxer_forms(rule: &Rule) -> impl Iterator<Item = (String, Arc<Rule>)> {
+pub fn laxer_forms(rule: &Rule) -> impl Iterator<Item = (String, Arc<Rule>)> {
     let mut forms = Vec::new();
     for (index, text) in crate::learn::guard_texts(rule).into_iter().enumerate() {
         let mut laxer = rule.clone();

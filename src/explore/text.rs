@@ -163,6 +163,10 @@ impl Display for Explanation {
         writeln!(f, "{}: cost {} to {}", shown(&self.function), self.input.cost, self.result.cost)?;
         let orders: Vec<String> = self.orders.iter().map(|(order, cost)| format!("{order} {cost}")).collect();
         writeln!(f, "worklist model: {}", orders.join(", "))?;
+        for miss in &self.near_misses {
+            writeln!(f, "`{}` would fold {}, but needs {}", miss.rule, miss.value, miss.needs)?;
+            indented(f, "   ", &miss.text)?;
+        }
         self.told().iter().try_for_each(|derivation| write!(f, "\n{derivation}"))?;
         write!(f, "\nthe optimiser's result:\n{}", self.result.ir)?;
         self.goal.iter().try_for_each(|goal| write!(f, "\n{goal}"))

@@ -71,8 +71,10 @@ fn sink_store(combiner: &mut Combiner, store: Value) -> Option<()> {
     let mut merger = StoreMerger::into_block(editor, successor)?;
     merger.last_stores(editor)?.iter().find(|last| last.0 == store)?;
     merger.merge_last(editor)?;
-    for (earlier, _) in merger.last_stores(editor).into_iter().flatten() {
-        editor.agenda.list(earlier, Task::Tidy);
+    for side in editor.dominators.predecessors(successor).to_vec() {
+        let is_store = |&value: &Value| matches!(editor[value].def, Def::Store(_));
+        let earlier = editor.function.instructions(side).filter(is_store).last();
+        earlier.inspect(|&earlier| editor.agenda.list(earlier, Task::Tidy));
     }
     Some(())
 }

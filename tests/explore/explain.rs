@@ -107,3 +107,20 @@ fn the_replay_refutes_a_step_by_a_wrong_rule() {
     let found = Explorer::new().optimizer(Optimizer::new().rules(rules)).replay(true).explain(&module, "f").unwrap();
     assert!(matches!(found.derivations[0].steps[0].replay, Some(Verdict::Refuted(_))));
 }
+
+#[test]
+fn where_nothing_folds_the_nearest_rules_say_what_they_need() {
+    let nearest = |body: &str| {
+        let text = format!("declare void @use(i8)\ndefine i8 @f(i8 %x, i8 %y, i8 %z) {{\n{body}\nret i8 %r\n}}\n");
+        let found = json(&["explain", "--no-solver"], &text).1;
+        let describe = |miss: &Value| ["value", "rule", "needs"].map(|key| miss[key].as_str().unwrap()).join(": ");
+        list(&found["functions"][0]["near_misses"]).iter().map(describe).collect::<Vec<_>>()
+    };
+    let flag = nearest("%p = mul i8 %x, %y\n%r = udiv i8 %p, %y");
+    assert!(flag.contains(&"%r: divide-product: the flags `nuw`".to_owned()), "{flag:?}");
+    let guard = nearest("%q = urem i8 %x, 10\n%r = urem i8 %q, 3");
+    assert!(guard.iter().any(|miss| miss.starts_with("%r: remainder-of-remainder: (is-zero")), "{guard:?}");
+    let shared = nearest("%a = mul i8 %x, %z\n%b = mul i8 %y, %z\ncall void @use(i8 %a)\n%r = add i8 %a, %b");
+    assert_eq!(shared, ["%r: factor: %a to have no other use"]);
+    assert!(nearest("%r = add i8 %x, 0").is_empty());
+}
