@@ -147,3 +147,6 @@ pub const PHI_WEB: usize = 16;
 /// A debug record is given up once it has this many operands, or this many words: LLVM's own limits.
 pub const DEBUG_OPERANDS: usize = 16;
 pub const DEBUG_WORDS: usize = 128;
+
+/// The longest constant string that is measured. A call on a longer one costs little beside its work.
+pub const STRING_BYTES: u64 = 1024;

@@ -171,12 +171,14 @@ protected:
   }
 
   void write(MDNode *Node) {
-    // A tuple of numbers, such as a range, is equal to any other that is written alike.
-    auto IsNumber = [](const MDOperand &Item) { return mdconst::dyn_extract_or_null<ConstantInt>(Item) != nullptr; };
-    if (!isa<MDTuple>(Node) || !Node->isUniqued() || !all_of(Node->operands(), IsNumber))
+    // A tuple of numbers and strings, such as a range, is equal to any other that is written alike.
+    auto IsLiteral = [](const MDOperand &Item) {
+      return isa_and_nonnull<MDString>(Item) || mdconst::dyn_extract_or_null<ConstantInt>(Item);
+    };
+    if (!isa<MDTuple>(Node) || !Node->isUniqued() || !all_of(Node->operands(), IsLiteral))
       return put("!", Out.Nodes(Node));
     put("!{");
-    list(Node->operands(), [&](const MDOperand &Item) { put(Typed{mdconst::extract<ConstantInt>(Item)}); });
+    list(Node->operands(), [&](const MDOperand &Item) { metadata(Item); });
     put("}");
   }
 

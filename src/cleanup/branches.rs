@@ -150,7 +150,7 @@ impl DeadEdges {
 pub fn simplify_branch(editor: &mut Editor, branch: Value) -> Option<Value> {
     let condition = &editor[*editor[branch].operands.first()?];
     let is_not = condition.op() == Some(Op::Xor) && editor[condition.operands[1]].splat() == Some(1);
-    if is_not && editor.attachment(branch, "!prof").is_none() {
+    if is_not {
         editor.invert_branch(branch, condition.operands[0]);
     }
     None

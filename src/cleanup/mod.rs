@@ -14,6 +14,7 @@ mod excluded;
 mod hoisting;
 mod intrinsics;
 mod lanes;
+mod library;
 mod markers;
 mod memory;
 mod numbering;
@@ -109,7 +110,12 @@ pub fn of(def: &Def) -> &'static [CleanUp] {
             ("copied-slot", copies::replace_copied_slot),
             TRAP,
         ],
-        Def::Call(_) => &[("returned-argument", intrinsics::use_returned_argument), DEMANDS, TRAP],
+        Def::Call(_) => &[
+            ("string-length", library::measure_string),
+            ("returned-argument", intrinsics::use_returned_argument),
+            DEMANDS,
+            TRAP,
+        ],
         Def::Other("select", _) => &[("opaque-select", selects::simplify_opaque_select)],
         Def::Other("fence", _) => &[("fences", markers::merge_fences)],
         Def::Return => &[DEMANDS, ("excluded-classes", excluded::avoid_classes)],

@@ -11,6 +11,7 @@ impl Editor<'_> {
     pub fn invert_branch(&mut self, branch: Value, condition: Value) {
         if let Some(block) = self[branch].block {
             self.code.function.blocks[block.index()].successors.swap(0, 1);
+            self.code.function.values[branch.index()].source.is_inverted ^= true;
             self.redefine(branch, Def::Branch, Flags::NONE, &[condition]);
         }
     }

@@ -67,6 +67,8 @@ pub struct Source {
     /// Where its operands' places start in [`Function::operand_places`].
     pub first_place: u32,
     pub operands_changed: bool,
+    /// A branch's successors have changed places since its weights were written.
+    pub is_inverted: bool,
 }
 
 /// Where an operand is written, and the value that it was when it was read.

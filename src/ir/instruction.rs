@@ -187,6 +187,8 @@ pub struct Call {
     pub returns_twice: bool,
     pub is_convergent: bool,
     pub writes_only_arguments: bool,
+    /// It is a plain call of a declaration, which does what the C library says of its name.
+    pub is_builtin: bool,
     pub intrinsic: Option<Intrinsic>,
 }
 

@@ -127,6 +127,8 @@ pub struct FunctionAttributes {
     pub flushes_denormals: bool,
     pub null_is_valid: bool,
     pub returns_twice: bool,
+    /// It has `nobuiltin` or a `"no-builtin…"`, so the C library's names may mean something else to it.
+    pub has_no_builtins: bool,
     /// A sanitizer is to report its undefined behaviour, which must therefore stay.
     pub is_sanitized: bool,
     /// An attribute that changes how it is entered or called, such as `interrupt`.
@@ -150,6 +152,7 @@ impl Default for FunctionAttributes {
             flushes_denormals: false,
             null_is_valid: false,
             returns_twice: false,
+            has_no_builtins: false,
             is_sanitized: false,
             changes_convention: None,
             is_convergent: false,
@@ -175,6 +178,7 @@ impl FunctionAttributes {
         self.flushes_denormals |= other.flushes_denormals;
         self.null_is_valid |= other.null_is_valid;
         self.returns_twice |= other.returns_twice;
+        self.has_no_builtins |= other.has_no_builtins;
         self.is_sanitized |= other.is_sanitized;
         self.changes_convention = self.changes_convention.or(other.changes_convention);
         self.is_convergent |= other.is_convergent;
@@ -222,6 +226,11 @@ impl Module {
             Name::Implied(number) => Some(format!("%{number}")),
             Name::Fresh => None,
         }
+    }
+
+    /// The name of the callee, if `call` may be taken for one of the C library's function of that name.
+    pub(crate) fn builtin_name<'a>(&'a self, function: &'a Function, call: Value) -> Option<&'a str> {
+        matches!(&function[call].def, Def::Call(site) if site.is_builtin).then(|| self.callee_name(function, call))?
     }
 
     /// The name of the function that `call` calls directly, without the `@`.

@@ -152,6 +152,7 @@ impl<'a> Parser<'a> {
             "sanitize_address" | "sanitize_hwaddress" | "sanitize_memory" | "sanitize_memtag" | "sanitize_thread" => {
                 attributes.is_sanitized = true;
             }
+            "nobuiltin" => attributes.has_no_builtins = true,
             "returns_twice" => attributes.returns_twice = true,
             "convergent" | "nomerge" | "presplitcoroutine" => attributes.is_convergent = true,
             "argmemonly" | "inaccessiblememonly" | "inaccessiblemem_or_argmemonly" => {
@@ -233,6 +234,7 @@ fn apply_string(attributes: &mut FunctionAttributes, key: &str, value: &str) {
         ("interrupt", _) => attributes.changes_convention = Some("interrupt"),
         ("no_caller_saved_registers", _) => attributes.changes_convention = Some("no_caller_saved_registers"),
         ("use-soft-float", "true") => attributes.changes_convention = Some("use-soft-float"),
+        _ if key.starts_with("no-builtin") => attributes.has_no_builtins = true,
         ("target-cpu", _) => attributes.target_cpu = Some(value.into()),
         ("target-features", _) => attributes.target_features = Some(value.into()),
         _ => {}

@@ -88,6 +88,7 @@ impl Body<'_> {
             returns_twice: attributes.returns_twice,
             is_convergent: attributes.is_convergent,
             writes_only_arguments: attributes.writes_only_arguments,
+            is_builtin: false,
             intrinsic: None,
         };
         Ok(Site { ty, flags, result, attributes, call, callee })
@@ -235,6 +236,10 @@ impl Body<'_> {
                 site.attributes.will_return |= symbol.attributes.will_return;
                 site.attributes.no_unwind |= symbol.attributes.no_unwind;
                 site.call.writes_only_arguments |= symbol.attributes.writes_only_arguments;
+                let sides = [&site.attributes, &symbol.attributes, &self.function.attributes];
+                let is_plain = !self.ends_block && !site.call.has_bundles && site.call.tail != Some("musttail");
+                let is_foreign = symbol.is_defined || symbol.convention.is_some() || site.call.convention.is_some();
+                site.call.is_builtin = is_plain && !is_foreign && !sides.iter().any(|side| side.has_no_builtins);
                 site.result.merge(&symbol.result);
                 site.call
                     .arguments

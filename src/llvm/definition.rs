@@ -3,6 +3,7 @@
 use super::body::claims_about_value;
 use super::intrinsics;
 use super::lexer::{self, Tag};
+use super::opened::swapped_weights;
 use super::print::Printer;
 use crate::ir::{
     Access, Address, Block, Call, Def, Flags, Op, Signature, Span, Syntax, Type, Value, ValueData, relation,
@@ -234,7 +235,11 @@ impl Printer<'_> {
                 "!prof" | "!make.implicit" => keeps_opcode && is_two_way,
                 _ => keeps_opcode && (data.attributes.is_some() || !claims_about_value(kind)),
             };
-            self.out.push_str(if fits { self.module.slice(span) } else { "" });
+            if fits && kind == "!prof" && data.source.is_inverted {
+                self.out.extend(swapped_weights(self.module, self.module.slice(span)));
+            } else if fits {
+                self.out.push_str(self.module.slice(span));
+            }
         }
         if let (Def::Load(_), Some(claims)) = (&data.def, &data.attributes) {
             self.out.push_str(if claims.nonnull { ", !nonnull !{}" } else { "" });

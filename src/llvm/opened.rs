@@ -1,4 +1,4 @@
-//! Opens what the optimiser needs of text that is otherwise only carried: constant casts, fences and alias scopes.
+//! Opens what the optimiser needs of text that is otherwise only carried: constant casts, fences, weights, alias scopes.
 
 use super::definition::split_attachments;
 use super::lexer::{self, Tag};
@@ -41,4 +41,17 @@ pub fn alias_scopes(module: &Module, reference: &str) -> Option<Vec<u32>> {
     let list = module.slice(*module.metadata.get(&number(reference, lexer::tokens(reference, 0).last()?)?)?);
     let members = lexer::tokens(list, list.find('{')? + 1).filter(|it| !matches!(it.tag, Tag::Sign(b',' | b'}')));
     members.map(|token| number(list, token)).collect()
+}
+
+/// The `!prof` attachment of a two-way branch, for its successors in the other order.
+pub fn swapped_weights(module: &Module, attachment: &str) -> Option<String> {
+    let number = lexer::tokens(attachment, 0).last().filter(|last| last.tag == Tag::Metadata);
+    let node = match number {
+        Some(name) => module.slice(*module.metadata.get(&lexer::number(&attachment[name.span.range()][1..])?)?),
+        None => attachment,
+    };
+    let words: Vec<&str> = lexer::tokens(node, node.find('{')? + 1).map(|token| &node[token.span.range()]).collect();
+    let [ref labels @ .., first_type, first, ",", second_type, second, "}"] = words[..] else { return None };
+    let labels = labels.concat().replace(',', ", ");
+    Some(format!(", !prof !{{{labels}{second_type} {second}, {first_type} {first}}}"))
 }

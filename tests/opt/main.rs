@@ -5,6 +5,7 @@ mod command;
 mod files;
 mod formats;
 mod intrinsics;
+mod library;
 mod programs;
 
 use std::path::{Path, PathBuf};

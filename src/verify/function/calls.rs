@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
                         == (true, data.ty, call.named_arguments.is_some())
                         && given.eq(declared.types.iter().map(|&ty| ty.is_modelled().then_some(ty)))
                 });
-                if symbol.is_defined || declared.is_none() {
+                if symbol.is_defined || declared.is_none() || module.builtin_name(function, value) == Some("strlen") {
                     request.doubt = Some(format!("what `{}` does is not modelled", request.name));
                 }
                 if let Some(declared) = declared {

@@ -174,3 +174,14 @@ sum:
   %narrow = trunc i64 %end to i32
   ret i32 %narrow
 }
+
+define i8 @weights_follow_an_inverted_branch(i1 %c) {
+  %not = xor i1 %c, true
+  br i1 %not, label %likely, label %rare, !prof !100
+likely:
+  ret i8 1
+rare:
+  ret i8 2
+}
+
+!100 = !{!"branch_weights", !"expected", i32 2000, i32 1}
