@@ -57,6 +57,8 @@ fn build() -> Result<(), Box<dyn Error>> {
 fn main() {
     println!("cargo::rerun-if-changed=cpp");
     println!("cargo::rerun-if-env-changed=LLVM_CONFIG");
+    // LLVM closes its plug-ins at exit, when its threads may still have our thread-local data to destroy.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
     if let Err(error) = build() {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
     }

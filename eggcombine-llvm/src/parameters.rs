@@ -12,7 +12,7 @@ pub fn optimizer(parameters: &str) -> Result<Optimizer, String> {
             ("disable", name) => disabled.push(name),
             ("rules", file) => {
                 let text = std::fs::read_to_string(file).map_err(|cause| format!("cannot read `{file}`: {cause}"))?;
-                rules.add(file, &text).map_err(|error| error.to_string())?;
+                on_own_threads(|| rules.add(file, &text))?.map_err(|error| error.to_string())?;
             }
             _ => {
                 let known = "effort=fast, effort=thorough, rules=FILE, disable=NAME and strict-undef";
@@ -22,4 +22,10 @@ pub fn optimizer(parameters: &str) -> Result<Optimizer, String> {
     }
     disabled.into_iter().try_for_each(|name| rules.disable(name)).map_err(|error| error.to_string())?;
     Ok(optimizer.rules(rules))
+}
+
+/// The threads of rayon's global pool would still be running when LLVM unloads the plug-in. These have ended on return.
+fn on_own_threads<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T, String> {
+    let pool = rayon::ThreadPoolBuilder::new();
+    pool.build_scoped(rayon::ThreadBuilder::run, |pool| pool.install(work)).map_err(|error| error.to_string())
 }
