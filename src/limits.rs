@@ -84,7 +84,7 @@ pub const SEARCHED_USERS: u32 = 8;
 pub const PROCEDURE_DEPTH: usize = 4;
 /// One more, since a three-way result is itself a `select` of a `select` on a compare.
 pub const THREE_WAY_DEPTH: usize = 5;
-/// Levels that a demand for some bits, lanes or float classes is passed down.
+/// Levels that a demand for some bits or lanes is passed down.
 pub const DEMANDED_DEPTH: usize = 4;
 /// Operators that are taken apart for one truth table or float polynomial: as many as a fast region replaces.
 pub const READ_OPERATIONS: usize = 16;

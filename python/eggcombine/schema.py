@@ -78,6 +78,7 @@ class FunctionResults(TypedDict):
     name: str
     input: Combined
     saturation: Combined
+    rules: list[str]
     orders: list[Ordered]
     reference: Combined | None
 

@@ -3,7 +3,7 @@
 use crate::analysis::{Analyses, Point};
 use crate::editor::Editor;
 use crate::graph::{Facts, facts};
-use crate::ir::{Args, Attributes, Def, Flags, Op, Passing, Value};
+use crate::ir::{Args, Attributes, Def, Flags, Op, Passing, Value, classes};
 use crate::limits::{OPERATOR_DEPTH, PHI_OPERANDS};
 
 pub fn meet_demands(editor: &mut Editor, user: Value) -> Option<Value> {
@@ -28,6 +28,10 @@ fn demand(code: &Analyses, user: Value, index: usize) -> Option<Facts> {
     };
     match &data.def {
         _ if attributes.is_sanitized => None,
+        Def::Op(op) if operand.ty.is_float() && operand.ty.is_modelled() && !data.flags.contains(Flags::ANNOTATED) => {
+            let never = if op.is_partial() { classes::NAN | classes::INF } else { facts::excluded_by(data.flags) };
+            (never != 0).then(|| Facts::unknown(operand.ty).with_classes(!never))
+        }
         Def::Return => given(&code.module.symbol(code.function.symbol).result),
         Def::Call(call) => given(call.arguments.get(index.checked_sub(1)?)?),
         Def::Load(access) | Def::Store(access) if index + 1 == data.operands.len() && !access.volatile => {
@@ -52,7 +56,10 @@ fn narrow(editor: &mut Editor, user: Value, index: usize, demanded: Facts, depth
     }
     if data.ty.is_float() && !data.def.is_constant() {
         let left = facts_of(operand).meet(&demanded);
-        if let Some(bits) = left.value().filter(|_| !left.is_empty()) {
+        if left.is_empty() {
+            let poison = editor.intern(data.ty, Def::Poison);
+            return editor.set_operand(user, index, poison);
+        } else if let Some(bits) = left.value() {
             let constant = editor.splat(data.ty, bits);
             return editor.set_operand(user, index, constant);
         }

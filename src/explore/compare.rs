@@ -48,6 +48,8 @@ pub struct FunctionResults {
     pub input: Combined,
     /// After the optimiser.
     pub saturation: Combined,
+    /// The rules and procedures that its result was made by.
+    pub rules: Vec<String>,
     /// After the worklist model, in each order.
     pub orders: Vec<Ordered>,
     /// After the reference. `None` if there is none, if its time ran out, or if it removed the function.
@@ -109,6 +111,20 @@ impl FunctionResults {
         self.pairings().any(|(ours, theirs)| theirs < ours)
     }
 
+    /// Whom saturation beats and by which rules, in words. `None` if it beats none.
+    pub(super) fn win(&self) -> Option<String> {
+        let orders = self.orders.iter().map(|ordered| (ordered.order.to_string(), ordered.result.cost));
+        let rivals = self.reference.iter().map(|result| ("the reference".to_owned(), result.cost)).chain(orders);
+        let beaten: Vec<(String, usize)> = rivals.filter(|rival| rival.1 > self.saturation.cost).collect();
+        let least = beaten.iter().map(|rival| rival.1).min()?;
+        let mut names: Vec<String> = beaten.into_iter().map(|rival| rival.0).collect();
+        if self.orders.len() > 1 && self.best_order_cost() > Some(self.saturation.cost) {
+            names.splice(names.len() - self.orders.len().., ["every order".to_owned()]);
+        }
+        let rules = if self.rules.is_empty() { "clean-ups and known facts".to_owned() } else { self.rules.join(", ") };
+        Some(format!("{} against {least} ({}), by {rules}", self.saturation.cost, names.join(", ")))
+    }
+
     /// Whether all the results cost the same.
     pub fn is_tie(&self) -> bool {
         self.pairings().all(|(ours, theirs)| ours == theirs)
@@ -151,7 +167,8 @@ impl Explorer {
     /// # Errors
     /// [`Error::Reference`] if a reference cannot be run or fails, and [`Error::UnknownTarget`].
     pub fn compare(&self, modules: &[Module]) -> Result<Contest, Error> {
-        let (mover, engine) = (Mover::new(&self.worklist), Engine::new(self.folder(), None));
+        let counting = self.folder().clone().count_rules(true);
+        let (mover, engine) = (Mover::new(&self.worklist), Engine::new(&counting, None));
         let (mut functions, mut timed_out) = (Vec::new(), Vec::new());
         let progress = self.start(modules.iter().map(|module| module.functions.len()).sum());
         for module in modules {
@@ -199,7 +216,7 @@ struct Entrants<'a> {
 impl Entrants<'_> {
     fn run(&self, function: &Function, orders: &[Order]) -> FunctionResults {
         let (module, mut saturated) = (self.module, function.clone());
-        self.engine.optimize(module, &mut saturated);
+        let counts = self.engine.optimize(module, &mut saturated).rules;
         let (name, saturation) = (module.symbol_name(function.symbol), Combined::of(module, &saturated));
         let in_order = |&order: &Order| {
             let mut combined = function.clone();
@@ -213,6 +230,7 @@ impl Entrants<'_> {
             input: Combined::of(module, function),
             orders: orders.iter().map(in_order).collect(),
             saturation,
+            rules: counts.into_iter().filter(|(_, counts)| counts.wins > 0).map(|(name, _)| name).collect(),
             reference: self.reference.as_ref().and_then(theirs),
             assembly: self.listings.ours.get(name.trim_matches('"')).cloned(),
             reference_assembly: self.listings.theirs.get(name.trim_matches('"')).cloned(),

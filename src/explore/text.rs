@@ -68,8 +68,23 @@ fn assembly(f: &mut Formatter, results: &FunctionResults) -> fmt::Result {
 }
 
 impl Display for Contest {
-    /// The cost of each function, the loops that were stopped, any assembly, and the totals.
+    /// The totals, the wins with their rules, the cost of each function, the loops that were stopped, and any assembly.
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let mut rows =
+            vec![["saturation against", "their cost", "our cost", "wins", "ties", "losses"].map(String::from).to_vec()];
+        for tally in &self.totals {
+            let numbers =
+                [tally.cost, tally.our_cost, tally.wins, tally.ties, tally.losses].map(|number| number.to_string());
+            rows.push([&[tally.rival.clone()][..], &numbers].concat());
+        }
+        let input: usize = self.functions.iter().map(|results| results.input.cost).sum();
+        writeln!(f, "functions: {}, which cost {input} as given", self.functions.len())?;
+        table(f, &rows)?;
+        let wins = self.functions.iter().filter_map(|results| Some((brief(&results.name), results.win()?)));
+        for (index, (name, win)) in wins.enumerate() {
+            writeln!(f, "{}  {name}: {win}", if index == 0 { "\nsaturation wins in\n" } else { "" })?;
+        }
+        writeln!(f)?;
         let mut heads = ["function", "input", "saturation"].map(String::from).to_vec();
         heads.extend(
             self.functions.iter().take(1).flat_map(|first| &first.orders).map(|ordered| ordered.order.to_string()),
@@ -89,16 +104,6 @@ impl Display for Contest {
         }
         let compiled = |results: &&FunctionResults| results.assembly.is_some() || results.reference_assembly.is_some();
         self.functions.iter().filter(compiled).try_for_each(|results| assembly(f, results))?;
-        let mut rows =
-            vec![["saturation against", "their cost", "our cost", "wins", "ties", "losses"].map(String::from).to_vec()];
-        for tally in &self.totals {
-            let numbers =
-                [tally.cost, tally.our_cost, tally.wins, tally.ties, tally.losses].map(|number| number.to_string());
-            rows.push([&[tally.rival.clone()][..], &numbers].concat());
-        }
-        let input: usize = self.functions.iter().map(|results| results.input.cost).sum();
-        writeln!(f, "\nfunctions: {}, which cost {input} as given", self.functions.len())?;
-        table(f, &rows)?;
         self.timed_out.iter().try_for_each(|file| writeln!(f, "{file}: the reference ran out of time"))
     }
 }

@@ -9,7 +9,7 @@ mod reductions;
 mod reshapes;
 
 pub use demanded::drop_unread_lanes;
-pub use operators::hoist_shuffle;
+pub use operators::{hoist_shuffle, sink_shuffles};
 pub use reductions::simplify_reduction;
 pub use reshapes::{shuffle_as_trunc, simplify_reshape};
 
@@ -30,7 +30,7 @@ pub fn simplify_operator(editor: &mut Editor, value: Value) -> Option<Value> {
             .or_else(|| hoist_shuffle(editor, value))
             .or_else(|| drop_unread_lanes(editor, value)),
         Op::Trunc if !editor[value].ty.is_vector() => reshapes::part_as_extract(editor, value),
-        _ => operators::sink_shuffles(editor, value).or_else(|| reshapes::sink_reshapes(editor, value)),
+        _ => reshapes::sink_reshapes(editor, value),
     }
 }
 

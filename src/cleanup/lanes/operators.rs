@@ -27,7 +27,12 @@ pub fn scalarize(editor: &mut Editor, extract: Value, vector: Value, lane: usize
     }
     let index = editor[extract].operands[1];
     let scalar = |operand: Value| match editor[operand].ty {
-        ty if ty.is_vector() => editor.insert(extract, ty.lane(), Def::ExtractLane, Flags::NONE, &[operand, index]),
+        // Two extracts would be pulled out of a `select` again before either had folded.
+        ty if ty.is_vector() => match origin(editor, operand, lane) {
+            Origin::Constant(constant) => editor.constant_of_lanes(ty.lane(), &[constant]),
+            Origin::Scalar(scalar) => scalar,
+            Origin::Vector(..) => editor.insert(extract, ty.lane(), Def::ExtractLane, Flags::NONE, &[operand, index]),
+        },
         _ => operand,
     };
     let lanes: SmallVec<[Value; 3]> = operands.into_iter().map(scalar).collect();

@@ -24,7 +24,7 @@ fn captioned<'a>(caption: &str, combined: &'a Combined) -> (String, &'a str) {
 }
 
 impl Contest {
-    /// One page: wins and losses against each rival, and then the functions, with the losses first.
+    /// One page: wins and losses against each rival, the rules behind each win, and then the functions, losses first.
     pub fn html(&self) -> String {
         let mut shown: Vec<&FunctionResults> = self.functions.iter().collect();
         shown.sort_by_key(|results| (!results.is_loss(), results.is_tie()));
@@ -34,9 +34,13 @@ impl Contest {
             self.functions.iter().take(1).flat_map(|first| &first.orders).map(|ordered| ordered.order.to_string());
         let columns = ["function", "input", "saturation"].map(String::from).into_iter().chain(orders);
         let reference = shown.iter().any(|results| results.reference.is_some()).then(|| "reference".to_owned());
+        let wins =
+            shown.iter().filter_map(|results| Some(vec![text(names::brief(&results.name)), text(results.win()?)]));
         let content = [
-            tagged("p class=\"note\"", MODEL),
             table(heads, self.totals.iter().map(tally_row)),
+            tagged("p class=\"note\"", MODEL),
+            tagged("h2", "Where saturation wins, and why"),
+            table(["function", "cost, and the rules of the result"], wins),
             tagged("h2", format!("{} of {} functions, losses first", shown.len(), self.functions.len())),
             table(columns.chain(reference), shown.iter().map(|results| cost_row(results))),
             shown

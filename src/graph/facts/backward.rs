@@ -127,7 +127,11 @@ pub fn refine_operands(op: Op, result: &Facts, args: &mut [Facts]) {
             args[0] = Facts { single_bit: a.single_bit || result.umax <= 1, ..counted };
         }
         Op::FNeg | Op::Bitcast => args[0] = a.meet(&super::transfer(op, Flags::NONE, a.ty, &[result])),
-        Op::FAbs => args[0] = a.with_classes(result.classes | classes::negated(result.classes)),
+        Op::FAbs => {
+            let possible = result.classes & !classes::NEGATIVE;
+            args[0] = a.with_classes(possible | classes::negated(possible));
+        }
+        Op::CopySign => args[0] = a.with_classes(result.classes | classes::negated(result.classes)),
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Sqrt | Op::FPExt | Op::FPTrunc
             if result.classes & classes::NAN == 0 =>
         {

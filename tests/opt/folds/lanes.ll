@@ -81,3 +81,9 @@ define <2 x i3> @each_lane_has_its_own_mask(<2 x i3> %x) {
   %r = add <2 x i3> %masked, %masked
   ret <2 x i3> %r
 }
+
+define i4 @a_lane_of_a_choice_of_constants_is_a_choice(i1 %c) {
+  %either = select i1 %c, <2 x i4> <i4 2, i4 3>, <2 x i4> <i4 5, i4 6>
+  %r = extractelement <2 x i4> %either, i32 1
+  ret i4 %r
+}
