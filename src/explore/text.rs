@@ -1,6 +1,7 @@
 //! Results as text for a terminal.
 
 use std::fmt::{self, Display, Formatter};
+use std::path::Path;
 
 use super::names::{brief, shown};
 use super::{Contest, Cycle, Derivation, DerivationStep, Explanation, FunctionResults, Goal, Improvement};
@@ -45,8 +46,8 @@ fn table(f: &mut Formatter, rows: &[Vec<String>]) -> fmt::Result {
     Ok(())
 }
 
-fn cost_row(results: &FunctionResults) -> Vec<String> {
-    let mut row = vec![brief(&results.name), results.input.cost.to_string(), results.saturation.cost.to_string()];
+fn cost_row(label: String, results: &FunctionResults) -> Vec<String> {
+    let mut row = vec![label, results.input.cost.to_string(), results.saturation.cost.to_string()];
     row.extend(results.orders.iter().map(|ordered| {
         let mark = if ordered.run.loops.is_empty() && ordered.run.reached_fixpoint { "" } else { "*" };
         format!("{mark}{} ({})", ordered.result.cost, ordered.run.iterations)
@@ -67,6 +68,16 @@ fn assembly(f: &mut Formatter, results: &FunctionResults) -> fmt::Result {
     Ok(())
 }
 
+impl Contest {
+    /// A function's name, after that of its file where there are several.
+    pub(super) fn label(&self, results: &FunctionResults) -> String {
+        let is_one_file =
+            self.functions.first().map(|first| &first.file) == self.functions.last().map(|last| &last.file);
+        let file = Path::new(&results.file).file_stem().filter(|_| !is_one_file);
+        file.map_or_else(|| brief(&results.name), |file| format!("{} {}", file.display(), brief(&results.name)))
+    }
+}
+
 impl Display for Contest {
     /// The totals, the wins with their rules, the cost of each function, the loops that were stopped, and any assembly.
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
@@ -80,7 +91,7 @@ impl Display for Contest {
         let input: usize = self.functions.iter().map(|results| results.input.cost).sum();
         writeln!(f, "functions: {}, which cost {input} as given", self.functions.len())?;
         table(f, &rows)?;
-        let wins = self.functions.iter().filter_map(|results| Some((brief(&results.name), results.win()?)));
+        let wins = self.functions.iter().filter_map(|results| Some((self.label(results), results.win()?)));
         for (index, (name, win)) in wins.enumerate() {
             writeln!(f, "{}  {name}: {win}", if index == 0 { "\nsaturation wins in\n" } else { "" })?;
         }
@@ -90,7 +101,13 @@ impl Display for Contest {
             self.functions.iter().take(1).flat_map(|first| &first.orders).map(|ordered| ordered.order.to_string()),
         );
         heads.extend(self.functions.iter().any(|results| results.reference.is_some()).then(|| "reference".to_owned()));
-        table(f, &[heads].into_iter().chain(self.functions.iter().map(cost_row)).collect::<Vec<_>>())?;
+        table(
+            f,
+            &[heads]
+                .into_iter()
+                .chain(self.functions.iter().map(|results| cost_row(self.label(results), results)))
+                .collect::<Vec<_>>(),
+        )?;
         writeln!(
             f,
             "\nThe orders are a model of a worklist combiner with the same rules, not LLVM: \

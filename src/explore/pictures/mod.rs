@@ -34,15 +34,14 @@ impl Contest {
             self.functions.iter().take(1).flat_map(|first| &first.orders).map(|ordered| ordered.order.to_string());
         let columns = ["function", "input", "saturation"].map(String::from).into_iter().chain(orders);
         let reference = shown.iter().any(|results| results.reference.is_some()).then(|| "reference".to_owned());
-        let wins =
-            shown.iter().filter_map(|results| Some(vec![text(names::brief(&results.name)), text(results.win()?)]));
+        let wins = shown.iter().filter_map(|results| Some(vec![text(self.label(results)), text(results.win()?)]));
         let content = [
             table(heads, self.totals.iter().map(tally_row)),
             tagged("p class=\"note\"", MODEL),
             tagged("h2", "Where saturation wins, and why"),
             table(["function", "cost, and the rules of the result"], wins),
             tagged("h2", format!("{} of {} functions, losses first", shown.len(), self.functions.len())),
-            table(columns.chain(reference), shown.iter().map(|results| cost_row(results))),
+            table(columns.chain(reference), shown.iter().map(|results| cost_row(self.label(results), results))),
             shown
                 .iter()
                 .map(|results| folded(names::shown(&results.name), shown.len() == 1, results_side_by_side(results)))
@@ -59,17 +58,14 @@ fn tally_row(tally: &Tally) -> Vec<Html> {
 }
 
 /// A rival's cost is coloured by how saturation fares against it.
-fn cost_row(results: &FunctionResults) -> Vec<Html> {
+fn cost_row(label: String, results: &FunctionResults) -> Vec<Html> {
     let rival = |result: &Combined| match result.cost.cmp(&results.saturation.cost) {
         std::cmp::Ordering::Less => tagged("span class=\"worse\"", format!("{} (loss)", result.cost)),
         std::cmp::Ordering::Equal => text(result.cost),
         std::cmp::Ordering::Greater => tagged("span class=\"better\"", result.cost),
     };
     let rivals = results.orders.iter().map(|ordered| &ordered.result).chain(&results.reference).map(rival);
-    [text(names::brief(&results.name)), text(results.input.cost), text(results.saturation.cost)]
-        .into_iter()
-        .chain(rivals)
-        .collect()
+    [text(label), text(results.input.cost), text(results.saturation.cost)].into_iter().chain(rivals).collect()
 }
 
 fn results_side_by_side(results: &FunctionResults) -> Html {

@@ -214,8 +214,18 @@ fn propose_factored(form: &Form, sketch: &mut Sketch) -> Option<()> {
 
 /// The form as something that is computed anyway, plus or minus a little.
 fn propose_reuses(context: &Context, class: Id, form: &Form, sketch: &mut Sketch) {
-    let shared = context.goal.shared.iter().map(|&other| context.view.graph.find(other));
-    for other in shared.filter(|&other| other != class && context.view.data(other).ty == form.ty) {
+    let find = |&other: &Id| context.view.graph.find(other);
+    // A root that is no sum keeps its operands.
+    let roots = context.goal.roots.iter().filter_map(|root| context.view.simplest(find(root), !STARTS).next());
+    let kept = roots.flat_map(|root| root.operation.args());
+    for other in context
+        .goal
+        .shared
+        .iter()
+        .chain(kept)
+        .map(find)
+        .filter(|&other| other != class && context.view.data(other).ty == form.ty)
+    {
         let mut known = Form::zero(form.ty);
         known.add_class(context, other, 1);
         for sign in [1, mask(form.ty.bits())].into_iter().filter(|_| known.operations > 0) {

@@ -65,7 +65,10 @@ fn in_logic(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<(
 
 fn substituted(context: &Context, class: Id, (from, to): (Id, Id), depth: usize) -> Simplified {
     let plain = |class: Id| Simplified { class: Some(class), data: context.view.data(class).clone() };
-    let member = context.view.simplest(class, u128::MAX).next().filter(|member| member.operation.ty.is_int());
+    // Float arithmetic may give any NaN, so two results of it need not be the same.
+    let is_exact =
+        |member: &&Member| member.operation.ty.is_int() || matches!(member.operation.op, Op::SIToFP | Op::UIToFP);
+    let member = context.view.simplest(class, u128::MAX).next().filter(is_exact);
     let Some(member) = member.filter(|_| depth > 0 && class != from) else {
         return plain(if class == from { to } else { class });
     };
