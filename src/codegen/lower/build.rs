@@ -151,6 +151,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn freeze(&mut self, value: &Val) -> Val {
+        if let Some(frozen) = self.frozen_in_wider_lanes(value) {
+            return frozen;
+        }
         let mut frozen = |part: NodeId| match self.flow[part].content {
             Content::Constant(_) | Content::Address(..) => part,
             _ => self.apply(Action::Freeze, self.flow[part].ty, Flags::NONE, &[part]),

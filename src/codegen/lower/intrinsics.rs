@@ -4,7 +4,7 @@ use super::values::machine_type;
 use super::{Lowering, Parts, Val};
 use crate::codegen::description::{Action, Head};
 use crate::codegen::options::Extent;
-use crate::ir::{Call, Flags, Op, Type, Value, mask, relation, sign_bit};
+use crate::ir::{Call, Def, Flags, Op, Type, Value, mask, relation, sign_bit};
 use crate::semantics::float;
 
 /// These say something to the optimiser only.
@@ -89,6 +89,10 @@ impl Lowering<'_> {
                 let (to, from, size) = (self.pointer_value(to), self.pointer_value(from), self.val(size));
                 self.copy(to, from, &size, align, family == "memmove");
             }
+            // What is there already will do.
+            ("memset", &[_, byte, _, is_volatile])
+                if matches!(self.function[byte].def, Def::Undef | Def::Poison)
+                    && self.function[is_volatile].splat() == Some(0) => {}
             ("memset", &[to, byte, size, _]) => {
                 let (to, byte, size) = (self.pointer_value(to), self.val(byte), self.val(size));
                 self.fill(to, &byte, &size, align);

@@ -46,6 +46,13 @@ impl Lowering<'_> {
         value
     }
 
+    /// `None` unless the value has a promoted form.
+    pub(super) fn frozen_in_wider_lanes(&mut self, value: &Val) -> Option<Val> {
+        let wide = self.promotions.get(&value.parts).filter(|wide| Some(wide.ty) == self.carrier(value.ty))?.clone();
+        let wide = self.freeze(&wide);
+        Some(self.demoted(wide, value.ty))
+    }
+
     /// `None` if no operand needs it, or if the operator is no cheaper in wider lanes.
     pub(super) fn in_wider_lanes(&mut self, op: Op, ty: Type, args: &[Val]) -> Option<Val> {
         let mut types = args.iter().map(|arg| arg.ty).chain([ty]);
@@ -58,11 +65,18 @@ impl Lowering<'_> {
             Op::Shl => [None, zeros, None],
             Op::AShr => [signs, zeros, None],
             _ if op.divides() && !is_constant(&args[1]) => return None,
-            Op::ZExt | Op::LShr | Op::Eq | Op::Ult | Op::UMin | Op::UMax | Op::USubSat | Op::UDiv | Op::URem => {
-                [zeros; 3]
-            }
+            Op::ZExt
+            | Op::Ctpop
+            | Op::LShr
+            | Op::Eq
+            | Op::Ult
+            | Op::UMin
+            | Op::UMax
+            | Op::USubSat
+            | Op::UDiv
+            | Op::URem => [zeros; 3],
             Op::SExt | Op::Slt | Op::SMin | Op::SMax | Op::Abs | Op::SDiv | Op::SRem => [signs; 3],
-            Op::Fshl | Op::Fshr if is_constant(&args[2]) => return Some(self.funnel_by_constant(op, args)),
+            Op::Fshl | Op::Fshr => return Some(self.funnel(op, args)),
             _ => return None,
         };
         let args: Vec<Val> =
@@ -77,16 +91,13 @@ impl Lowering<'_> {
     }
 
     /// A carrier has a bit to spare, so a shift by the whole width is still defined there.
-    fn funnel_by_constant(&mut self, op: Op, args: &[Val]) -> Val {
-        let (high, low, bits) =
-            (self.promoted(&args[0], None), self.promoted(&args[1], Some(Op::ZExt)), u128::from(args[0].ty.bits()));
-        let left =
-            |amount: &Val| self.known(amount).map(|it| if op == Op::Fshl { it % bits } else { bits - it % bits });
-        let per_lane = args[2].parts.len() / args[2].ty.lane_count();
-        let lanes = args[2].parts.chunks(per_lane).map(|parts| Val { ty: args[2].ty.lane(), parts: parts.into() });
-        let amounts: Vec<u128> = lanes.map(|amount| left(&amount).unwrap_or(0)).collect();
-        let (left, right) =
-            (self.lanes_constant(high.ty, |at| amounts[at]), self.lanes_constant(high.ty, |at| bits - amounts[at]));
+    fn funnel(&mut self, op: Op, args: &[Val]) -> Val {
+        let [high, low, amount] =
+            [(0, None), (1, Some(Op::ZExt)), (2, Some(Op::ZExt))].map(|(at, how)| self.promoted(&args[at], how));
+        let width = self.splat(high.ty, args[0].ty.bits().into());
+        let amount = self.same(Op::URem, &[&amount, &width]);
+        let rest = self.same(Op::Sub, &[&width, &amount]);
+        let (left, right) = if op == Op::Fshl { (amount, rest) } else { (rest, amount) };
         let sides = [self.same(Op::Shl, &[&high, &left]), self.same(Op::LShr, &[&low, &right])];
         let result = self.same(Op::Or, &sides.each_ref());
         self.demoted(result, args[0].ty)

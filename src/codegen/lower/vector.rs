@@ -196,7 +196,7 @@ impl Lowering<'_> {
             let half = ty.vector(ty.lane_count() / 2);
             let halves: Parts = lanes.chunks(half.lane_count()).map(|lanes| self.register_of(half, lanes)).collect();
             return self.apply(Action::Concat, ty, Flags::NONE, &[halves[0], halves[halves.len() - 1]]);
-        } else if ty.is_bool() {
+        } else if ty.is_bool() && !self.can_select(Action::FirstLane, ty, &lanes[..1]) {
             let mut carriers = [32, 64, 16, 8].map(|bits| Type::int(bits).shaped_like(ty)).into_iter();
             let carrier =
                 carriers.find(|&it| self.description.home(it).is_some()).unwrap_or(Type::int(32).shaped_like(ty));

@@ -22,6 +22,13 @@ pub fn runnable() -> impl Iterator<Item = (&'static str, Compiler)> {
         .map(|name| (name, Compiler::for_target(name).unwrap()))
 }
 
+/// x86-64 with its other description, if this machine can run that.
+pub fn with_avx2() -> Option<(&'static str, Compiler)> {
+    let has_it = std::fs::read_to_string("/proc/cpuinfo").is_ok_and(|it| it.contains(" avx2 "));
+    let (name, compiler) = runnable().find(|(name, _)| has_it && *name == "x86_64")?;
+    Some((name, compiler.cpu("x86-64-v3").unwrap()))
+}
+
 /// One file of assembly, with the name and the term of each function in it.
 pub struct Unit {
     pub assembly: String,

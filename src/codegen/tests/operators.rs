@@ -10,7 +10,7 @@ const WIDTHS: [u32; 10] = [1, 5, 8, 16, 24, 32, 37, 64, 80, 128];
 const OUT: usize = 0x1000;
 
 fn vectors() -> impl Iterator<Item = Type> {
-    let integers = [(8, 16), (16, 8), (32, 4), (64, 2), (32, 3), (16, 4), (32, 8), (1, 4)]
+    let integers = [(8, 16), (16, 8), (32, 4), (64, 2), (32, 3), (16, 4), (32, 8), (8, 2), (1, 4)]
         .map(|(bits, lanes)| Type::int(bits).vector(lanes));
     integers.into_iter().chain([Type::FLOAT.vector(4), Type::DOUBLE.vector(2), Type::FLOAT.vector(2)])
 }
@@ -142,7 +142,7 @@ fn division_by_every_byte_is_exact() {
 #[ignore = "needs clang-22, cross compilers and qemu-user"]
 fn every_operator_runs_right_on_every_target() {
     let terms = all_terms(scalars().chain(vectors()));
-    for (architecture, compiler) in native::runnable() {
+    for (architecture, compiler) in native::runnable().chain(native::with_avx2()) {
         let (word_bits, big_endian) = (compiler.description.word_bits, compiler.description.layout().big_endian);
         // The run-time library has no integers of more than two words.
         let needs_library = |op: Op| op.divides() || matches!(op.signature(), Signature::Convert(..));
