@@ -63,8 +63,8 @@ mod verify;
 mod worklist;
 
 pub use codegen::{
-    Code, CompiledBlock, CompiledFunction, Compiler, Cost, CostModel, Costs, Environment, Listing, MachineInstruction,
-    Optimality, Register,
+    Code, CompiledBlock, CompiledFunction, Compiler, Cost, CostModel, Costs, Environment, Gap, Listing,
+    MachineInstruction, Optimality, Register,
 };
 pub use combine::{Effort, Optimizer, RuleStats, Stats};
 pub use error::{Diagnostic, Error};

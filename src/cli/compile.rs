@@ -51,7 +51,7 @@ pub struct Compile {
     /// The triple to compile for [default: the module's]
     #[arg(long, alias = "mtriple", value_name = "TRIPLE")]
     target: Option<String>,
-    /// Select for the target that this file describes, and list the instructions over virtual registers
+    /// Compile for the target that this file describes. Without a calling convention there, the code is a listing
     #[arg(long, value_name = "FILE", conflicts_with = "target")]
     target_file: Option<PathBuf>,
     /// In place of assembly, list the N cheapest sequences for each function

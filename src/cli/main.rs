@@ -18,6 +18,7 @@ mod rules_interactions;
 mod rules_list;
 mod rules_verify;
 mod rules_vet;
+mod targets_check;
 mod tools;
 
 use std::process::ExitCode;
@@ -47,6 +48,9 @@ enum Command {
     /// Work with rules
     #[command(subcommand)]
     Rules(RulesCommand),
+    /// Work with target descriptions
+    #[command(subcommand)]
+    Targets(TargetsCommand),
     Completions(completions::Completions),
 }
 
@@ -57,6 +61,11 @@ enum RulesCommand {
     Interactions(rules_interactions::RulesInteractions),
     Vet(rules_vet::RulesVet),
     Enumerate(rules_enumerate::RulesEnumerate),
+}
+
+#[derive(Subcommand)]
+enum TargetsCommand {
+    Check(targets_check::TargetsCheck),
 }
 
 /// Why a command could not do its work.
@@ -93,6 +102,7 @@ fn run(cli: Cli) -> Result<ExitCode, Failure> {
         Command::Explain(command) => command.run(),
         Command::Mine(command) => command.run(),
         Command::Generalize(command) => command.run(),
+        Command::Targets(TargetsCommand::Check(command)) => command.run(),
         Command::Rules(RulesCommand::Enumerate(command)) => command.run(),
         Command::Rules(RulesCommand::Interactions(command)) => command.run(),
         Command::Rules(RulesCommand::Vet(command)) => command.run(),

@@ -84,6 +84,10 @@ pub fn assemble(
         inputs: Vec::new(),
         anchor_terms: SmallVec::new(),
     };
+    // A target file has one way to spill each class, which keeps the whole register.
+    for class in [RegClass::Float, RegClass::Vector].into_iter().filter(|_| description.convention.is_some()) {
+        assembler.make_room(class, description.longest_vector(class));
+    }
     let (mut numbers, mut by_step) = (vec![Block::invalid(); flow.blocks.len()], order.to_vec());
     order.iter().enumerate().for_each(|(number, &block)| numbers[block] = Block::new(number));
     by_step.sort_by_key(|&block| flow.blocks[block].steps.start);
@@ -126,14 +130,18 @@ pub fn assemble(
 }
 
 impl Assembler<'_> {
-    fn new_register(&mut self, class: RegClass, bytes: u8) -> VReg {
+    fn make_room(&mut self, class: RegClass, bytes: u8) {
         let body = &mut self.body;
         if class != RegClass::Int {
             body.spill_bytes[class as usize] = body.spill_bytes[class as usize].max(bytes);
             body.has_vectors |= bytes > 8;
         }
-        body.register_count += 1;
-        VReg::new(body.register_count - 1, class)
+    }
+
+    fn new_register(&mut self, class: RegClass, bytes: u8) -> VReg {
+        self.make_room(class, bytes);
+        self.body.register_count += 1;
+        VReg::new(self.body.register_count - 1, class)
     }
 
     fn given(&mut self, node: NodeId) -> VReg {

@@ -10,6 +10,7 @@ use super::description::Description;
 use super::listing::Listing;
 use super::session::Session;
 use super::targets::{self, BuiltIn};
+use super::targets::{abi::Machine, described::Described};
 use crate::llvm::Unread;
 use crate::{Error, Module, Optimizer, Rules};
 
@@ -31,6 +32,8 @@ pub struct Compiler {
     pub(super) description: Arc<Description>,
     /// `None` for a target file.
     pub(super) built_in: Option<&'static BuiltIn>,
+    /// That of a target file with a convention.
+    pub(super) described: Option<Arc<Described>>,
     pub(super) optimizer: Optimizer,
     pub(super) cost: Arc<dyn CostModel>,
     pub(super) processor: Option<String>,
@@ -65,8 +68,8 @@ impl Compiler {
         Compiler::for_target(module.triple.as_deref().filter(|triple| !triple.is_empty()).unwrap_or("x86_64"))
     }
 
-    /// For a target that is only a description, as `docs/targets.md` explains. `file` names it in messages. Its code
-    /// is listed over virtual registers.
+    /// For a target that is only a description, as `docs/targets.md` explains. `file` names it in messages. Unless it
+    /// gives a calling convention, its code is listed over virtual registers.
     ///
     /// # Errors
     /// [`Error::Input`] if the description is malformed.
@@ -92,8 +95,10 @@ impl Compiler {
     }
 
     fn new(description: Description, built_in: Option<&'static BuiltIn>) -> Compiler {
+        let description = Arc::new(description);
         Compiler {
-            description: Arc::new(description),
+            described: description.convention.is_some().then(|| Arc::new(Described(description.clone()))),
+            description,
             built_in,
             optimizer: Optimizer::new(),
             cost: Arc::new(Cost::default()),
@@ -205,6 +210,11 @@ impl Compiler {
         let session = Session::new(self, &module, true)?;
         let outcomes = session.outcomes(|function| session.listing(function, next_best));
         outcomes.into_iter().flatten().filter(|result| result.is_ok() || !self.keeps_going).collect()
+    }
+
+    /// `None` for a target whose code can only be listed.
+    pub(super) fn machine(&self) -> Option<&dyn Machine> {
+        self.built_in.map(|target| target.machine).or_else(|| Some(self.described.as_deref()? as &dyn Machine))
     }
 
     /// Whether a module names this target, and so has its sizes and alignments already.

@@ -163,7 +163,7 @@ impl Session<'_> {
     /// For a target without a calling convention, the text is a listing.
     pub fn function(&self, function: Function) -> Result<Compiled, String> {
         let symbol = function.symbol;
-        if self.compiler.built_in.is_none() {
+        if self.compiler.machine().is_none() {
             let listing = self.listing(function, 0)?;
             return Ok(Compiled {
                 symbol,

@@ -46,7 +46,7 @@ pub struct Session<'a> {
     pub symbols: Symbols,
     pub options: ModuleOptions<'a>,
     pub lines: Option<LineTables>,
-    pub machine: &'static dyn Machine,
+    pub machine: &'a dyn Machine,
     pub engine: Engine<'a>,
     rewriters: Arc<Rewriters>,
     style: Style,
@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
         let options = ModuleOptions::new(module, &compiler.description);
         let symbols = Symbols::new(module, &compiler.description, &options)
             .map_err(|id| unsupported(module, id, "a name that an assembler cannot read".into()))?;
-        let machine = compiler.built_in.map_or(&Generic { finisher: None } as &dyn Machine, |target| target.machine);
+        let machine = compiler.machine().unwrap_or(&Generic { finisher: None });
         let allows_blanks = !keeps_meanings && machine.finisher().is_none();
         Ok(Session {
             compiler,
@@ -189,7 +189,7 @@ impl<'a> Session<'a> {
         if !self.compiler.keeps_going && !skipped.is_empty() {
             return Err(skipped.swap_remove(0));
         }
-        let assembly = match self.compiler.built_in {
+        let assembly = match self.compiler.machine() {
             Some(_) => self.assembly(&functions, &data),
             None => functions.iter().map(|compiled| &*compiled.text).collect(),
         };
@@ -197,10 +197,10 @@ impl<'a> Session<'a> {
         Ok(Code { assembly, functions, skipped, warnings: self.warnings() })
     }
 
-    /// The text of the variables and aliases, and why some were left out. A target file has no way to write them.
+    /// The text of the variables and aliases, and why some were left out. A listing has no way to write them.
     fn data(&self) -> Result<(String, Vec<Error>), Error> {
         let (module, mut out, mut refused) = (self.module, Assembly::new(&self.compiler.description, &[]), Vec::new());
-        if self.compiler.built_in.is_none() {
+        if self.compiler.machine().is_none() {
             return Ok(Default::default());
         }
         self.refuse(None, &self.options.refusals)

@@ -4,6 +4,7 @@ mod aarch64;
 mod allocation;
 mod builds;
 mod conventions;
+mod described;
 mod large;
 mod library;
 mod options;

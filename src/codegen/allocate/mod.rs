@@ -113,6 +113,9 @@ pub fn allocate<'b>(
     description: &Description,
     machine: &dyn Machine,
 ) -> Result<Allocated<'b>, String> {
+    if let Some(lacking) = machine.lacks(&needs) {
+        return Err(lacking.into());
+    }
     let is_fixed =
         |operand: &Operand| if let OperandConstraint::FixedReg(it) = operand.constraint() { Some(it) } else { None };
     let (own, reserved) = (frame_registers(description, &needs), needs.options.reserved);
@@ -127,6 +130,13 @@ pub fn allocate<'b>(
             "inline assembly that uses `{}`, which points to the frame",
             description.register_name(register)
         ));
+    }
+    let is_tied_and_placed = |instruction| {
+        let operands = body.operands_of(instruction);
+        operands.iter().any(|it| matches!(it.constraint(), OperandConstraint::Reuse(input) if operands[input].constraint() != OperandConstraint::Reg))
+    };
+    if body.instructions.iter().any(is_tied_and_placed) {
+        return Err("an instruction with an input that has both `tie` and `at` or `below`".into());
     }
     let mut lines = run(body, &banks(description, &needs, body.has_vectors))?;
     spills::remove_repeats(&mut lines);

@@ -1,5 +1,6 @@
 //! A target as data: its registers, the ways in which it holds values, and its instructions with their meanings.
 
+mod convention;
 mod entries;
 mod formula;
 mod head;
@@ -14,6 +15,7 @@ use std::collections::BTreeSet;
 
 use regalloc2::{PReg, PRegSet, RegClass};
 
+pub use convention::{Chore, Convention};
 pub use formula::{Formula, Subject};
 pub use head::{Action, Bucket, Head};
 pub use instruction::{Costs, Instruction, Meaning, Operand, Pattern, Placement, Role};
@@ -154,6 +156,8 @@ pub struct Description {
     pub honoured: Vec<String>,
     /// The processors, changes of features and calling conventions that ask for other code than is described.
     pub refused: Vec<String>,
+    /// That of a target file which compiles to assembly.
+    pub convention: Option<Convention>,
     layout: Option<Layout>,
     homes: Vec<(TypeSet, KindId)>,
     shift_masks: Vec<(TypeSet, u128)>,
@@ -240,6 +244,19 @@ impl Description {
     pub fn register(&self, name: &str) -> Option<PReg> {
         let find = |view: &View| Some(PReg::new(view.registers.iter().position(|known| known == name)?, view.class));
         self.views.iter().find_map(find)
+    }
+
+    /// The size of the longest vector that has its home in a class, or 0.
+    pub fn longest_vector(&self, class: RegClass) -> u8 {
+        let types = self
+            .homes
+            .iter()
+            .filter(|(_, kind)| self.class_of(*kind) == Some(class))
+            .flat_map(|(types, _)| types.vectors());
+        types
+            .map(|ty| (ty.bits() as usize * ty.lane_count()).div_ceil(8).next_power_of_two().clamp(16, 128) as u8)
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn is_allocatable(&self, register: PReg) -> bool {

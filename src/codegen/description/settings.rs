@@ -23,7 +23,8 @@ impl Description {
     pub fn parse(text: &str) -> Parsed<Description> {
         let mut description = Description::empty();
         versioned_entries(text)?.iter().try_for_each(|entry| description.entry(entry))?;
-        description.check_homes().map(|()| description)
+        description.check_homes()?;
+        description.check_convention().map(|()| description)
     }
 
     pub(super) fn empty() -> Description {
@@ -102,6 +103,9 @@ impl Description {
             }
             "other-vectors" => {
                 self.other_vectors.push((entry.take()?.word()?.into(), entry.take()?.number()?));
+            }
+            name @ ("arguments" | "results" | "link-register" | "variadic-words" | "write") => {
+                self.convention_setting(name, entry)?
             }
             "def" => self.definition(entry)?,
             "types" | "list" | "table" | "words" | "feature" | "cpu" => self.named(keyword, entry)?,
@@ -222,12 +226,12 @@ impl Description {
         self.register(name).map_or_else(|| item.fault(format!("no view has a register `{name}`")), Ok)
     }
 
-    fn registers(&self, items: &[Item]) -> Parsed<Vec<PReg>> {
+    pub(super) fn registers(&self, items: &[Item]) -> Parsed<Vec<PReg>> {
         names(items)?.iter().map(|name| self.register_named(&items[0], name)).collect()
     }
 }
 
-fn fault_at_start<T>(message: impl Into<String>) -> Parsed<T> {
+pub(super) fn fault_at_start<T>(message: impl Into<String>) -> Parsed<T> {
     Err(Fault { place: 0..0, message: message.into() })
 }
 
@@ -246,7 +250,7 @@ fn power_of_two(item: &Item) -> Parsed<u32> {
     if matches!(bits, 8 | 16 | 32 | 64) { Ok(bits) } else { item.fault("expected 8, 16, 32 or 64") }
 }
 
-fn class(item: &Item) -> Parsed<RegClass> {
+pub(super) fn class(item: &Item) -> Parsed<RegClass> {
     match item.word()? {
         "int" => Ok(RegClass::Int),
         "float" => Ok(RegClass::Float),

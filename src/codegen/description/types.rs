@@ -51,6 +51,10 @@ impl TypeSet {
         self.integers | u128::from(!self.others.is_empty()) << 127
     }
 
+    pub fn vectors(&self) -> impl Iterator<Item = Type> {
+        self.others.iter().copied().filter(|ty| ty.is_vector())
+    }
+
     /// Its member, if it has exactly one.
     pub fn only(&self) -> Option<Type> {
         match (self.integers.count_ones(), &self.others[..]) {

@@ -172,6 +172,11 @@ pub trait Machine: Send + Sync {
         &[]
     }
 
+    /// Names what a function needs of its frame, if the prologue cannot give it.
+    fn lacks(&self, _needs: &Needs) -> Option<&'static str> {
+        None
+    }
+
     /// Every area of the frame is a multiple of this.
     fn stack_alignment(&self) -> u64 {
         16

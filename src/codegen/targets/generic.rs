@@ -1,4 +1,4 @@
-//! The machine without a frame: that of a target file, whose code is listed over virtual registers, and that of a
+//! The machine without a frame: that of a target file with no convention, whose code is listed over virtual registers, and that of a
 //! target which numbers its registers itself.
 
 use regalloc2::{PReg, RegClass};

@@ -3,6 +3,7 @@
 mod aarch64;
 pub mod abi;
 mod amdgpu;
+pub mod described;
 pub mod dialect;
 mod distant;
 pub mod generic;
