@@ -185,7 +185,7 @@ fn the_number_of_threads_does_not_show() {
 /// The three instructions that replace a lane overwrite the vector before they read the new lane.
 #[test]
 fn a_lane_that_is_also_its_vector_gets_a_register_of_its_own() {
-    let text = "define <4 x float> @f(<4 x float> %v) {
+    let text = "define <4 x float> @f(<4 x float> %v) noinline optnone {
                   %x = extractelement <4 x float> %v, i32 0
                   %r = insertelement <4 x float> %v, float %x, i32 2
                   ret <4 x float> %r

@@ -101,13 +101,15 @@ impl Lowering<'_> {
     pub(super) fn in_spare_room(&mut self, op: Op, ty: Type, args: &[Val]) -> Option<Val> {
         let (part, count) = self.split(ty);
         let by = &self.flow[args.get(1).filter(|by| count == 1 && has_native_lanes(by.ty))?.parts[0]];
-        let is_uniform = by.splat().is_some() || op.shifts() && by.head() == Some(Action::Splat.into());
+        // A saturating shift depends on the width.
+        let shifts = matches!(op, Op::Shl | Op::LShr | Op::AShr);
+        let is_uniform = by.splat().is_some() || shifts && by.head() == Some(Action::Splat.into());
         let fits = |bits: u32| bits > ty.bits() && (ty.lane_count() * bits as usize) as u64 <= 8 * bytes_of(part);
         let bits = match op {
             _ if is_uniform || !part.is_vector() => return None,
             Op::Shl if by.constant().is_some() => 16,
-            _ if op.shifts() && fits(32) => 32,
-            _ if op == Op::Mul || (op.shifts() || op.divides()) && by.constant().is_some() => 16,
+            _ if shifts && fits(32) => 32,
+            _ if op == Op::Mul || (shifts || op.divides()) && by.constant().is_some() => 16,
             _ => return None,
         };
         let wide = Some(Type::int(bits).shaped_like(ty)).filter(|_| fits(bits))?;

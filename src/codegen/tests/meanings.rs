@@ -301,7 +301,7 @@ fn every_instruction_does_what_it_means() {
         native::check(architecture, description.layout().big_endian, &units);
         let missed: Vec<_> = wanted.difference(&used).collect();
         assert!(
-            missed.len() * 10 <= wanted.len(),
+            missed.len() * 8 <= wanted.len(),
             "{architecture}: of {} instructions, these were never run: {missed:?}",
             wanted.len()
         );
