@@ -12,9 +12,10 @@ use super::flow::Flow;
 use super::hints;
 use super::hoist::hoist;
 use super::layout::Layout;
+use super::lifetimes::share_slots;
 use super::listing::Listing;
 use super::lower::{Surroundings, lower};
-use super::options::Options;
+use super::options::{Options, Protector};
 use super::sections::Contents;
 use super::select::{Fuel, Region, Selection, Selector};
 use super::session::{Compiled, Session};
@@ -133,6 +134,9 @@ impl Session<'_> {
         let selector = subtarget.selector.clone();
         let unlikely_edges = hints::strip(self.module, &self.options, &mut function);
         self.engine.optimize(self.module, &mut function);
+        // A protector needs the slots that can overflow apart from the others.
+        let may_share = !function.attributes.opt_none && matches!(options.protector, Protector::None);
+        share_slots(self.module, &mut function, may_share);
         demote(&mut function);
         let mut refusals = [&options.refusals[..], &subtarget.refusals].concat();
         let alignments = self.options.calls(&function, &mut refusals);

@@ -35,7 +35,6 @@ pub fn strip(module: &Module, options: &ModuleOptions, function: &mut Function) 
                 let answer = function.splat(function[value].ty, function[argument].constant().is_some().into());
                 function.replace_uses(value, answer);
             }
-            (Some("lifetime"), _) => {}
             _ if function[value].def == Def::Debug => {}
             _ => continue,
         }
@@ -45,7 +44,7 @@ pub fn strip(module: &Module, options: &ModuleOptions, function: &mut Function) 
 }
 
 /// The first part of the name of the intrinsic that a call calls.
-fn intrinsic<'m>(module: &'m Module, function: &'m Function, call: Value) -> Option<&'m str> {
+pub fn intrinsic<'m>(module: &'m Module, function: &'m Function, call: Value) -> Option<&'m str> {
     module.callee_name(function, call)?.strip_prefix("llvm.")?.split('.').next()
 }
 

@@ -23,6 +23,7 @@ mod hints;
 mod hoist;
 mod interpret;
 mod layout;
+mod lifetimes;
 mod listing;
 mod lower;
 mod options;

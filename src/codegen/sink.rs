@@ -49,6 +49,7 @@ pub fn sink(flow: &mut Flow, layout: &Layout) {
         let Some(mut own) = uses[id.index()] else { continue };
         if let Content::Apply(head, home) = flow[id].content {
             let pays = |operand: NodeId| match own.block {
+                Some(block) if block == blocks[home] && flow[operand].home() == Some(home) => false,
                 Some(block) if block == blocks[home] => {
                     readers[operand.index()].1 > home || last_uses[operand.index()] >= home
                 }
@@ -81,12 +82,13 @@ fn is_no_deeper(layout: &Layout, block: usize, than: usize) -> bool {
     [None, around, around.and_then(|header| layout.parents[header])].contains(&layout.innermost(block))
 }
 
-/// For an operator that cannot trap, the one operand that takes a register, unless the two could share an instruction.
+/// For an operator that cannot trap, the one operand that takes a register, unless it is a load that could be folded in.
 fn only_operand(flow: &Flow, id: NodeId) -> Option<NodeId> {
     let Some(Head::Op(op)) = flow[id].head() else { return None };
     let mut varying =
         flow[id].args.iter().filter(|&&arg| !matches!(flow[arg].content, Content::Constant(_) | Content::Address(..)));
     let (&operand, None) = (varying.next()?, varying.next()) else { return None };
-    let is_apart = flow[operand].home() != flow[id].home() && !matches!(flow[operand].content, Content::Inner(_));
+    let is_foldable = flow[operand].home() == flow[id].home() && !matches!(flow[operand].head(), Some(Head::Op(_)));
+    let is_apart = !is_foldable && !matches!(flow[operand].content, Content::Inner(_));
     (is_apart && !op.divides() && op.signature() != Signature::FloatTest && flow[id].ty.is_int()).then_some(operand)
 }

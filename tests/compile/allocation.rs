@@ -61,3 +61,51 @@ fn a_float_is_spilled_only_around_a_cold_call() {
     let hot = inner_loop(&assembly);
     assert!(hot[0].starts_with("addsd") && hot.iter().all(|line| !line.contains("%rsp")), "{assembly}");
 }
+
+/// The offsets that `@use` is given for two slots, with these markers between the calls.
+fn slot_addresses(between: &str) -> Vec<String> {
+    let assembly = assembly(&format!(
+        "declare void @use(ptr)
+         define void @f(i1 %c) {{
+           %a = alloca [32 x i8]
+           %b = alloca [32 x i8]
+           call void @llvm.lifetime.start(ptr %a)
+           call void @use(ptr %a)
+           br i1 %c, label %side, label %rest
+         side:
+           call void @llvm.lifetime.end(ptr %a)
+           br label %rest
+         rest:
+           {between}
+           call void @llvm.lifetime.start(ptr %b)
+           call void @use(ptr %b)
+           ret void
+         }}"
+    ));
+    assembly.lines().filter(|line| line.contains("%rsp") && line.ends_with("%rdi")).map(str::to_owned).collect()
+}
+
+#[test]
+fn slots_are_one_only_if_no_path_has_both_live() {
+    let (ended, maybe_live) = (slot_addresses("call void @llvm.lifetime.end(ptr %a)"), slot_addresses(""));
+    assert_eq!(ended[0], ended[1]);
+    assert_ne!(maybe_live[0], maybe_live[1]);
+}
+
+#[test]
+fn the_other_ways_of_a_constant_switch_are_not_compiled() {
+    let assembly = assembly(
+        "declare void @taken()
+         declare void @other()
+         define void @f() {
+           switch i8 7, label %no [i8 3, label %no  i8 7, label %yes]
+         yes:
+           call void @taken()
+           ret void
+         no:
+           call void @other()
+           ret void
+         }",
+    );
+    assert!(assembly.contains("taken") && !assembly.contains("other"), "{assembly}");
+}

@@ -40,7 +40,7 @@ pub(super) fn is_like_c(convention: Option<&str>) -> bool {
     matches!(convention, None | Some("fastcc" | "coldcc" | "amdgpu_kernel"))
 }
 
-fn returns_twice(module: &Module, function: &Function, value: Value) -> bool {
+pub fn returns_twice(module: &Module, function: &Function, value: Value) -> bool {
     let is_known = || module.callee_name(function, value).is_some_and(|name| RETURN_TWICE.contains(&name));
     matches!(&function[value].def, Def::Call(call) if call.returns_twice || is_known())
 }

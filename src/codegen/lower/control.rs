@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::codegen::description::Action;
 use crate::codegen::flow::{Ending, NodeId, Step};
-use crate::ir::{Block, Def, Flags, Module, Name, Op, Signature, Type, Value};
+use crate::ir::{Block, Def, Flags, Function, Module, Name, Op, Signature, Type, Value};
 
 /// How many tests one condition may be taken apart into.
 const MAX_CHAINED_TESTS: usize = 8;
@@ -24,6 +24,29 @@ pub fn spelled(module: &Module, name: Name) -> String {
         Name::Implied(number) => number.to_string(),
         Name::Fresh => String::new(),
     }
+}
+
+/// Where a block's branch or switch goes, if it tests a constant. The optimiser leaves such edges in place.
+pub fn known_way(function: &Function, block: Block) -> Option<Block> {
+    let (last, successors) = (&function[function[block].last?], &function[block].successors);
+    let (&tested, cases) = last.operands.split_first().filter(|_| matches!(last.def, Def::Branch | Def::Switch))?;
+    let value = function[tested].splat()?;
+    let case = || cases.iter().position(|&case| function[case].splat() == Some(value)).map_or(0, |at| at + 1);
+    successors.get(if last.def == Def::Switch { case() } else { usize::from(value == 0) }).copied()
+}
+
+/// By block, whether control can get there, given the [`known_way`]s.
+pub fn reached_blocks(function: &Function) -> Vec<bool> {
+    let (mut is_reached, mut pending) = (vec![false; function.blocks.len()], vec![function.entry()]);
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[block.index()], true) {
+            match known_way(function, block) {
+                Some(to) => pending.push(to),
+                None => pending.extend_from_slice(&function[block].successors),
+            }
+        }
+    }
+    is_reached
 }
 
 impl Lowering<'_> {

@@ -40,7 +40,9 @@ use super::targets::abi::{Machine, Variadic};
 use crate::hash::{Map, Set};
 use crate::ir::{self, Conversion, Def, Dominators, Function, Module, Op, Syntax, Type, Value};
 use crate::llvm::InlineAssembly;
+pub use calls::returns_twice;
 pub use control::spelled;
+pub use protector::fixed_size;
 use values::machine_type;
 
 /// Offsets in a frame fit 31 bits, with room for spill slots.
@@ -192,7 +194,8 @@ impl Lowering<'_> {
                 self.values[phi.index()] = Some(types.into_iter().map(|ty| self.new_parameter(index, ty)).collect());
             }
         }
-        for &block in &self.dominators.order {
+        let is_reached = control::reached_blocks(function);
+        for &block in self.dominators.order.iter().filter(|block| is_reached[block.index()]) {
             self.start_block(self.block_of(block));
             if block == function.entry() {
                 self.enter();
@@ -250,8 +253,13 @@ impl Lowering<'_> {
                 None => return self.refuse("a `callbr` that is not of inline assembly"),
             },
             Def::Return => return self.leave(data.operands.first().copied()),
-            Def::Branch => return self.conditional(block, data.operands.first().copied()),
-            Def::Switch => return self.switch(block, value),
+            Def::Branch | Def::Switch => {
+                return match control::known_way(self.function, block) {
+                    Some(to) => self.take_edge(block, to),
+                    None if data.def == Def::Switch => self.switch(block, value),
+                    None => self.conditional(block, data.operands.first().copied()),
+                };
+            }
             Def::Unreachable => return self.unreachable(),
             Def::Other("indirectbr", _) => return self.indirect_branch(block, operand(0)),
             Def::Other(opcode, _) => self.rare_instruction(value, opcode),

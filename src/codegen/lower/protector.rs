@@ -10,7 +10,7 @@ use crate::ir::{Def, Function, Op, Type, Value};
 const BUFFER_BYTES: u64 = 8;
 
 /// The size and the alignment of an `alloca` that is made once, on entry.
-pub(super) fn fixed_size(function: &Function, value: Value) -> Option<(u64, u64)> {
+pub fn fixed_size(function: &Function, value: Value) -> Option<(u64, u64)> {
     let data = &function[value];
     let (&Def::Alloca { element_size, align }, true) = (&data.def, data.block == Some(function.entry())) else {
         return None;
