@@ -118,7 +118,7 @@ impl Lowering<'_> {
             }
             (family, _) => {
                 let parts = match (family, args) {
-                    ("masked", _) => self.masked(&name["masked".len()..].trim_start_matches('.'), ty, args),
+                    ("masked", _) => self.masked(name["masked".len()..].trim_start_matches('.'), ty, args),
                     ("x86", &[carry, a, b]) if is_of(name, "x86.addcarry") => {
                         Some(self.with_carry(Op::Add, [carry, a, b]))
                     }

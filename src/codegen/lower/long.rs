@@ -116,12 +116,12 @@ impl Lowering<'_> {
             ("select", [condition, a, b]) => {
                 self.same(Op::Select, &[condition, &self.held_bits(a), &self.held_bits(b)])
             }
-            ("fadd" | "fsub" | "fmul" | "fdiv", _) => self.routine(&format!("{}{to}3", &opcode[1..]), ty, &args),
-            ("frem", _) => self.long_math("fmod", ty, &args),
+            ("fadd" | "fsub" | "fmul" | "fdiv", _) => self.routine(&format!("{}{to}3", &opcode[1..]), ty, args),
+            ("frem", _) => self.long_math("fmod", ty, args),
             ("fneg", [a]) => self.with_sign(Op::Xor, a, 0),
             ("fcmp", [a, b, set]) => self.long_compare(a, b, self.known(set)?),
-            ("fpext", _) => self.routine(&format!("extend{from}{to}2"), ty, &args),
-            ("fptrunc", _) => self.routine(&format!("trunc{from}{to}2"), ty, &args),
+            ("fpext", _) => self.routine(&format!("extend{from}{to}2"), ty, args),
+            ("fptrunc", _) => self.routine(&format!("trunc{from}{to}2"), ty, args),
             ("sitofp" | "uitofp", [a]) => {
                 let (wide, unsigned) = library_integer(a.ty, opcode == "sitofp");
                 let a = self.resize(a, wide.bits(), if opcode == "sitofp" { Op::SExt } else { Op::ZExt });
@@ -130,7 +130,7 @@ impl Lowering<'_> {
             ("fptosi" | "fptoui", _) => {
                 let (wide, unsigned) = library_integer(ty, opcode == "fptosi");
                 let name = format!("fix{}{from}{}", if unsigned { "uns" } else { "" }, mode(wide));
-                let result = self.routine(&name, wide, &args);
+                let result = self.routine(&name, wide, args);
                 self.resize(&result, ty.bits(), Op::ZExt)
             }
             ("bitcast", [a]) if self.held_type(a.ty) == self.held_type(ty) => a.clone(),
@@ -159,10 +159,10 @@ impl Lowering<'_> {
             ("is", [a, set]) => {
                 self.class_of_bits(&self.held_bits(a), self.long_float(a.ty)?.landmarks(), self.known(set)? as u16)
             }
-            ("powi", _) => self.routine(&format!("powi{own}2"), ty, &args),
-            ("minnum", _) => self.long_math("fmin", ty, &args),
-            ("maxnum", _) => self.long_math("fmax", ty, &args),
-            _ if MATH.contains(&family) || EXACT_MATH.contains(&family) => self.long_math(family, ty, &args),
+            ("powi", _) => self.routine(&format!("powi{own}2"), ty, args),
+            ("minnum", _) => self.long_math("fmin", ty, args),
+            ("maxnum", _) => self.long_math("fmax", ty, args),
+            _ if MATH.contains(&family) || EXACT_MATH.contains(&family) => self.long_math(family, ty, args),
             _ => return None,
         })
     }

@@ -179,9 +179,10 @@ impl<'a> ModuleOptions<'a> {
     fn flag(&mut self, flag: Property, frame: &mut FrameOptions) -> Option<()> {
         const X86_FEATURES: u32 = 0xc000_0002;
         const AARCH64_FEATURES: u32 = 0xc000_0000;
+        self.is_executable |= flag.name == "PIE Level" && flag.value != "0";
+        self.binds_library_early |= flag.name == "RtLibUseGOT";
         let (kind, bit) = match (flag.name, flag.value) {
-            ("PIE Level", level) => return Some(self.is_executable = level != "0"),
-            ("RtLibUseGOT", _) => return Some(self.binds_library_early = true),
+            ("PIE Level" | "RtLibUseGOT", _) => return Some(()),
             (name, _) if is_harmless_flag(name) => return Some(()),
             ("Code Model", "0" | "1") | ("NumRegisterParameters" | "override-stack-alignment", "0") => return Some(()),
             (name, "0") if name.starts_with("ptrauth-") || name.starts_with("branch-protection-") => return Some(()),
