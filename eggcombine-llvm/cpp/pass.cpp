@@ -122,6 +122,9 @@ static void addLast(ModulePassManager &Passes, OptimizationLevel Level) {
 }
 
 static void registerCallbacks(PassBuilder &Builder) {
+  // For options that name a pass, such as `-print-before=eggcombine`.
+  if (PassInstrumentationCallbacks *Instruments = Builder.getPassInstrumentationCallbacks())
+    Instruments->addClassToPassName(Pass::name(), Name);
   Builder.registerPipelineParsingCallback(
       [](StringRef Text, FunctionPassManager &Passes, ArrayRef<PassBuilder::PipelineElement> Inner) {
         if (!Inner.empty() || !Text.consume_front(Name) ||
