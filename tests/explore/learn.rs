@@ -128,10 +128,7 @@ fn mined_finds_are_grouped_by_their_rule_and_can_be_read_back() {
     assert!(report.contains("2 × ") && report.contains("outer::inner(int)"), "{report}");
     for file in ["001.ll", "001.rules", "alive/001.ll"] {
         let outcome = run(&["opt", "--no-solver", "--only-added-rules", "--rules", &path(file)], SUMS);
-        assert!(
-            outcome.code == 0 && outcome.output.matches(" add ").count() < 2
-                || file.starts_with("alive") && outcome.code == 0
-        );
+        assert!(outcome.code == 0 && (outcome.output.matches(" add ").count() < 2 || file.starts_with("alive")));
     }
     let tests = std::fs::read_to_string(path("lit/001.ll")).unwrap();
     assert!(

@@ -32,10 +32,8 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
         return (form.operations > 0).then(|| propose_equation(&form, sketch));
     }
     let below = context.view.ops_below(member.class);
-    if [Op::UDiv.bit() | Op::URem.bit(), Op::SDiv.bit() | Op::SRem.bit(), Op::LShr.bit() | Op::And.bit()]
-        .iter()
-        .any(|&pair| below & pair == pair)
-    {
+    let halves = [[Op::UDiv, Op::URem], [Op::SDiv, Op::SRem], [Op::LShr, Op::And]];
+    if halves.iter().any(|pair| ops(pair) & !below == 0) {
         let mut whole = Form { reads_remainders: true, ..form.clone() };
         if whole.add_member(context, member, 1).is_some() && whole.cost() < whole.operations {
             let plain = whole.build(sketch);
