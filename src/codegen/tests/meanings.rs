@@ -261,7 +261,9 @@ fn every_instruction_does_what_it_means() {
             has_twins: false,
         };
         let (mut units, mut wanted, mut used) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
-        let instructions: Vec<&Instruction> = description.instructions().collect();
+        // Debian 12's qemu has no Zicond.
+        let can_run = |instruction: &&Instruction| !instruction.needs.contains(&("zicond".into(), true));
+        let instructions: Vec<&Instruction> = description.instructions().filter(can_run).collect();
         for group in instructions.chunk_by(|a, b| a.name == b.name && a.needs == b.needs) {
             let meanings = group
                 .iter()
