@@ -6,7 +6,7 @@ use std::process::{Command, Output};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action}: {cause}")]
-pub struct Failure {
+pub(crate) struct Failure {
     action: &'static str,
     cause: String,
 }
