@@ -27,6 +27,8 @@ pub struct Editor<'a> {
     pub has_changed_memory: bool,
     /// Instructions that are undefined behaviour whenever they run. Their blocks are still to be cut off there.
     pub traps: Vec<Value>,
+    /// Adds an operator even where it only repeats its operand, for code that must be shown as it was.
+    pub is_literal: bool,
 }
 
 impl<'a> Deref for Editor<'a> {
@@ -40,7 +42,8 @@ impl<'a> Editor<'a> {
     /// Removes the blocks that nothing reaches, so that the analyses need not think of them.
     pub fn new(module: &'a Module, function: &'a mut Function, is_strict_about_undef: bool) -> Editor<'a> {
         let (agenda, code) = (Agenda::of_all(function), Analyses::new(module, function, is_strict_about_undef));
-        let mut editor = Editor { code, agenda, edits: 0, has_changed_memory: false, traps: Vec::new() };
+        let mut editor =
+            Editor { code, agenda, edits: 0, has_changed_memory: false, traps: Vec::new(), is_literal: false };
         editor.remove_unreachable_blocks();
         editor
     }
@@ -78,6 +81,7 @@ impl<'a> Editor<'a> {
     /// metadata, and so no flag that stands for them.
     pub fn insert(&mut self, anchor: Value, ty: Type, def: Def, flags: Flags, operands: &[Value]) -> Value {
         if let (&Def::Op(op), &[kept, second]) = (&def, operands)
+            && !self.is_literal
             && op.neutral(ty.bits()).is_some_and(|neutral| self[second].splat() == Some(neutral))
         {
             return kept;

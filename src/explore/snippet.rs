@@ -62,6 +62,7 @@ impl Snippet {
             values,
             names: Vec::new(),
         };
+        writer.editor.is_literal = true;
         writer.write();
         for (value, name) in writer.names {
             function.values[value.index()].name = name;
