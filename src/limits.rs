@@ -11,13 +11,16 @@ pub struct Fuel {
     /// Rounds of saturation: this many, and one for each instruction at stake, up to `most_rounds`.
     pub base_rounds: usize,
     pub most_rounds: usize,
-    /// No round starts in a graph with more nodes than this.
-    pub nodes: usize,
+    /// Once the root has shrunk, this many rounds may pass without its shrinking further.
+    pub patience: usize,
+    /// No round starts once a graph has gained this many nodes for each instruction at stake, or has `most_nodes`.
+    pub nodes_at_stake: usize,
+    pub most_nodes: usize,
     /// A form is not rewritten further if it has this many more operations than the best of its class.
     pub slack: u16,
     /// For the exact search of extraction.
     pub extraction_steps: usize,
-    /// Resubstitution is tried where at least this many instructions are at stake,
+    /// Resubstitution is tried where the instructions at stake and the conditions are at least this many,
     pub least_resubstituted: usize,
     /// in a region of at most this many values: its candidates grow with the cube of that.
     pub most_resubstituted: usize,
@@ -29,10 +32,12 @@ pub const FAST: Fuel = Fuel {
     instructions: 16,
     base_rounds: 2,
     most_rounds: 5,
-    nodes: 120,
+    patience: 1,
+    nodes_at_stake: 20,
+    most_nodes: 120,
     slack: 2,
-    extraction_steps: 2000,
-    least_resubstituted: 1,
+    extraction_steps: 300,
+    least_resubstituted: 2,
     most_resubstituted: 13,
     diagram_steps: 30_000,
 };
@@ -41,7 +46,9 @@ pub const THOROUGH: Fuel = Fuel {
     instructions: 40,
     base_rounds: 6,
     most_rounds: 12,
-    nodes: 2000,
+    patience: 3,
+    nodes_at_stake: 150,
+    most_nodes: 2000,
     slack: 4,
     extraction_steps: 200_000,
     least_resubstituted: 1,
@@ -54,7 +61,10 @@ pub const THOROUGH: Fuel = Fuel {
 /// A sweep follows each change to the blocks or to memory. Real code needs three; only a chain of loops that each
 /// decide the next needs more.
 pub const SWEEPS: usize = 12;
-/// Rewrites of different roots could undo each other's tie-breaks, so the visits of a sweep are bounded.
+/// Rewrites of different roots can undo each other's tie-breaks. A value that comes of this many in a row changes
+/// again only to save an instruction.
+pub const TIE_BREAKS: u8 = 4;
+/// A backstop, should clean-ups or added rules undo each other all the same.
 pub const VISITS_PER_VALUE: usize = 32;
 /// A value waits for its only user's graph until this many wait together. A larger graph seldom saturates.
 pub const CONE: usize = 8;
@@ -109,6 +119,24 @@ pub const TABLE_OPERATIONS: usize = 20;
 /// Lanes that are searched one by one. The work grows with them, and longer constants seldom differ in a way that folds.
 pub const LANES_ALONE: usize = 16;
 
+// Resubstitution.
+
+/// With more inputs than this, 32 samples tell too little, and a term of two operators could not read them all.
+pub const RESUBSTITUTED_INPUTS: usize = 6;
+/// Each search after the first has the inputs on which the candidates of the last one failed.
+pub const SEARCHES: usize = 4;
+/// Further sets of samples that a candidate must pass before it is worth a proof.
+pub const SCREENINGS: usize = 12;
+pub const PROOFS_PER_SEARCH: usize = 4;
+/// A proved term may still be turned down for its poison.
+pub const PROPOSALS: usize = 2;
+/// The most terms of one operator that may be operands, constants of one type, and terms that agree with the root.
+pub const INNER_TERMS: usize = 700;
+pub const CANDIDATE_CONSTANTS: usize = 8;
+pub const CANDIDATES: usize = 48;
+/// The cheapest terms that bound the root, each of which is paired with all the others.
+pub const PARTNERS: usize = 24;
+
 // Analyses.
 
 /// Levels under a condition at which a value is still taken to be constrained by it: logic, a compare, an offset.
@@ -140,6 +168,8 @@ pub const TABLE_ENTRIES: i128 = 1024;
 pub const OPERATOR_DEPTH: usize = 4;
 /// Uses that a stack slot is followed to beyond a phi or a `select`, which other slots may share.
 pub const MERGED_USES: usize = 64;
+/// The longest stored constant that is read again for each load from it, in bytes of text.
+pub const OPENED_TEXT: usize = 1000;
 /// Stores that are remembered as not yet read.
 pub const UNREAD_STORES: usize = 16;
 /// Phis that are searched for the one value that they all pass round, or for a twin.

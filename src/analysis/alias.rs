@@ -79,7 +79,7 @@ impl Location {
     /// Whether these bytes are in an object that `other`, which has another origin, cannot be in.
     fn is_apart(&self, code: &Analyses, other: &Location) -> bool {
         let is_object = |base: Base| match base {
-            Base::Symbol(id) => code.module.symbol(id).is_distinct,
+            Base::Symbol(id) => code.module.symbol(id).is_own_object,
             Base::Value(value) => is_local(code, value),
         };
         let is_given = match other.origin {

@@ -31,7 +31,7 @@ impl Sum {
         let own = data.operands[1..].iter().copied().zip(address.scales.iter().copied());
         // Steps that each stay in one object do not wrap in all, but steps that only do not wrap may.
         let is_signed = data.flags.contains(Flags::INBOUNDS) || self.steps == 0 && data.flags.contains(Flags::NUSW);
-        let flags = self.flags & (data.flags - Flags::NUSW | if is_signed { Flags::NUSW } else { Flags::NONE });
+        let flags = self.flags & if is_signed { data.flags | Flags::NUSW } else { data.flags - Flags::NUSW };
         let flags = if self.steps == 0 || flags.contains(Flags::INBOUNDS) { flags } else { flags - Flags::NUSW };
         let flags = flags | (self.flags | data.flags) & Flags::ANNOTATED;
         let terms = own.chain(self.terms.iter().copied()).collect();

@@ -2,11 +2,10 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::Analyses;
 use crate::analysis::offsets::Sum;
+use crate::analysis::{Analyses, Point};
 use crate::editor::Editor;
 use crate::ir::{Address, Def, Flags, Op, Type, Value, signed};
-use crate::limits::NEIGHBOURS;
 
 pub fn simplify_address(editor: &mut Editor, value: Value) -> Option<Value> {
     let ty = editor[value].ty;
@@ -17,7 +16,13 @@ pub fn simplify_address(editor: &mut Editor, value: Value) -> Option<Value> {
     if sum.terms.is_empty() && sum.offset == 0 {
         return Some(sum.base);
     } else if !has_changed {
-        return split_off_constant(editor, value, &sum).or_else(|| join_steps(editor, value, offset_type));
+        let is_on_address = matches!(editor[sum.base].def, Def::Address(_));
+        if !is_on_address
+            || cancel_steps(editor, value, offset_type).or_else(|| gather_constants(editor, value)).is_none()
+        {
+            split_off_constant(editor, value, &sum);
+        }
+        return None;
     }
     let address = Address { offset: sum.offset, scales: sum.terms.iter().map(|term| term.1).collect() };
     if address.is_writable() {
@@ -29,7 +34,7 @@ pub fn simplify_address(editor: &mut Editor, value: Value) -> Option<Value> {
     None
 }
 
-/// Takes in constant indices, and indices that are multiples of something.
+/// Takes in constant indices, and indices that are multiples or exact quotients of something.
 fn fold_indices(code: &Analyses, sum: &mut Sum, offset_type: Type) -> bool {
     let (before, is_alone) = (sum.terms.clone(), sum.terms.len() == 1 && sum.offset == 0);
     sum.terms.retain(|(index, scale)| {
@@ -42,6 +47,16 @@ fn fold_indices(code: &Analyses, sum: &mut Sum, offset_type: Type) -> bool {
             return false;
         }
         let constant = data.operands.get(1).and_then(|&operand| code[operand].splat());
+        let divisor = match (data.op(), constant) {
+            (Some(Op::AShr | Op::LShr), Some(by @ 1..=30)) => 1 << by,
+            (Some(Op::SDiv | Op::UDiv), Some(divisor @ 2..=0x4000_0000)) => divisor as i64,
+            _ => 0,
+        };
+        let is_whole = data.flags.contains(Flags::EXACT) && data.ty == offset_type && offset_type.bits() >= 32;
+        if divisor != 0 && is_whole && *scale == divisor && is_alone {
+            (*index, *scale) = (data.operands[0], 1);
+            return true;
+        }
         let factor = match (data.op(), constant) {
             (Some(Op::Shl), Some(by @ 0..=30)) => 1 << by,
             (Some(Op::Mul), Some(factor @ 1..=0x4000_0000)) => factor as i64,
@@ -59,43 +74,31 @@ fn fold_indices(code: &Analyses, sum: &mut Sum, offset_type: Type) -> bool {
     sum.terms != before
 }
 
-/// `p[i + 1]`, `p[i + 2]` and so on are constant steps from `p[i]`, which they then share.
-fn split_off_constant(editor: &mut Editor, value: Value, sum: &Sum) -> Option<Value> {
-    let (&[(index, scale)], 0) = (&sum.terms[..], sum.offset) else { return None };
-    let extension = Some(&editor[index]).filter(|data| data.uses() == 1)?;
-    let (op, wide) = (extension.op().filter(|op| matches!(op, Op::SExt | Op::ZExt))?, extension.ty);
-    let addition =
-        Some(&editor[extension.operands[0]]).filter(|data| data.op() == Some(Op::Add) && data.uses() == 1)?;
+/// `p[i + 1]` is a constant step from `p[i]`. Its neighbours share that, and a field's offset joins the step.
+fn split_off_constant(editor: &mut Editor, value: Value, sum: &Sum) -> Option<()> {
+    let (&[(index, scale)], ty) = (&sum.terms[..], editor[value].ty) else { return None };
+    let data = Some(&editor[index]).filter(|data| data.uses() == 1)?;
+    let extension = data.op().filter(|op| matches!(op, Op::SExt | Op::ZExt));
+    let addition = if extension.is_some() { &editor[data.operands[0]] } else { data };
+    (addition.op() == Some(Op::Add) && addition.uses() == 1).then_some(())?;
     let (start, addend) = (addition.operands[0], editor[addition.operands[1]].splat()?);
-    let is_signed = addition.flags.contains(Flags::NSW) && (op == Op::SExt || extension.flags.contains(Flags::NNEG));
-    let step = signed(addend, addition.ty.bits()) as i64;
-    let is_shared = editor.function.early_users(start, NEIGHBOURS).any(|user| {
-        user != extension.operands[0]
-            && matches!(editor[user].op(), Some(Op::Add | Op::SExt | Op::ZExt))
-            && leads_to_address(editor, user)
-    });
-    if !is_signed || !is_shared || wide.bits() < editor[value].ty.bits() {
-        return None;
-    }
-    let (ty, first) = (editor[value].ty, editor.insert_op(value, Op::SExt, wide, &[start]));
-    let element = editor.insert(
-        value,
-        ty,
-        Def::Address(Address { offset: 0, scales: [scale].into() }),
-        Flags::NONE,
-        &[sum.base, first],
-    );
-    let address = Address { offset: step.wrapping_mul(scale), scales: SmallVec::new() };
-    let address = editor.insert(value, ty, Def::Address(address), Flags::NONE, &[element]);
-    Some(editor.named_after(value, address))
-}
-
-/// Whether a value is an index, or is extended to be one.
-fn leads_to_address(code: &Analyses, value: Value) -> bool {
-    let is_index = |value: Value| {
-        code.function.early_users(value, NEIGHBOURS).any(|user| matches!(code[user].def, Def::Address(_)))
+    let is_signed =
+        addition.flags.contains(Flags::NSW) && (extension != Some(Op::ZExt) || data.flags.contains(Flags::NNEG));
+    let (extension, step) = match extension {
+        _ if is_signed || addition.ty.bits() == ty.bits() => (Op::SExt, signed(addend, addition.ty.bits()) as i64),
+        Some(Op::ZExt) if addition.flags.contains(Flags::NUW) => (Op::ZExt, addend as i64),
+        _ => return None,
     };
-    is_index(value) || code.function.only_user(value).is_some_and(is_index)
+    // The element lies between the base and the result only if both steps go forward.
+    let goes_forward =
+        is_signed && step >= 0 && sum.offset >= 0 && editor.facts_at(start, Point::Before(value)).is_non_negative();
+    let flags = if goes_forward && !sum.flags.contains(Flags::ANNOTATED) { sum.flags } else { Flags::NONE };
+    let start = editor.insert_resize(value, extension, data.ty, start);
+    let element = Def::Address(Address { offset: 0, scales: [scale].into() });
+    let element = editor.insert(value, ty, element, flags, &[sum.base, start]);
+    let offset = signed(step.wrapping_mul(scale).wrapping_add(sum.offset) as u128, ty.bits()) as i64;
+    editor.redefine(value, Def::Address(Address { offset, scales: SmallVec::new() }), flags, &[element]);
+    Some(())
 }
 
 /// A constant step from a constant step is one step.
@@ -115,24 +118,34 @@ fn merge_with_base(code: &Analyses, sum: &mut Sum) -> bool {
     true
 }
 
-/// Steps by `a` and then by `b - a` are one step by `b`, and steps by `a + c` and by a constant may cancel.
-fn join_steps(editor: &mut Editor, value: Value, offset_type: Type) -> Option<Value> {
+/// Steps by `a` and then by `b - a` are one step by `b`.
+fn cancel_steps(editor: &mut Editor, value: Value, offset_type: Type) -> Option<()> {
     let sum = Sum::all(editor, value).nth(2)?;
-    let operands_of = |index: Value, op: Op| {
-        let data = Some(&editor[index]).filter(|data| data.op() == Some(op) && data.ty == offset_type)?;
-        Some((data.operands[0], data.operands[1]))
+    let (&[(a, scale), (b, other)], 0) = (&sum.terms[..], sum.offset) else { return None };
+    let rest = |first: Value, second: Value| {
+        let data = Some(&editor[second]).filter(|data| data.op() == Some(Op::Sub) && data.ty == offset_type)?;
+        (data.operands[1] == first).then(|| data.operands[0])
     };
-    let rest = |first: Value, second: Value| operands_of(second, Op::Sub).filter(|it| it.1 == first).map(|it| it.0);
-    let (index, scale) = match (&sum.terms[..], sum.offset) {
-        (&[(a, scale), (b, other)], 0) if scale == other => (rest(a, b).or_else(|| rest(b, a))?, scale),
-        (&[(index, scale)], offset) => {
-            let (start, addend) = operands_of(index, Op::Add)?;
-            let total = (editor[addend].splat()? as i64).wrapping_mul(scale).wrapping_add(offset);
-            (signed(total as u128, offset_type.bits()) == 0).then_some((start, scale))?
-        }
-        _ => return None,
+    let index = rest(a, b).or_else(|| rest(b, a)).filter(|_| scale == other)?;
+    editor.redefine(
+        value,
+        Def::Address(Address { offset: 0, scales: [scale].into() }),
+        Flags::NONE,
+        &[sum.base, index],
+    );
+    Some(())
+}
+
+/// Constant steps on both sides of a varying one are one step after it.
+fn gather_constants(editor: &mut Editor, value: Value) -> Option<()> {
+    let [_, last, middle, sum] = Sum::all(editor, value).take(4).collect::<SmallVec<[_; 4]>>().into_inner().ok()?;
+    let are_dying = editor[last.base].uses() == 1 && editor[middle.base].uses() == 1;
+    let (true, [], &[(index, scale)], 1) = (are_dying, &last.terms[..], &middle.terms[..], sum.terms.len()) else {
+        return None;
     };
-    let address = Some(Address { offset: 0, scales: [scale].into() }).filter(Address::is_writable)?;
-    editor.redefine(value, Def::Address(address), Flags::NONE, &[sum.base, index]);
-    None
+    let (ty, element) = (editor[value].ty, Def::Address(Address { offset: 0, scales: [scale].into() }));
+    let element = editor.insert(value, ty, element, Flags::NONE, &[sum.base, index]);
+    let offset = signed(sum.offset as u128, ty.bits()) as i64;
+    editor.redefine(value, Def::Address(Address { offset, scales: SmallVec::new() }), Flags::NONE, &[element]);
+    Some(())
 }

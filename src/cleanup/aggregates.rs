@@ -90,6 +90,9 @@ pub fn simplify_insert(editor: &mut Editor, insert: Value) -> Option<Value> {
         return Some(aggregate);
     }
     let (ty, members) = (data.ty, members(editor, insert)?);
+    if members.iter().all(|&member| editor[member].def.is_constant()) {
+        return editor.constant_aggregate(ty, &members);
+    }
     let source = Source::of(editor, ty, &members, PHI_DEPTH)?;
     Some(source.build(editor, ty))
 }

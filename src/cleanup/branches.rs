@@ -3,13 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::analysis::{Analyses, Point};
-use crate::editor::Editor;
+use crate::editor::{Editor, Retargeting};
 use crate::hash::{Map, Set};
 use crate::ir::{Block, Def, Flags, Op, Value, mask, signed};
 use crate::limits::PHI_OPERANDS;
-
-/// A block's new terminator: its definition, operands and successors.
-type Retargeting = (Block, Def, Vec<Value>, SmallVec<[Block; 2]>);
 
 /// Takes away the edges that are never taken, and the blocks behind them. Returns whether there were any.
 pub fn fold_branches(editor: &mut Editor) -> bool {

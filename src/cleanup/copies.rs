@@ -8,6 +8,7 @@ use crate::analysis::slots::ObjectUses;
 use crate::analysis::writes::{LastWrite, Writes};
 use crate::editor::Editor;
 use crate::ir::{Access, Attributes, Call, Def, Flags, Intrinsic, Type, Value, mask};
+use crate::llvm::Data;
 
 /// What some bytes hold.
 pub enum Content {
@@ -17,8 +18,8 @@ pub enum Content {
     Filled(Value),
     /// The same as the bytes so far from a pointer, which are so aligned.
     Copied { source: Value, offset: u64, align: u64 },
-    /// A part of this number, in the target's order.
-    Number(u128),
+    /// Those of a constant, from this offset on.
+    Constant(Data, u64),
 }
 
 impl Content {
@@ -34,11 +35,11 @@ impl Content {
         let offset = whole.place_of(location)?;
         match (&data.def, data.intrinsic()) {
             (Def::Store(_), _) => {
-                let stored =
-                    Some(&code[data.operands[0]]).filter(|it| !it.ty.is_vector() && it.ty.bits().is_multiple_of(8))?;
-                let is_big_endian = code.function.shapes.layout.big_endian;
-                let below = if is_big_endian { whole.size? - offset - location.size? } else { offset };
-                Some(Content::Number(stored.splat().filter(|_| !stored.ty.is_ptr())? >> (8 * below)))
+                let stored = &code[data.operands[0]];
+                Some(Content::Constant(
+                    Data::of_value(code.module, &code.function.shapes, stored.ty, &stored.def)?,
+                    offset,
+                ))
             }
             (_, Some(Intrinsic::Fill)) if code[data.operands[2]].def == Def::Undef && slot.is_some() => {
                 Some(Content::Unwritten)
@@ -70,7 +71,7 @@ pub fn load(editor: &mut Editor, load: Value, content: Content) -> Option<Value>
     let bits = match content {
         Content::Unwritten => return Some(editor.intern(ty, Def::Undef)),
         Content::Filled(byte) => editor[byte].splat()? * (u128::MAX / 0xff),
-        Content::Number(bits) => Some(bits).filter(|_| !ty.is_vector())?,
+        Content::Constant(bytes, offset) => return Some(editor.intern(ty, bytes.load(offset, ty)?)),
         Content::Copied { source, offset, align } => {
             (offset == 0 || editor[editor[load].operands[0]].uses() == 1).then_some(())?;
             let (pointer, access) =
@@ -95,7 +96,7 @@ pub fn copy(editor: &mut Editor, call: Value, target: &Location, content: Conten
     let is_inline = editor.module.callee_name(editor.function, call)?.contains(".inline");
     (!is_inline && editor.attachment(call, "!DIAssignID").is_none()).then_some(())?;
     let (intrinsic, source) = match content {
-        Content::Number(_) => return None,
+        Content::Constant(..) => return None,
         // The target's old bytes might be poison, which undef is not, so the write must stay.
         Content::Unwritten => (Intrinsic::Fill, editor.intern(Type::int(8), Def::Undef)),
         Content::Filled(byte) => (Intrinsic::Fill, Some(byte).filter(|&byte| editor[byte].def.is_constant())?),

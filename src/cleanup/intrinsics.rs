@@ -3,14 +3,18 @@
 use crate::analysis::alias::{self, Location};
 use crate::analysis::{Analyses, Point};
 use crate::editor::Editor;
-use crate::ir::{Access, Attributes, Def, Effects, Flags, Intrinsic, Op, Type, Value, mask};
+use crate::ir::{Access, Attributes, Constant, Def, Effects, Flags, Intrinsic, Op, Type, Value, mask};
+use crate::llvm::Data;
 
 pub fn simplify_intrinsic(editor: &mut Editor, call: Value) -> Option<Value> {
     let data = &editor[call];
     let (Def::Call(site), arguments) = (&data.def, &data.operands[1..]) else { return None };
     let is_volatile = site.effects.contains(Effects::MAY_STOP);
     let does_nothing = match site.intrinsic.filter(|_| !site.has_bundles && site.tail != Some("musttail"))? {
-        Intrinsic::Assume => editor[arguments[0]].splat() == Some(1) || move_claim_to_load(editor, call).is_some(),
+        Intrinsic::Assume => {
+            editor[arguments[0]].splat() == Some(1)
+                || move_claim_to_load(editor, call).or_else(|| super::overflow::assume_as_flag(editor, call)).is_some()
+        }
         Intrinsic::Copy | Intrinsic::Fill if !is_volatile => {
             let target = Location::new(editor, arguments[0], Some(1));
             let is_in_place = editor[arguments[1]].ty.is_ptr()
@@ -22,6 +26,10 @@ pub fn simplify_intrinsic(editor: &mut Editor, call: Value) -> Option<Value> {
                 || store_instead(editor, call).is_some()
         }
         Intrinsic::LifetimeEnd => end_empty_lifetime(editor, call).is_some(),
+        Intrinsic::MaskedLoad if editor[arguments[arguments.len() - 2]].splat() == Some(0) => {
+            return arguments.last().copied();
+        }
+        Intrinsic::MaskedStore => editor[*arguments.last()?].splat() == Some(0),
         Intrinsic::StackSave => data.uses() == 0,
         Intrinsic::StackRestore => is_needless_restore(editor, call),
         Intrinsic::IsConstant if editor[arguments[0]].constant().is_some() => return Some(editor.splat(data.ty, 1)),
@@ -50,16 +58,20 @@ fn move_claim_to_load(editor: &mut Editor, assume: Value) -> Option<()> {
         .then(|| editor.claim_nonnull(load))
 }
 
-/// A `memset` of one word is a store.
+/// A `memset` of one word is a store, and so is a copy of one from a constant.
 fn store_instead(editor: &mut Editor, call: Value) -> Option<()> {
-    let (Def::Call(site), &[_, pointer, byte, ..]) = (&editor[call].def, &editor[call].operands[..]) else {
+    let (Def::Call(site), &[_, pointer, source, ..]) = (&editor[call].def, &editor[call].operands[..]) else {
         return None;
     };
-    let length = alias::length(editor, call).filter(|length| matches!(length, 1 | 2 | 4 | 8))?;
+    let ty = Type::int(8 * alias::length(editor, call).filter(|length| matches!(length, 1 | 2 | 4 | 8))? as u32);
     let access = Access { align: site.arguments[0].align.max(1), volatile: false, atomic: None };
-    let byte = editor[byte].splat().filter(|_| site.intrinsic == Some(Intrinsic::Fill))?;
+    let word = match (&editor[source].def, site.intrinsic?) {
+        (Def::Constant(byte), Intrinsic::Fill) => Def::Constant(Constant::splat(ty, byte.lane(0) * (u128::MAX / 0xff))),
+        (&Def::Symbol(id, offset), _) => Data::of_constant(editor.module, id)?.load(offset.try_into().ok()?, ty)?,
+        _ => return None,
+    };
     editor.attachment(call, "!DIAssignID").is_none().then_some(())?;
-    let word = editor.splat(Type::int(8 * length as u32), byte * (u128::MAX / 0xff));
+    let word = editor.intern(ty, word);
     editor.insert(call, Type::VOID, Def::Store(access), Flags::NONE, &[word, pointer]);
     Some(())
 }

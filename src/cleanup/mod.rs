@@ -18,6 +18,7 @@ mod library;
 mod markers;
 mod memory;
 mod numbering;
+mod opaque;
 mod operators;
 mod overflow;
 mod phis;
@@ -76,7 +77,7 @@ pub fn of(def: &Def) -> &'static [CleanUp] {
             ("sink-shuffles", lanes::sink_shuffles),
             ("lanes", lanes::simplify_operator),
         ],
-        Def::Overflow(_) => &[("overflow-addends", overflow::join_addends)],
+        Def::Overflow(_) => &[("overflow-addends", overflow::join_addends), ("overflow-constant", overflow::fold_pair)],
         Def::Freeze => &[CONSTANTS, ("freeze", undefined::simplify_freeze)],
         Def::Address(_) => &[CONSTANTS, ("address", addresses::simplify_address)],
         Def::Convert(Conversion::Reshape) => &[CONSTANTS, ("reshape", lanes::simplify_reshape), RETYPED],
@@ -87,6 +88,7 @@ pub fn of(def: &Def) -> &'static [CleanUp] {
             ("phi-of-condition", phis::as_condition),
             ("twin-phis", phis::merge_with_twin),
             ("out-of-phi", through_phis::pull_out_of_phi),
+            ("narrow-phi", through_phis::narrow_phi),
         ],
         Def::ExtractValue(_) => &[
             ("member", aggregates::simplify_extract),
@@ -117,7 +119,8 @@ pub fn of(def: &Def) -> &'static [CleanUp] {
             DEMANDS,
             TRAP,
         ],
-        Def::Other("select", _) => &[("opaque-select", selects::simplify_opaque_select)],
+        Def::Other("select", _) => &[("opaque-select", opaque::simplify_select)],
+        Def::Other("addrspacecast" | "bitcast" | "fneg", _) => &[("opaque-round-trip", opaque::undo_round_trip)],
         Def::Other("fence", _) => &[("fences", markers::merge_fences)],
         Def::Return => &[DEMANDS],
         Def::Branch => &[("branch-on-not", branches::simplify_branch), TRAP],

@@ -93,8 +93,13 @@ fn cancel([left, right]: &mut [Sum; 2]) {
 }
 
 fn subtract(editor: &mut Editor, value: Value, a: Value, b: Value) -> Option<Value> {
-    let (first, second) = (uncast(editor, a, Conversion::PtrToInt)?, uncast(editor, b, Conversion::PtrToInt)?);
-    let ty = editor.function.shapes.layout.offset_type(editor[first].ty).filter(|&ty| ty == editor[value].ty)?;
+    let ty = editor[value].ty;
+    let mut pointer = |cast: Value| match editor[cast].def {
+        Def::Convert(Conversion::PtrToInt) => Some(editor[cast].operands[0]),
+        _ => uncast(editor, cast, Conversion::PtrToInt),
+    };
+    let (first, second) = (pointer(a)?, pointer(b)?);
+    let width = editor.function.shapes.layout.address_type(editor[first].ty).filter(|it| it.bits() >= ty.bits())?;
     let mut sums = Sum::over_one_base(editor, first, second)?;
     cancel(&mut sums);
     let saved = |cast: Value, pointer: Value, sum: &Sum| {
@@ -102,9 +107,11 @@ fn subtract(editor: &mut Editor, value: Value, a: Value, b: Value) -> Option<Val
     };
     let is_trivial = sums[1].terms.is_empty() && (sums[1].offset == 0 || sums[0].offset != 0);
     let saving = saved(a, first, &sums[0]) + saved(b, second, &sums[1]) + usize::from(is_trivial);
-    (sums.iter().map(|sum| offset_cost(editor, sum, ty)).sum::<usize>() <= saving).then_some(())?;
-    let offsets = sums.map(|sum| emit_offset(editor, value, &sum, ty));
-    Some(editor.insert_op(value, Op::Sub, ty, &offsets))
+    (sums.iter().map(|sum| offset_cost(editor, sum, width)).sum::<usize>() + usize::from(width != ty) <= saving)
+        .then_some(())?;
+    let offsets = sums.map(|sum| emit_offset(editor, value, &sum, width));
+    let difference = editor.insert_op(value, Op::Sub, width, &offsets);
+    Some(editor.insert_resize(value, Op::ZExt, ty, difference))
 }
 
 /// Addresses from one base are equal when their offsets are, and are ordered as those are unless they wrap.
@@ -142,14 +149,19 @@ fn compare_offsets(editor: &mut Editor, value: Value, op: Op, a: Value, b: Value
     Some(editor.named_after(value, compare))
 }
 
-/// Equal steps keep two pointers equal or unequal, and a step inside an object neither reaches null nor leaves it.
+/// Equal steps keep two pointers equal or unequal, and in order unless they wrap. A step inside an object neither
+/// reaches null nor leaves it.
 fn compare_bases(editor: &mut Editor, value: Value, op: Op, a: Value, b: Value) -> Option<Value> {
     let (left, right) = (&editor[a], &editor[b]);
-    matches!((op, &left.def), (Op::Eq | Op::Ne, Def::Address(_))).then_some(())?;
+    matches!(left.def, Def::Address(_)).then_some(())?;
+    let is_equality = matches!(op, Op::Eq | Op::Ne);
+    let keeps_order = op.as_strict().0 == Op::Ult && (left.flags & right.flags).intersects(Flags::ADDRESS);
     let is_inside = left.flags.contains(Flags::INBOUNDS) && editor.function.attributes.is_null_invalid(left.ty);
     let other = match right.splat() {
-        Some(0) if is_inside => b,
-        None if left.def == right.def && left.operands[1..] == right.operands[1..] => right.operands[0],
+        Some(0) if is_inside && is_equality => b,
+        None if (is_equality || keeps_order) && left.def == right.def && left.operands[1..] == right.operands[1..] => {
+            right.operands[0]
+        }
         _ => return None,
     };
     editor.redefine(value, Def::Op(op), Flags::NONE, &[left.operands[0], other]);

@@ -1,4 +1,4 @@
-//! A `select` between two instructions of the skeleton, and one of a type that no graph holds.
+//! A `select` between two instructions of the skeleton, or between aggregates.
 
 use crate::editor::Editor;
 use crate::ir::{Address, Def, Flags, Op, Value};
@@ -51,16 +51,6 @@ pub fn pull_out_of_select(editor: &mut Editor, select: Value) -> Option<Value> {
     operands[index] = editor.insert_op(select, Op::Select, source_type, &[condition, sources[0], sources[1]]);
     let merged = editor.insert_merged(select, &parts, ty, def, &operands);
     Some(editor.named_after(select, merged))
-}
-
-/// A `select` of aggregates, wide integers and the like, whose choice is plain.
-pub fn simplify_opaque_select(editor: &mut Editor, select: Value) -> Option<Value> {
-    let &[condition, yes, no] = &editor[select].operands[..] else { return None };
-    match editor[condition].splat() {
-        Some(truth) => Some(if truth == 1 { yes } else { no }),
-        None if yes == no || editor[no].def == Def::Poison => Some(yes),
-        None => (editor[yes].def == Def::Poison).then_some(no),
-    }
 }
 
 /// A member of a `select` is a `select` of members, if at most one must be extracted.

@@ -13,12 +13,10 @@ use crate::semantics::fold;
 pub fn pull_out_of_phi(editor: &mut Editor, phi: Value) -> Option<Value> {
     let (block, incoming) = (editor[phi].block?, &editor[phi].operands);
     let model = &editor[*incoming.first()?];
-    let is_movable = match model.def {
-        Def::Op(_) | Def::Address(_) | Def::Convert(_) | Def::Load(_) | Def::ExtractValue(_) | Def::InsertValue(_) => {
-            true
-        }
-        _ => false,
-    };
+    let is_movable = matches!(
+        model.def,
+        Def::Op(_) | Def::Address(_) | Def::Convert(_) | Def::Load(_) | Def::ExtractValue(_) | Def::InsertValue(_)
+    );
     let is_alike = |(from, value): (Block, Value)| {
         let data = &editor[value];
         let has_same_types = || data.operands.iter().zip(&model.operands).all(|(&a, &b)| editor[a].ty == editor[b].ty);
@@ -54,6 +52,31 @@ pub fn pull_out_of_phi(editor: &mut Editor, phi: Value) -> Option<Value> {
     }
     let merged = editor.insert_merged(anchor, &parts, ty, def, &operands);
     Some(editor.named_after(phi, merged))
+}
+
+/// A phi of extended values, and of numbers that would fit, is a narrow phi that is extended once.
+pub fn narrow_phi(editor: &mut Editor, phi: Value) -> Option<Value> {
+    let data =
+        Some(&editor[phi]).filter(|data| data.ty.is_int() && (3..=PHI_OPERANDS).contains(&data.operands.len()))?;
+    let mut varying = data.operands.iter().copied().filter(|&it| editor[it].constant().is_none());
+    let first = varying.next()?;
+    let op = editor[first].op().filter(|op| matches!(op, Op::ZExt | Op::SExt))?;
+    let (ty, narrow) = (data.ty, editor[editor[first].operands[0]].ty);
+    (varying.any(|other| other != first) && suits_a_phi(editor, ty, narrow)).then_some(())?;
+    let (def, anchor, mut sources) = (data.def.clone(), editor.top_of(data.block?)?, data.operands.clone());
+    for source in &mut sources {
+        let given = &editor[*source];
+        *source = if let Some(number) = given.constant() {
+            let cut = fold(Op::Trunc, narrow, &[number]);
+            (fold(op, ty, &[&cut]) == *number).then(|| editor.constant(cut))?
+        } else {
+            let is_dying = given.uses() as usize == editor[phi].operands.iter().filter(|&it| it == source).count();
+            *given.operands.first().filter(|&&it| given.op() == Some(op) && is_dying && editor[it].ty == narrow)?
+        };
+    }
+    let merged = editor.insert(phi, narrow, def, Flags::NONE, &sources);
+    let extended = editor.insert_op(anchor, op, ty, &[merged]);
+    Some(editor.named_after(phi, extended))
 }
 
 /// Whether an operand of `user` must not go through a phi, or had better not.
@@ -155,8 +178,10 @@ fn simplified(code: &Analyses, op: Op, ty: Type, args: Args<Value>, point: Point
     let is_neutral =
         |index: usize| ty.is_int() && code[args[index]].splat().is_some_and(|it| op.neutral(ty.bits()) == Some(it));
     match (op, &args[..]) {
-        (Op::Select, &[condition, yes, no]) if code[condition].splat().is_some() => {
-            return OnEdge::Value(if code[condition].splat() == Some(1) { yes } else { no });
+        (Op::Select, &[condition, yes, no]) => {
+            if let Some(truth) = code[condition].splat().or_else(|| code.value_at(condition, point)) {
+                return OnEdge::Value(if truth == 1 { yes } else { no });
+            }
         }
         (_, &[kept, _]) if is_neutral(1) => return OnEdge::Value(kept),
         (_, &[_, kept]) if op.commutes() && is_neutral(0) => return OnEdge::Value(kept),

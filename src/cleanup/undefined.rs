@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use crate::analysis::{Analyses, Definedness};
 use crate::editor::Editor;
-use crate::ir::{Def, Flags, Lane, Op, Signature, Syntax, Value, mask, sign_bit};
+use crate::graph::{Facts, facts};
+use crate::ir::{Args, Def, Flags, Lane, Op, Signature, Syntax, Value, mask, sign_bit};
 use crate::semantics::{Word, evaluate, float, is_poison};
 
 pub fn simplify_undefined(editor: &mut Editor, value: Value) -> Option<Value> {
@@ -115,6 +116,28 @@ pub fn simplify_freeze(editor: &mut Editor, freeze: Value) -> Option<Value> {
     match editor[operand].def {
         Def::Freeze => Some(operand),
         _ if !ty.is_modelled() => None,
-        _ => (editor.known(operand).definedness == Definedness::Defined).then_some(operand),
+        _ if editor.known(operand).definedness == Definedness::Defined => Some(operand),
+        _ => freeze_operand_instead(editor, freeze, operand),
     }
+}
+
+/// Without its flags, an operator is poison only through its operands. A `freeze` of the one that may be hides less.
+fn freeze_operand_instead(editor: &mut Editor, freeze: Value, value: Value) -> Option<Value> {
+    let data = Some(&editor[value]).filter(|data| data.uses() == 1)?;
+    let op = data.op().filter(|op| !op.picks_nan() && !op.divides() && editor.operation(value).is_some())?;
+    let known: Args<Facts> = data
+        .operands
+        .iter()
+        .map(|&it| editor[it].constant().map_or(Facts::unknown(editor[it].ty), Facts::of_constant))
+        .collect();
+    facts::adds_no_poison(op, Flags::NONE, &known.iter().collect::<Args<_>>()).then_some(())?;
+    let mut unsure = data.operands.iter().filter(|&&it| editor.known(it).definedness != Definedness::Defined);
+    let (first, ty, mut operands) = (unsure.next().copied(), data.ty, data.operands.clone());
+    unsure.all(|&other| Some(other) == first).then_some(())?;
+    if let Some(first) = first {
+        let frozen = editor.insert(freeze, editor[first].ty, Def::Freeze, Flags::NONE, &[first]);
+        operands.iter_mut().filter(|it| **it == first).for_each(|it| *it = frozen);
+    }
+    let plain = editor.insert_op(freeze, op, ty, &operands);
+    Some(editor.named_after(freeze, plain))
 }

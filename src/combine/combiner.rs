@@ -9,6 +9,7 @@ use super::stats::Stats;
 use crate::analysis::phis;
 use crate::cleanup::{self, DeadEdges, Memory, Numbering};
 use crate::editor::{Editor, Task};
+use crate::hash::Map;
 use crate::ir::{Def, Flags, Function, Module, Op, Value};
 use crate::limits;
 
@@ -18,6 +19,8 @@ pub struct Combiner<'a> {
     pub stats: Stats,
     /// The instructions whose best form needs a `freeze`. `None` once their turn has come.
     pub deferred: Option<Vec<Value>>,
+    /// By value that a tie-break made, how many in a row led to it.
+    pub tie_breaks: Map<Value, u8>,
     numbering: Numbering,
     /// By value that waits for its user's graph, how many wait with it. 0 for the others.
     cone_sizes: Vec<u8>,
@@ -37,9 +40,19 @@ impl<'a> Combiner<'a> {
     pub fn new(engine: &'a Engine<'a>, module: &'a Module, function: &'a mut Function) -> Combiner<'a> {
         let fuel = function.values.len() * limits::VISITS_PER_VALUE;
         let editor = Editor::new(module, function, engine.options.strict_undef);
-        let (stats, numbering, cone_sizes, waiting) = Default::default();
-        let mut combiner =
-            Combiner { engine, editor, stats, deferred: None, numbering, cone_sizes, waiting, reported: 0, fuel };
+        let (stats, tie_breaks, numbering, cone_sizes, waiting) = Default::default();
+        let mut combiner = Combiner {
+            engine,
+            editor,
+            stats,
+            deferred: None,
+            tie_breaks,
+            numbering,
+            cone_sizes,
+            waiting,
+            reported: 0,
+            fuel,
+        };
         combiner.report("unreachable-blocks");
         combiner
     }

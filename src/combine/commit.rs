@@ -8,6 +8,7 @@ use super::cut::{Cut, Request};
 use super::region::{Application, LEVEL, Plan, Step};
 use crate::editor::Editor;
 use crate::ir::{Def, Flags, Op, Shape, Syntax, Type, Value};
+use crate::limits::TIE_BREAKS;
 
 /// How the search of a root ended.
 pub enum Searched {
@@ -43,9 +44,13 @@ impl Combiner<'_> {
     fn improve(&mut self, request: Request) -> Searched {
         let cut = Cut::new(&self.editor, request, &self.engine.fuel);
         let outcome = self.engine.improve(&cut.region, &mut self.stats);
-        let is_worth_it = |plan: &&Plan| {
-            !speculates(&self.editor, &cut, plan, request)
-                || outcome.saving > LEVEL && !cut.keeps_phi(&self.editor, plan)
+        let tie_breaks = || {
+            let owned = cut.values.iter().zip(&cut.region.items).filter(|(_, item)| item.weight > 0);
+            owned.filter_map(|(value, _)| self.tie_breaks.get(value)).max().map_or(0, |&count| count)
+        };
+        let is_worth_it = |plan: &&Plan| match (outcome.saving > LEVEL, speculates(&self.editor, &cut, plan, request)) {
+            (true, speculates) => !speculates || !cut.keeps_phi(&self.editor, plan),
+            (false, speculates) => !speculates && tie_breaks() < TIE_BREAKS,
         };
         let Some(plan) = outcome.plan.as_ref().filter(is_worth_it) else {
             return match cut.met_choices && !request.sees_through_choices {
@@ -65,7 +70,12 @@ impl Combiner<'_> {
         if self.engine.monitor.is_some_and(|monitor| !monitor.allows(&rewrite)) {
             return Searched::Partly;
         }
+        let (first_new, count) = (self.editor.function.values.len() as u32, tie_breaks() + 1);
         commit(&mut self.editor, &cut, plan, request);
+        if outcome.saving <= LEVEL {
+            self.tie_breaks
+                .extend((first_new..self.editor.function.values.len() as u32).map(|new| (Value(new), count)));
+        }
         self.report(super::REWRITE);
         Searched::Improved
     }

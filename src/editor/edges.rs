@@ -6,6 +6,9 @@ use super::{Agenda, Editor};
 use crate::hash::{Map, Set};
 use crate::ir::{Block, Def, Dominators, Flags, Value};
 
+/// A block's new terminator: its definition, operands and successors.
+pub type Retargeting = (Block, Def, Vec<Value>, SmallVec<[Block; 2]>);
+
 impl Editor<'_> {
     /// Has a branch test `condition`, the opposite of what it tests now.
     pub fn invert_branch(&mut self, branch: Value, condition: Value) {
@@ -16,9 +19,9 @@ impl Editor<'_> {
         }
     }
 
-    /// Gives each block a new terminator: its definition, operands and successors. An edge that it keeps or gains
+    /// Gives each block a new terminator. An edge that it keeps or gains
     /// must go where one went before. All that was worked out is dropped.
-    pub fn retarget(&mut self, changes: Vec<(Block, Def, Vec<Value>, SmallVec<[Block; 2]>)>) {
+    pub fn retarget(&mut self, changes: Vec<Retargeting>) {
         let (mut targets, mut edge_counts) = (Vec::new(), Map::<(Block, Block), usize>::default());
         let changed: Set<Block> = changes.iter().map(|change| change.0).collect();
         for (block, def, operands, successors) in changes {

@@ -7,6 +7,7 @@ mod edges;
 mod salvage;
 
 pub use agenda::{Agenda, Task};
+pub use edges::Retargeting;
 
 use std::ops::Deref;
 
@@ -71,6 +72,11 @@ impl<'a> Editor<'a> {
     /// One member of a constant aggregate.
     pub fn constant_member(&mut self, aggregate: Value, index: u32) -> Option<Value> {
         llvm::member(self.code.module, self.code.function, aggregate, index)
+    }
+
+    pub fn constant_aggregate(&mut self, ty: Type, members: &[Value]) -> Option<Value> {
+        let text = llvm::aggregate_text(self.code.module, self.code.function, ty, members)?;
+        Some(self.intern(ty, Def::Verbatim(text.into())))
     }
 
     pub fn intern_shape(&mut self, shape: Shape) -> Type {

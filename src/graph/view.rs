@@ -67,6 +67,8 @@ pub struct View<'g> {
     /// By id. An id that is not canonical has no members.
     classes: Vec<Class<'g>>,
     members: Vec<Member>,
+    /// The [`Op::bit`] of every operation in the graph, listed or not.
+    all_ops: u128,
     /// What compares with a known result, and flags, say about pairs of classes.
     orders: Vec<(Id, Id, Op, bool)>,
 }
@@ -78,8 +80,12 @@ impl<'g> View<'g> {
         let count = graph.nodes().len();
         let classes =
             (0..count).map(|id| Class { data: &graph[Id::from(id)].data, members: 0..0, ops: 0, ops_below: 0 });
+        let all_ops = graph
+            .nodes()
+            .iter()
+            .fold(0, |ops, node| if let Form::Operation(it) = node.0 { ops | it.op.bit() } else { ops });
         let mut view =
-            View { graph, classes: classes.collect(), members: Vec::with_capacity(count), orders: Vec::new() };
+            View { graph, all_ops, classes: classes.collect(), members: Vec::with_capacity(count), orders: Vec::new() };
         for id in (0..count).map(Id::from).filter(|&id| graph.find(id) == id) {
             view.list_members(id, slack);
         }
@@ -195,7 +201,7 @@ impl<'g> View<'g> {
     }
 
     pub fn lookup(&self, operation: Operation) -> Option<Id> {
-        self.graph.lookup(Node(Form::Operation(operation)))
+        (self.all_ops & operation.op.bit() != 0).then(|| self.graph.lookup(Node(Form::Operation(operation))))?
     }
 
     /// The flags that an operation, in the graph or not, was assumed or proved not to break.

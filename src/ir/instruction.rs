@@ -198,6 +198,10 @@ pub enum Intrinsic {
     Assume,
     LifetimeStart,
     LifetimeEnd,
+    /// A load or a gather under a mask, which comes just before the lanes that stand in.
+    MaskedLoad,
+    /// A store or a scatter under a mask, which comes last.
+    MaskedStore,
     StackSave,
     StackRestore,
     /// `memcpy` or `memmove`.

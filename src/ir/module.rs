@@ -44,6 +44,8 @@ pub struct Symbol {
     pub is_function: bool,
     /// Its bytes are nobody else's: it is no alias, and no other definition can take its place.
     pub is_distinct: bool,
+    /// An access through it reaches no other global: it is no alias, though it may be defined elsewhere.
+    pub is_own_object: bool,
     pub may_be_null: bool,
     pub is_thread_local: bool,
     /// A function's result type, or the type of a variable's content.
@@ -94,6 +96,7 @@ impl Symbol {
             text,
             is_function: false,
             is_distinct: false,
+            is_own_object: false,
             may_be_null: false,
             is_thread_local: false,
             ty: Type::VOID,

@@ -72,6 +72,22 @@ impl Data {
         Data::read(Parser::of_text(module, shapes.clone(), text), ty)
     }
 
+    /// The bytes of a constant operand, if it is a number, a vector of whole bytes or an aggregate of ordinary size.
+    pub fn of_value(module: &Module, shapes: &Shapes, ty: Type, def: &Def) -> Option<Data> {
+        match def {
+            Def::Verbatim(text) if shapes.member(ty, 0).is_some() && text.len() <= crate::limits::OPENED_TEXT => {
+                Data::of_text(module, shapes, ty, text)
+            }
+            Def::Constant(constant) if ty.bits().is_multiple_of(8) && !ty.is_ptr() => {
+                let (size, big_endian) = (ty.bits() as usize / 8, shapes.layout.big_endian);
+                let mut data = Data { size: shapes.store_size(ty)?, pieces: Vec::new(), big_endian };
+                (0..ty.lane_count()).for_each(|lane| data.add_number((lane * size) as u64, constant.lane(lane), size));
+                Some(data)
+            }
+            _ => None,
+        }
+    }
+
     fn read(mut parser: Parser, ty: Type) -> Option<Data> {
         let (size, _) = parser.shapes.size_and_align(ty)?;
         let mut data = Data { size, pieces: Vec::new(), big_endian: parser.shapes.layout.big_endian };

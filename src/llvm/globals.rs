@@ -45,6 +45,7 @@ impl Parser<'_> {
         let is_final = symbol.is_defined && !symbol.is_alias && !is_interposable;
         let has_bytes = symbol.is_function || self.shapes.size_and_align(symbol.ty).is_some_and(|(size, _)| size > 0);
         symbol.is_distinct = is_final && has_bytes && !qualifiers.is_mergeable;
+        symbol.is_own_object = !symbol.is_alias && !is_interposable && has_bytes && !qualifiers.is_mergeable;
         symbol.content = symbol.initializer.filter(|_| is_final && symbol.is_constant && !qualifiers.is_set_elsewhere);
         Ok((symbol, parameters))
     }

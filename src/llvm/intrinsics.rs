@@ -76,6 +76,14 @@ pub fn known(name: &str, arguments: &[Type], result: Type) -> Option<Intrinsic> 
         ("assume", [Type::BOOL]) => Intrinsic::Assume,
         ("lifetime", &[.., slot]) if is_pointer(slot) && is_of(rest, "start") => Intrinsic::LifetimeStart,
         ("lifetime", &[.., slot]) if is_pointer(slot) && is_of(rest, "end") => Intrinsic::LifetimeEnd,
+        ("masked", &[_, .., _, others])
+            if others == result && ["load", "gather", "expandload"].iter().any(|it| is_of(rest, it)) =>
+        {
+            Intrinsic::MaskedLoad
+        }
+        ("masked", [_, _, _, ..]) if ["store", "scatter", "compressstore"].iter().any(|it| is_of(rest, it)) => {
+            Intrinsic::MaskedStore
+        }
         ("stacksave", []) => Intrinsic::StackSave,
         ("stackrestore", [_]) => Intrinsic::StackRestore,
         ("memcpy" | "memmove", &[to, from, size, Type::BOOL])

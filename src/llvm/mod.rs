@@ -45,7 +45,7 @@ pub use expressions::{Expression, Form};
 pub use intrinsics::suffix;
 pub use lexer::{canonical, unquoted};
 pub use opened::{alias_scopes, cast_operand, constant_cast, fence};
-pub use print::{function_text, instruction_text, module_text_with};
+pub use print::{aggregate_text, function_text, instruction_text, module_text_with};
 pub use properties::{Entities, Lister, Property, field, first_symbol, node_number, typed_data};
 pub use read::Unread;
 pub use unmodelled::{Clause, InlineAssembly, clauses};

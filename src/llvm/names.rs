@@ -7,6 +7,7 @@ use crate::ir::{Block, Function, Module, Name, Type, Value};
 pub const PREFIX: &str = "t";
 
 /// The number of each name that the printer makes up. 0 stands for keeping the name.
+#[derive(Default)]
 pub struct Names {
     values: Vec<u64>,
     blocks: Vec<u64>,

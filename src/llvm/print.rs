@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::lexer::{self, Tag};
 use super::literal;
 use super::names::{self, Names};
-use crate::ir::{Block, Def, Function, Lane, Module, Name, Op, Span, Type, Value, relation};
+use crate::ir::{Block, Def, Function, Lane, Module, Name, Op, Shape, Span, Type, Value, relation};
 
 /// The declarations of the intrinsics that printed code calls, by name.
 type Declarations = BTreeMap<String, String>;
@@ -78,6 +78,19 @@ pub fn instruction_text(module: &Module, function: &Function, value: Value) -> S
     let mut printer = Printer::new(module, function);
     printer.statement(value);
     printer.out
+}
+
+/// The struct or array with these constants as its members.
+pub fn aggregate_text(module: &Module, function: &Function, ty: Type, members: &[Value]) -> Option<String> {
+    let (open, close) = match function.shapes.get(ty)? {
+        Shape::Array(..) => ("[", "]"),
+        Shape::Struct { packed: true, .. } => ("<{ ", " }>"),
+        _ => ("{ ", " }"),
+    };
+    let mut printer =
+        Printer { module, function, out: open.into(), declarations: Declarations::new(), names: Names::default() };
+    printer.list(members);
+    Some(printer.out + close)
 }
 
 pub struct Printer<'a> {

@@ -77,6 +77,11 @@ pub trait Focus {
     fn is_solved(&self, _graph: &Graph) -> bool {
         false
     }
+
+    /// Whether to give up the rounds that are left. It is asked once before each.
+    fn has_enough(&self, _graph: &Graph) -> bool {
+        false
+    }
 }
 
 impl Focus for () {}
@@ -117,7 +122,7 @@ impl Saturator {
                 return Stop::Contradiction;
             } else if goal.roots.iter().all(|&root| graph[root].data.size == 0) || focus.is_solved(graph) {
                 return Stop::Solved;
-            } else if round == goal.budget.rounds {
+            } else if round == goal.budget.rounds || focus.has_enough(graph) {
                 break;
             } else if graph.nodes().len() > goal.budget.nodes || !self.search(graph, goal, &mut matches, &mut sketch) {
                 return Stop::Nodes;

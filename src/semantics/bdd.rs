@@ -29,7 +29,12 @@ impl Bdd {
     /// After `steps` steps, every result is meaningless.
     pub fn new(steps: usize) -> Bdd {
         let nodes = [FALSE, TRUE].map(|bit| Decision { variable: 0, low: bit, high: bit }).to_vec();
-        Bdd { nodes, unique: Map::default(), cache: vec![([FALSE; 3], FALSE); CACHE_SIZE], steps_left: steps }
+        Bdd {
+            nodes,
+            unique: Map::with_capacity_and_hasher(CACHE_SIZE / 2, Default::default()),
+            cache: vec![([FALSE; 3], FALSE); CACHE_SIZE],
+            steps_left: steps,
+        }
     }
 
     pub fn is_exhausted(&self) -> bool {

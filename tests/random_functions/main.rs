@@ -35,9 +35,9 @@ const SAMPLED: &str = "a proof needs a solver";
 const CLEAN_UPS: &str = "address before-unreachable branch-on-not constant-operands constant-right constrained-compare conversion \
     copied-slot dead-code dead-edge decided-by-condition demanded-values fences fold-branches \
     freeze hoist-common idle-scopes into-phi intrinsic joined-loads lanes \
-    member member-of-load member-of-phi member-of-select memory merge-stores opaque-select \
+    member member-of-load member-of-phi member-of-select memory merge-stores narrow-phi overflow-addends overflow-constant opaque-round-trip opaque-select \
     opposite-compare out-of-phi out-of-select phi-of-condition phi-of-one-value pointer-arithmetic rebuilt-aggregate \
-    reshape retyped-load retyped-store returned-argument sink-shuffles sink-to-condition switch-operand \
+    reshape retyped-load retyped-store returned-argument hoist-shuffle unread-lanes certain-poison sink-to-condition switch-operand \
     table-load table-test twin-phis undefined value-numbering";
 
 struct Setting {

@@ -715,3 +715,29 @@ pad:
   %b = insertvalue { ptr, i32 } %e, i32 0, 1
   resume { ptr, i32 } %b
 }
+
+define i32 @src_right_read_past_a_copy_of_a_constant() {
+  %slot = alloca [8 x i8]
+  store i64 0, ptr %slot, align 1
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr @table, i64 4, i1 false)
+  %p = getelementptr i8, ptr %slot, i64 2
+  %r = load i32, ptr %p, align 1
+  ret i32 %r
+}
+
+define i32 @tgt_right_read_past_a_copy_of_a_constant() {
+  ret i32 2052
+}
+
+define i32 @src_wrong_read_past_a_copy_of_a_constant() {
+  %slot = alloca [8 x i8]
+  store i64 0, ptr %slot, align 1
+  call void @llvm.memcpy.p0.p0.i64(ptr %slot, ptr @table, i64 4, i1 false)
+  %p = getelementptr i8, ptr %slot, i64 2
+  %r = load i32, ptr %p, align 1
+  ret i32 %r
+}
+
+define i32 @tgt_wrong_read_past_a_copy_of_a_constant() {
+  ret i32 513
+}

@@ -1,5 +1,7 @@
 //! From a region to the cheapest safe plan for it.
 
+use std::cell::Cell;
+
 use egg::Id;
 use smallvec::SmallVec;
 
@@ -61,6 +63,9 @@ struct OnRoot<'a> {
     /// By item.
     classes: &'a [Id],
     goal: Id,
+    patience: usize,
+    /// The root's size at the start, its least size so far, and for how many rounds that has stood.
+    sizes: Cell<Option<(u16, u16, usize)>>,
 }
 
 impl OnRoot<'_> {
@@ -73,13 +78,26 @@ impl Focus for OnRoot<'_> {
     fn is_solved(&self, graph: &Graph) -> bool {
         self.is_under_root(graph, graph.find(self.goal))
     }
+
+    /// A root that has shrunk is searched again as its smaller form, in a smaller graph.
+    fn has_enough(&self, graph: &Graph) -> bool {
+        let size = graph[self.goal].data.size;
+        let (first, least, age) = self
+            .sizes
+            .get()
+            .map_or((size, size, 0), |(first, least, age)| (first, size, if size < least { 0 } else { age + 1 }));
+        self.sizes.set(Some((first, least, age)));
+        least < first && age >= self.patience
+    }
 }
 
 impl Improver {
-    /// The more a region could save, the more rounds it gets.
+    /// The more a region could save, the more rounds and nodes it gets.
     pub fn budget(&self, region: &Region) -> Budget {
-        let Fuel { base_rounds, most_rounds, nodes, slack, .. } = self.fuel;
-        Budget { rounds: most_rounds.min(base_rounds + region.stake().max(1)), nodes, slack }
+        let (Fuel { base_rounds, most_rounds, nodes_at_stake, most_nodes, slack, .. }, stake) =
+            (self.fuel, region.stake().max(1));
+        let nodes = most_nodes.min(region.items.len() + nodes_at_stake * stake);
+        Budget { rounds: most_rounds.min(base_rounds + stake), nodes, slack }
     }
 
     pub fn improve(&self, region: &Region, listener: &mut impl Listener) -> Outcome {
@@ -88,7 +106,13 @@ impl Improver {
         let shared: Vec<Id> = region.operations().filter(is_shared).map(|(index, _)| loaded.classes[index]).collect();
         let goal =
             Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: self.budget(region) };
-        let focus = OnRoot { region, classes: &loaded.classes, goal: loaded.goal };
+        let focus = OnRoot {
+            region,
+            classes: &loaded.classes,
+            goal: loaded.goal,
+            patience: self.fuel.patience,
+            sizes: Cell::default(),
+        };
         let stop = self.saturator.run_with(&mut loaded.graph, &goal, &focus, listener);
         let mut chosen = self.choose(region, &mut loaded, stop);
         let instructions = (chosen.cost / INSTRUCTION).round() as u32;
@@ -113,7 +137,8 @@ impl Improver {
     /// Looks for terms of fewer than `limit` instructions. Returns whether the graph gained anything.
     fn resubstitute(&self, region: &Region, limit: u32, loaded: &mut Loaded, listener: &mut impl Listener) -> bool {
         let mut sketch = Sketch::default();
-        if region.items.len() <= self.fuel.most_resubstituted && region.stake().max(1) >= self.fuel.least_resubstituted
+        if region.items.len() <= self.fuel.most_resubstituted
+            && region.stake().max(1) + region.conditions.len() >= self.fuel.least_resubstituted
         {
             let search = |region: &Region, sketch: &mut Sketch| {
                 resubstitute::propose(region, &loaded.classes, limit, self.fuel.diagram_steps, sketch);

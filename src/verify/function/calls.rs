@@ -285,13 +285,14 @@ impl<'a> Run<'a> {
     fn lend(&mut self, callee: &str, tag: Term) {
         let world = &mut *self.machine.world;
         let is_slot = world.is_where(tag, |_, object| matches!(object.kind, Kind::Slot { .. }));
-        if self.memory.is_original {
-            return world.lent_slots.push((callee.to_owned(), is_slot));
+        let is_original = self.memory.is_original;
+        let others = world.lent.iter().filter(|(name, side, _)| name == callee && *side != is_original);
+        for other in others.map(|lent| lent.2).collect::<Vec<_>>() {
+            let (was_slot, is_still) = if is_original { (is_slot, other) } else { (other, is_slot) };
+            let is_moved = world.formula.and_not(was_slot, is_still);
+            world.doubt(is_moved, "a callee is taken to see which object it borrows");
         }
-        let lent: Vec<Term> = world.lent_slots.iter().filter(|it| it.0 == callee).map(|it| it.1).collect();
-        let was_slot = world.formula.any(lent);
-        let is_moved = world.formula.and_not(was_slot, is_slot);
-        self.machine.doubt_if(is_moved, "a callee is taken to see which object it borrows");
+        world.lent.push((callee.to_owned(), is_original, is_slot));
     }
 
     /// Makes a call. Gives its result, and whether it unwinds.

@@ -241,18 +241,22 @@ impl World {
         bytes
     }
 
-    /// The bytes at a place in a constant. Those outside it do not matter.
+    /// The bytes at a place in a constant. Those outside it do not matter, but a read through a copy may have some.
     fn look_up(&mut self, content: &[Byte], reading: &Reading, align: u64) -> Vec<Byte> {
-        let blank = vec![self.blank(true); reading.length];
-        let at = |start: usize| content.get(start..)?.get(..reading.length);
-        if let Some(start) = self.formula.known(reading.place.offset) {
-            return usize::try_from(start).ok().and_then(at).map_or(blank, <[Byte]>::to_vec);
+        let (blank, offset) = (self.blank(true), reading.place.offset);
+        let all = mask(self.formula[offset].width);
+        let at = |start: u128| -> Vec<Byte> {
+            let byte = |index: u128| content.get(usize::try_from(start.wrapping_add(index) & all).ok()?).copied();
+            (0..reading.length as u128).map(|index| byte(index).unwrap_or(blank)).collect()
+        };
+        if let Some(start) = self.formula.known(offset) {
+            return at(start);
         }
-        let mut starts = (0..content.len()).step_by(align.min(reading.align) as usize);
-        let first = starts.next().and_then(at).map_or(blank, <[Byte]>::to_vec);
-        starts.filter_map(|start| Some((start, at(start)?))).fold(first, |otherwise, (start, bytes)| {
-            let is_it = self.formula.is(&reading.place.offset, start as u128);
-            self.select_inputs(is_it, bytes, &otherwise)
+        let step = align.min(reading.align) as usize;
+        let early = (1..reading.length as u128).filter(|_| step == 1).map(|before| before.wrapping_neg() & all);
+        (0..content.len() as u128).step_by(step).skip(1).chain(early).fold(at(0), |otherwise, start| {
+            let is_it = self.formula.is(&offset, start);
+            self.select_inputs(is_it, &at(start), &otherwise)
         })
     }
 }

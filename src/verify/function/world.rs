@@ -72,8 +72,8 @@ pub struct World {
     /// The bytes of each constant global: by whether they are the original's, and by object.
     pub(super) constants: Map<(bool, usize), Rc<[InputLane]>>,
     pub(super) applications: Vec<Application>,
-    /// For each pointer that the original passes without its being captured: the callee, and whether it is to a slot.
-    pub(super) lent_slots: Vec<(String, Term)>,
+    /// For each pointer that is passed and not captured: the callee, whether by the original, and whether to a slot.
+    pub(super) lent: Vec<(String, bool, Term)>,
     /// Counts the steps that may add no node.
     pub(super) work: usize,
 }

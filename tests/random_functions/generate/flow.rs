@@ -79,17 +79,10 @@ impl Generator {
         sorts.extend([Sort::Number(self.main), Sort::Pointer].into_iter().filter(|_| !self.one_in(3)));
         let written = |sort: Sort| {
             let attribute = match sort {
-                Sort::Pointer => self.pick(&[
-                    "",
-                    "",
-                    "",
-                    " noundef",
-                    " noalias",
-                    " noalias readonly dereferenceable(8)",
-                    " nonnull",
-                    " align 4",
-                    " dereferenceable(16)",
-                ]),
+                Sort::Pointer if self.one_in(40) => " noalias readonly dereferenceable(8)",
+                Sort::Pointer => {
+                    self.pick(&["", "", "", " noundef", " noalias", " nonnull", " align 4", " dereferenceable(16)"])
+                }
                 _ => self.pick(&["", " noundef"]),
             };
             let name = format!("%{}", self.fresh());
@@ -153,6 +146,7 @@ impl Generator {
                 0..5 if depth > 0 => self.fork(depth - 1),
                 5..8 if depth > 1 || depth > 0 && self.one_in(3) => self.cycle(depth - 1),
                 8 if depth > 0 && self.one_in(2) => self.invoke(),
+                8 if self.kinds.contains('i') => self.converge(),
                 9..14 if !self.kinds.contains('s') => self.instructions(1..3),
                 14..23 if !self.statements.is_empty() => {
                     let back = self.rng.usize(..self.statements.len()).max(self.rng.usize(..self.statements.len()));
@@ -246,6 +240,37 @@ impl Generator {
             self.text += &phi;
             self.bind(&name, sort);
         }
+    }
+
+    /// Three arms that make alike values or give a constant, for the clean-ups that need all edges of a phi to fit.
+    fn converge(&mut self) {
+        let (arm, constant, then) = self.pick(&[
+            ("%i32 = «zext|zext|zext|sext» i8 $i8 to i32", "7 300 -1", "%i32 = add i32 PHI, 1"),
+            (
+                "%a = insertvalue { $T, i1 } ‹poison|$a›, $T «$o|$x», 0",
+                "zeroinitializer undef",
+                "%x = extractvalue { $T, i1 } PHI, 0",
+            ),
+        ]);
+        let [join, phi, arms @ ..] = [(); 5].map(|()| self.fresh());
+        let [first, second, third] = &arms;
+        self.write(&format!(
+            "%_s = freeze i8 $i8; switch i8 %_s, label %{first} [ i8 0, label %{second} i8 1, label %{third} ]"
+        ));
+        let (mark, mut entries, mut sort) = (self.mark(), Vec::new(), Sort::Pair);
+        for block in &arms {
+            self.start_block(block);
+            let (name, made) = self.write(arm).expect("an arm gives a value");
+            let is_constant = block == third && self.one_in(2);
+            entries.push((if is_constant { self.word(constant).to_owned() } else { name }, block.clone()));
+            self.text += &format!("  br label %{join}\n");
+            self.restore(mark);
+            sort = made;
+        }
+        self.start_block(&join);
+        let text = self.phi_text(&format!("%{phi}"), sort, &entries);
+        self.text += &text;
+        self.write(&then.replace("PHI", &format!("%{phi}")));
     }
 
     /// A loop of a few rounds. Its phis are recurrences, twins of those, or any value of the round before.

@@ -5,12 +5,9 @@ use smallvec::SmallVec;
 use super::model::{Model, Role, Run};
 use crate::hash::{Map, Set};
 use crate::ir::{Op, Type, mask, sign_bit};
+use crate::limits::{CANDIDATE_CONSTANTS, CANDIDATES, INNER_TERMS, PARTNERS};
 use crate::semantics::{Column, Domain, SAMPLE_COUNT, Samples, integer_value};
 
-/// The most terms of one operator that may be operands.
-const MAX_TERMS: usize = 700;
-const MAX_CANDIDATES: usize = 48;
-const MAX_CONSTANTS: usize = 8;
 /// The last operators that are tried with operands that both cover the root, or are both covered by it.
 const BOUNDING: [Op; 6] = [Op::And, Op::Or, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
 const INNER: [Op; 5] = [Op::Add, Op::Sub, Op::And, Op::Or, Op::Xor];
@@ -105,6 +102,20 @@ impl Candidates {
         Some(all)
     }
 
+    /// A term's value in another run of the model.
+    pub fn value<D: Domain>(&self, d: &mut D, run: &Run<D::Word>, term: usize) -> Option<D::Word> {
+        let term = &self.terms[term];
+        match term.shape {
+            Shape::Item(item) => run.values[item].clone(),
+            Shape::Constant(value) => Some(d.constant(value, term.ty.bits())),
+            Shape::Operation(op, args) => {
+                let args: Vec<D::Word> =
+                    args[..op.arity()].iter().map(|&arg| self.value(d, run, arg)).collect::<Option<_>>()?;
+                integer_value(d, op, term.ty.bits(), &args)
+            }
+        }
+    }
+
     fn samples(&self) -> impl Iterator<Item = usize> + use<> {
         let rests = std::iter::successors(Some(self.valid), |rest| Some(rest & rest.wrapping_sub(1)));
         rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
@@ -134,13 +145,13 @@ impl Candidates {
                 .iter()
                 .filter_map(|role| if let Role::Constant(value) = role { Some(*value) } else { None });
             let frequent = outcomes.iter().filter(is_frequent).filter(|_| ty == root_type).map(|&value| value.into());
-            let mut values: SmallVec<[u128; MAX_CONSTANTS]> = SmallVec::new();
+            let mut values: SmallVec<[u128; CANDIDATE_CONSTANTS]> = SmallVec::new();
             for value in [0, u128::MAX, 1].into_iter().chain(frequent).chain(given).take(if ty.is_ptr() {
                 1
             } else {
                 usize::MAX
             }) {
-                if values.len() < MAX_CONSTANTS && !values.contains(&(value & mask(ty.bits()))) {
+                if values.len() < CANDIDATE_CONSTANTS && !values.contains(&(value & mask(ty.bits()))) {
                     values.push(value & mask(ty.bits()));
                     self.constant(ty, value);
                 }
@@ -168,24 +179,33 @@ impl Candidates {
 
     fn try_root(&mut self, op: Op, args: &[usize]) {
         let term = self.applied(op, self.ty, args, self.limit).filter(|term| self.agreeing(&term.column) == self.valid);
-        if let Some(term) = term.filter(|_| self.found.len() < MAX_CANDIDATES) {
+        if let Some(term) = term.filter(|_| self.found.len() < CANDIDATES) {
             self.found.push(self.terms.len());
             self.terms.push(term);
         }
     }
 
     fn add_inner_terms(&mut self, given: usize) {
-        let signature = |term: &Term| fxhash::hash64(&(term.ty, term.column.values));
-        let mut seen: Set<u64> = self.terms.iter().filter(|term| term.cost() == 0).map(signature).collect();
+        let signature = |term: &Term| {
+            let start = fxhash::hash64(&term.ty);
+            term.column
+                .values
+                .iter()
+                .fold(start, |hash, &value| (hash.rotate_left(5) ^ value).wrapping_mul(0x517c_c1b7_2722_0a95))
+        };
+        let mut seen = Set::with_capacity_and_hasher(INNER_TERMS, Default::default());
+        seen.extend(self.terms.iter().filter(|term| term.cost() == 0).map(signature));
+        self.terms.reserve(INNER_TERMS);
         let mut types: SmallVec<[Type; 4]> = self.terms.iter().map(|term| term.ty).collect();
         types.sort_unstable();
         types.dedup();
+        let is_amount: Vec<bool> = self.terms.iter().map(|term| self.is_amount(term)).collect();
         let mut order: Vec<usize> = (0..given).collect();
         order.sort_by_key(|&index| self.terms[index].cost());
         let mut add = |all: &mut Candidates, op: Op, ty: Type, args: &[usize]| {
             let term = all
                 .applied(op, ty, args, all.limit - 1)
-                .filter(|term| all.terms.len() < MAX_TERMS && seen.insert(signature(term)));
+                .filter(|term| all.terms.len() < INNER_TERMS && seen.insert(signature(term)));
             all.terms.extend(term);
         };
         for (rank, &a) in order.iter().enumerate() {
@@ -205,9 +225,10 @@ impl Candidates {
                     .map(|&op| (op, ty))
                     .take(if ty.is_bool() { INNER.len() } else { usize::MAX });
                 for (op, result) in arithmetic.chain(COMPARES.map(|op| (op, Type::BOOL.shaped_like(ty)))) {
-                    add(self, op, result, &[a, b]);
-                    if !op.commutes() {
-                        add(self, op, result, &[b, a]);
+                    for args in [[a, b], [b, a]].into_iter().take(if op.commutes() { 1 } else { 2 }) {
+                        if !op.shifts() || is_amount[args[1]] {
+                            add(self, op, result, &args);
+                        }
                     }
                 }
             }
@@ -222,6 +243,11 @@ impl Candidates {
         self.try_inverses(&alike, first);
         self.try_bounding(&alike, first);
         let saturating = self.saturating_operators();
+        // Few wrong terms agree with the root where it is far from zero and from its limits.
+        let telling = self
+            .samples()
+            .max_by_key(|&at| (self.target.values[at] ^ self.target.values[at] >> 1).count_ones())
+            .unwrap_or(first);
         let is_amount: Vec<bool> = self.terms[..count].iter().map(|term| self.is_amount(term)).collect();
         for a in (if count == given { 0 } else { given }..count)
             .filter(|&a| !self.terms[a].is_constant())
@@ -236,18 +262,37 @@ impl Candidates {
             }
             for &b in alike.iter().take_while(|&&b| b < given && ty == root_type) {
                 for args in [[a, b], [b, a]] {
-                    let shifts = if is_amount[args[1]] { &SHIFTS[..] } else { &[] };
-                    for &op in shifts.iter().chain(&saturating) {
-                        self.try_cheaply(op, &args);
+                    if is_amount[args[1]] && self.may_be_shift(args, telling) {
+                        SHIFTS.into_iter().for_each(|op| self.try_cheaply(op, &args));
+                    }
+                    if self.may_be_sum(args, telling) {
+                        saturating.iter().for_each(|&op| self.try_cheaply(op, &args));
                     }
                 }
             }
         }
     }
 
+    fn may_be_shift(&self, operands: [usize; 2], sample: usize) -> bool {
+        let [value, by] = operands.map(|term| self.terms[term].column.sample(sample));
+        let results = [Samples.shl(&value, &by), Samples.lshr(&value, &by), Samples.ashr(&value, &by)];
+        results.contains(&self.target.sample(sample))
+    }
+
+    /// Whether one sample allows the root to be a saturating sum or difference of the two.
+    fn may_be_sum(&self, operands: [usize; 2], sample: usize) -> bool {
+        let [a, b] = operands.map(|term| self.terms[term].column.sample(sample));
+        self.is_at_limit(sample) || [Samples.add(&a, &b), Samples.sub(&a, &b)].contains(&self.target.sample(sample))
+    }
+
+    fn is_at_limit(&self, sample: usize) -> bool {
+        let doubled = self.target.values[sample].wrapping_add(1) << 1;
+        doubled & mask(self.ty.bits()) as u64 <= 2
+    }
+
     /// Whether a shift by this term would never be poison.
     fn is_amount(&self, term: &Term) -> bool {
-        self.samples().all(|index| term.column.values[index] < self.ty.bits().into())
+        self.samples().all(|index| term.column.values[index] < term.ty.bits().into())
     }
 
     /// Those at whose limit the root is seen. Where it never is, the plain operator would do.
@@ -351,17 +396,35 @@ impl Candidates {
                 _ => targets.fold(self.target.values[first], |all, value| all & value),
             };
             let constant = self.constant(self.ty, mask.into());
+            // A minimum, a maximum or a logical operator on bools is one of its operands on each sample.
+            let is_bitwise = matches!(op, Op::And | Op::Or) && !self.ty.is_bool();
+            let met: Vec<u32> = operands
+                .iter()
+                .map(|&a| if is_bitwise { self.valid } else { self.agreeing(&self.terms[a].column) })
+                .collect();
+            let partners = operands
+                .iter()
+                .take_while(|&&b| self.terms[b].new_operations == 0 || self.limit > 3)
+                .take(PARTNERS)
+                .count();
             for (rank, &a) in operands.iter().enumerate() {
-                let partners = operands[..rank]
-                    .iter()
-                    .copied()
-                    .take_while(|&b| self.terms[b].new_operations == 0 || self.limit > 3)
-                    .take(24);
-                for b in partners.chain([constant]).collect::<SmallVec<[_; 25]>>() {
-                    self.try_cheaply(op, &[a, b]);
+                for other in 0..rank.min(partners) {
+                    if met[rank] | met[other] == self.valid {
+                        self.try_cheaply(op, &[a, operands[other]]);
+                    }
                 }
+                self.try_cheaply(op, &[a, constant]);
             }
         }
+    }
+
+    /// Whether the root, a bool, is the same for all samples that are of one kind, which is given as a bit.
+    fn is_decided_by(&self, kind: impl Fn(usize) -> u8) -> bool {
+        let mut seen = [0; 2];
+        self.samples().all(|at| {
+            seen[self.target.values[at] as usize & 1] |= kind(at);
+            seen[0] & seen[1] == 0
+        })
     }
 
     /// `a` against each given term, and against the constants that separate its values.
@@ -371,6 +434,15 @@ impl Candidates {
             .filter(|&b| self.terms[b].ty == ty && !self.terms[b].is_constant() && !ty.is_bool())
             .collect::<SmallVec<[_; 16]>>()
         {
+            let operands = [a, b].map(|term| &self.terms[term].column);
+            // No compare is both true and false for two pairs that stand alike in both orders.
+            let way = |at: usize| {
+                let [x, y] = operands.map(|column| (column.values[at], column.signed(at)));
+                1u8 << if x == y { 4 } else { u8::from(x.0 < y.0) * 2 + u8::from(x.1 < y.1) }
+            };
+            if !self.is_decided_by(way) {
+                continue;
+            }
             for (op, args) in COMPARES.into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]).skip(1) {
                 self.try_cheaply(op, &args);
             }
