@@ -38,7 +38,8 @@ const CLEAN_UPS: &str = "address before-unreachable branch-on-not constant-opera
     member member-of-load member-of-phi member-of-select memory merge-stores narrow-phi overflow-addends overflow-constant opaque-round-trip opaque-select \
     opposite-compare out-of-phi out-of-select phi-of-condition phi-of-one-value pointer-arithmetic rebuilt-aggregate \
     reshape retyped-load retyped-store returned-argument hoist-shuffle unread-lanes certain-poison sink-to-condition switch-operand \
-    table-load table-test twin-phis undefined value-numbering";
+    table-load table-test twin-phis undefined \
+    value-numbering pure-call round-trip";
 
 struct Setting {
     optimizer: Optimizer,
