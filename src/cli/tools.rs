@@ -51,6 +51,8 @@ fn run(tool: &'static str, action: &'static str, options: &str, input: &[u8]) ->
     };
     for program in &programs {
         let cause = match output(Command::new(program).args(options.split_whitespace()).args(["-o", "-"]), input) {
+            // `llvm-dis` takes bitcode that is cut short for a file of no modules.
+            Ok(output) if output.status.success() && output.stdout.is_empty() => "failed: it wrote nothing".to_owned(),
             Ok(output) if output.status.success() => return Ok(output.stdout),
             Ok(output) => format!("failed ({}): {}", output.status, String::from_utf8_lossy(&output.stderr).trim_end()),
             Err(cause) if cause.kind() == ErrorKind::NotFound => continue,

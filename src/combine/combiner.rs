@@ -21,6 +21,8 @@ pub struct Combiner<'a> {
     pub deferred: Option<Vec<Value>>,
     /// By value that a tie-break made, how many in a row led to it.
     pub tie_breaks: Map<Value, u8>,
+    /// The worklist model lets its steps undo each other, so that it can show that they do.
+    pub may_loop: bool,
     numbering: Numbering,
     /// By value that waits for its user's graph, how many wait with it. 0 for the others.
     cone_sizes: Vec<u8>,
@@ -47,6 +49,7 @@ impl<'a> Combiner<'a> {
             stats,
             deferred: None,
             tie_breaks,
+            may_loop: false,
             numbering,
             cone_sizes,
             waiting,

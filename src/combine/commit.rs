@@ -50,7 +50,7 @@ impl Combiner<'_> {
         };
         let is_worth_it = |plan: &&Plan| match (outcome.saving > LEVEL, speculates(&self.editor, &cut, plan, request)) {
             (true, speculates) => !speculates || !cut.keeps_phi(&self.editor, plan),
-            (false, speculates) => !speculates && tie_breaks() < TIE_BREAKS,
+            (false, speculates) => !speculates && (self.may_loop || tie_breaks() < TIE_BREAKS),
         };
         let Some(plan) = outcome.plan.as_ref().filter(is_worth_it) else {
             return match cut.met_choices && !request.sees_through_choices {
@@ -70,7 +70,7 @@ impl Combiner<'_> {
         if self.engine.monitor.is_some_and(|monitor| !monitor.allows(&rewrite)) {
             return Searched::Partly;
         }
-        let (first_new, count) = (self.editor.function.values.len() as u32, tie_breaks() + 1);
+        let (first_new, count) = (self.editor.function.values.len() as u32, tie_breaks().saturating_add(1));
         commit(&mut self.editor, &cut, plan, request);
         if outcome.saving <= LEVEL {
             self.tie_breaks

@@ -14,6 +14,7 @@ pub use rewrite::rewrite;
 use std::fmt;
 
 use egg::Id;
+use smallvec::SmallVec;
 
 use crate::graph::{Build, Graph, View};
 use crate::ir::Flags;
@@ -147,10 +148,13 @@ impl Saturator {
     fn search(&self, graph: &Graph, goal: &Goal, matches: &mut Vec<Match>, sketch: &mut Sketch) -> bool {
         let view = View::new(graph, goal.budget.slack);
         let context = Context::new(&view, goal);
+        let starts: SmallVec<[_; 32]> = self.procedures.iter().map(|&it| (procedures::starts(it), it)).collect();
         for member in view.all_members() {
             self.matcher.search(&view, member, goal.licence, matches);
             if member.excess == 0 {
-                self.procedures.iter().for_each(|&procedure| propose(procedure, &context, member, sketch));
+                for &(_, procedure) in starts.iter().filter(|(ops, _)| ops & member.operation.op.bit() != 0) {
+                    propose(procedure, &context, member, sketch);
+                }
             }
             if matches.len() > goal.budget.nodes * MATCHES_PER_NODE {
                 return false;

@@ -31,6 +31,7 @@ impl Mover<'_> {
 
 /// Gives the number of visits.
 fn iterate(mut combiner: Combiner, order: Order, fuel: usize) -> usize {
+    combiner.may_loop = true;
     combiner.remove_dead_code();
     combiner.tidy_in_order();
     if combiner.fold_branches() {

@@ -7,6 +7,7 @@ mod formats;
 mod intrinsics;
 mod library;
 mod programs;
+mod released;
 
 use std::path::{Path, PathBuf};
 

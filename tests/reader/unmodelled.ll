@@ -97,7 +97,7 @@ define i32 @debugged(i32 %x, i32 %y) !dbg !3 {
   %same = add i32 %x, 0, !dbg !6
     #dbg_value(i32 %same, !5, !DIExpression(), !6)
     #dbg_value(!DIArgList(i32 %y, i32 %same), !5, !DIExpression(DW_OP_LLVM_arg, 0, DW_OP_LLVM_arg, 1, DW_OP_plus, DW_OP_stack_value), !6)
-  %twice = mul i32 %same, %y, !dbg !6
+  %twice = mul i32 %y, %same, !dbg !6
   %product = mul i32 %twice, %twice, !dbg !6
   ret i32 %product, !dbg !6
   uselistorder i32 %twice, { 1, 0 }

@@ -109,6 +109,11 @@ fn entry(procedure: Procedure) -> Option<(u128, Run)> {
     })
 }
 
+/// The [`Op::bit`]s of the members that a procedure starts from.
+pub fn starts(procedure: Procedure) -> u128 {
+    entry(procedure).map_or(0, |(starts, _)| starts)
+}
+
 /// Adds what a procedure makes of one member to the sketch.
 pub fn propose(procedure: Procedure, context: &Context, member: &Member, sketch: &mut Sketch) {
     if let Some((_, run)) = entry(procedure).filter(|(starts, _)| starts & member.operation.op.bit() != 0) {
