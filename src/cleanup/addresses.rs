@@ -6,6 +6,7 @@ use crate::analysis::offsets::Sum;
 use crate::analysis::{Analyses, Point};
 use crate::editor::Editor;
 use crate::ir::{Address, Def, Flags, Op, Type, Value, signed};
+use crate::limits::NEIGHBOURS;
 
 pub fn simplify_address(editor: &mut Editor, value: Value) -> Option<Value> {
     let ty = editor[value].ty;
@@ -82,6 +83,9 @@ fn split_off_constant(editor: &mut Editor, value: Value, sum: &Sum) -> Option<()
     let addition = if extension.is_some() { &editor[data.operands[0]] } else { data };
     (addition.op() == Some(Op::Add) && addition.uses() == 1).then_some(())?;
     let (start, addend) = (addition.operands[0], editor[addition.operands[1]].splat()?);
+    // A sum that is computed elsewhere too costs nothing.
+    let is_twin = |other: Value| editor[other].def == addition.def && editor[other].operands == addition.operands;
+    (editor.function.early_users(start, NEIGHBOURS).filter(|&other| is_twin(other)).count() < 2).then_some(())?;
     let is_signed =
         addition.flags.contains(Flags::NSW) && (extension != Some(Op::ZExt) || data.flags.contains(Flags::NNEG));
     let (extension, step) = match extension {

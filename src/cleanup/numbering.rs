@@ -4,10 +4,11 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
+use super::operators::{can_use_opposite, use_opposite};
 use crate::analysis::Analyses;
 use crate::editor::Editor;
 use crate::hash::Map;
-use crate::ir::{Call, Def, Syntax, Value};
+use crate::ir::{Call, Def, Flags, Syntax, Value};
 
 /// The instructions seen so far, by hash, each with the preorder number of its block and in that order. None of those
 /// that are still equal dominates another, so only a neighbour can dominate a new one.
@@ -42,7 +43,7 @@ impl Numbering {
         seen.insert(at, (number, value));
     }
 
-    /// Lets a compare give way to its opposite, if that has been computed above it.
+    /// Of a compare and its opposite above it, one gives way to the other.
     pub fn number_opposite(&self, editor: &mut Editor, value: Value) -> Option<()> {
         let data = &editor[value];
         let opposite = Def::Op(data.op().filter(|op| op.syntax() == Syntax::Predicate)?.inverted());
@@ -50,7 +51,14 @@ impl Numbering {
         let above = seen[..seen.partition_point(|entry| entry.0 <= number)].last()?.1;
         let is_opposite = editor[above].def == opposite && editor[above].operands == data.operands;
         (is_opposite && editor[above].flags.is_empty() && editor.is_available(above, value)).then_some(())?;
-        super::operators::use_opposite(editor, value, above)
+        use_opposite(editor, value, above).or_else(|| {
+            can_use_opposite(editor, above).then_some(())?;
+            let data = editor[value].clone();
+            let moved = editor.insert(above, data.ty, data.def, Flags::NONE, &data.operands);
+            editor.named_after(value, moved);
+            editor.replace(value, moved);
+            use_opposite(editor, above, moved)
+        })
     }
 }
 

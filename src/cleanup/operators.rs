@@ -25,15 +25,19 @@ pub fn infer_flags(editor: &mut Editor, value: Value) {
     }
 }
 
-/// Has the users of a compare use its opposite, if they are all branches and `select`s.
-pub fn use_opposite(editor: &mut Editor, compare: Value, above: Value) -> Option<()> {
-    let can_turn = |user: Value| {
+/// Whether only branches and `select`s use a compare, so that they could use its opposite.
+pub fn can_use_opposite(editor: &Editor, compare: Value) -> bool {
+    editor.function.users(compare).all(|user| {
         let data = &editor[user];
-        let is_choice = data.op() == Some(Op::Select) && !data.ty.is_bool();
-        (is_choice || data.def == Def::Branch) && editor.attachment(user, "!prof").is_none()
-    };
-    let mut users: Vec<Value> =
-        editor.function.users(compare).map(|it| can_turn(it).then_some(it)).collect::<Option<_>>()?;
+        let is_choice =
+            data.op() == Some(Op::Select) && !data.ty.is_bool() && editor.attachment(user, "!prof").is_none();
+        is_choice || data.def == Def::Branch
+    })
+}
+
+/// Has the users of a compare use its opposite `above`, if they can.
+pub fn use_opposite(editor: &mut Editor, compare: Value, above: Value) -> Option<()> {
+    let mut users: Vec<Value> = can_use_opposite(editor, compare).then(|| editor.function.users(compare).collect())?;
     users.sort_unstable();
     users.dedup();
     for user in users {
