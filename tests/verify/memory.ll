@@ -741,3 +741,32 @@ define i32 @src_wrong_read_past_a_copy_of_a_constant() {
 define i32 @tgt_wrong_read_past_a_copy_of_a_constant() {
   ret i32 513
 }
+
+define i8 @src_undecided_pure_call_on_poison(i8 noundef %x) {
+  %a = call i8 @pure(i8 range(i8 0, 4) poison)
+  %b = call i8 @pure(i8 poison)
+  %r = xor i8 %a, %b
+  ret i8 %r
+}
+
+define i8 @tgt_undecided_pure_call_on_poison(i8 noundef %x) {
+  %a = call i8 @pure(i8 range(i8 0, 4) %x)
+  %b = call i8 @pure(i8 %x)
+  %r = xor i8 %a, %b
+  ret i8 %r
+}
+
+define void @src_undecided_pointer_stored_in_itself(ptr noalias %p) {
+  store ptr %p, ptr %p
+  store ptr null, ptr %p
+  call void @any()
+  call void @keep(ptr %p)
+  ret void
+}
+
+define void @tgt_undecided_pointer_stored_in_itself(ptr noalias %p) {
+  store ptr null, ptr %p
+  call void @any()
+  call void @keep(ptr %p)
+  ret void
+}

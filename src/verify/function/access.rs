@@ -146,7 +146,10 @@ impl Run<'_> {
             bytes.fill(Byte { lane: Lane { poison, ..undef.lane }, ..undef });
         }
         self.keep_undefs();
-        let is_seen = self.machine.world.is_where(place.tag, |_, object| !matches!(object.kind, Kind::Slot { .. }));
+        let privates = &self.memory.privates;
+        let is_seen = self.machine.world.is_where(place.tag, |found, object| {
+            !matches!(object.kind, Kind::Slot { .. }) && !privates.iter().any(|private| private.owns(found))
+        });
         for lane in lanes {
             self.machine.world.shows_addresses |= self.machine.world.formula.known(lane.tag) != Some(0);
             self.let_out(lane.tag, is_seen);

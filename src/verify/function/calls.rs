@@ -419,7 +419,7 @@ impl<'a> Run<'a> {
         let (traps, never) = (world.seldom(!request.contract.has("speculatable")), world.seldom(false));
         outcome.push(InputLane { ty: Type::BOOL, lane: world.plain(traps), is_undef: never });
         let (earlier, arguments) = (std::mem::take(&mut world.applications), request.arguments.clone());
-        let (mut is_settled, mut is_guessed, mut exact) = (never, never, Vec::new());
+        let (mut is_guessed, mut exact) = (never, Vec::new());
         for other in &earlier {
             let is_own = other.view.memory.is_original == view.memory.is_original;
             let is_alike = callee.is_refined_by(&other.callee) && (!is_own || other.callee.is_refined_by(&callee));
@@ -442,16 +442,15 @@ impl<'a> Run<'a> {
                 }
             }
             let is_same = world.formula.all(ways);
-            is_settled = world.formula.or(&is_settled, &is_same);
             exact.push((is_same, &other.outcome));
             // What a callee gives for poison is refined by what it gives for any value, so the original may give that.
             if !is_own && ways[0] != is_same {
-                is_guessed = world.formula.or(&is_guessed, &ways[0]);
+                let is_only_refined = world.formula.and_not(ways[0], is_same);
+                is_guessed = world.formula.or(&is_guessed, &is_only_refined);
                 outcome = world.select_inputs(ways[0], &other.outcome, &outcome);
             }
         }
         exact.into_iter().for_each(|(is_same, known)| outcome = world.select_inputs(is_same, known, &outcome));
-        let is_guessed = world.formula.and_not(is_guessed, is_settled);
         world.doubt(is_guessed, "what a pure call gives for poison is not modelled in full");
         world.applications = earlier;
         world.applications.push(Application { callee, arguments, view, writers, outcome: outcome.clone() });

@@ -210,6 +210,9 @@ impl World {
             }
             let (known, own) = (self.stretches[index].bytes.clone(), bytes.clone());
             self.overlay(is_same, (&other, &known), (&place, &mut bytes));
+            if let (Purpose::Comparison, Purpose::Pointers(_)) = (other_purpose, purpose) {
+                self.doubt(is_same, "bytes that are passed on and also read as a pointer are not modelled in full");
+            }
             // Only a read of pointers settles which objects the bytes point into.
             if !matches!(
                 (other_purpose, purpose),
