@@ -29,7 +29,7 @@ use crate::{Error, Module, Rules, saturate};
 ///
 /// Fast-math choices (`~>`) are left out, since they are no equalities, and so are the decision procedures.
 pub fn rewrites(rules: &Rules) -> Vec<Rewrite<Node, Analysis>> {
-    let mut equalities: Vec<_> = rules.list.iter().filter(|rule| rule.licence.is_none()).cloned().collect();
+    let mut equalities: Vec<_> = rules.list.iter().filter(|rule| rule.fast_math.is_none()).cloned().collect();
     equalities.sort_by_key(|rule| (rule.family.clone(), rule.name.clone()));
     let named = equalities.chunk_by(|a, b| (&a.family, &a.name) == (&b.family, &b.name));
     named.map(|cases| saturate::rewrite(&cases[0].name, cases)).collect()

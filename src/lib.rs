@@ -51,6 +51,7 @@ mod ir;
 mod learn;
 mod limits;
 mod llvm;
+mod parallel;
 #[cfg(feature = "_plugin")]
 #[doc(hidden)]
 pub mod plugin;

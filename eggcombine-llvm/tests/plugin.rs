@@ -62,7 +62,8 @@ fn gives_the_code_that_the_library_gives() {
         let (found, left_whole) = succeeded(opt(&given, "function(eggcombine),strip", &checks));
         assert_eq!(left_whole, "", "{}", path.display());
         let found = code(found);
-        assert!(found == expected, "{path:?}\n{}", similar::TextDiff::from_lines(&expected, &found).unified_diff());
+        found.lines().zip(expected.lines()).for_each(|(found, expected)| assert_eq!(found, expected, "{path:?}"));
+        assert_eq!(found.len(), expected.len(), "{path:?}");
     }
 }
 

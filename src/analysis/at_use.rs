@@ -43,12 +43,18 @@ impl Analyses<'_> {
         facts_of: &dyn Fn(Value) -> Facts,
     ) -> Facts {
         let guards = self.guards_at(value, point);
-        // A range with a hole says nothing until another guard has moved a bound to the hole.
-        let twice = guards.iter().chain(guards.iter().rev().skip(1));
-        let narrowed = twice.fold(facts, |facts, guard| {
+        let given = |facts: Facts, guard: &Guard| {
             let subject = Subject { code: self, value, facts, facts_of };
             if facts.is_empty() { facts } else { subject.given(guard.tested, guard.facts(self), CONDITION_DEPTH) }
-        });
+        };
+        let (mut narrowed, mut last_news) = (facts, 0);
+        for (index, guard) in guards.iter().enumerate() {
+            let before = narrowed;
+            narrowed = given(before, guard);
+            last_news = if narrowed == before { last_news } else { index };
+        }
+        // A range with a hole says nothing until another guard has moved a bound to the hole.
+        let narrowed = guards[..last_news].iter().rev().fold(narrowed, given);
         if narrowed.is_empty() { facts } else { narrowed }
     }
 

@@ -6,9 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use eggcombine::{Explanation, TestStyle, Verdict};
 
-use crate::exploring::{self, PROOF_TIMEOUT, ReferenceOptions};
-use crate::options::EngineOptions;
-use crate::proving::SolverOptions;
+use crate::exploring::ExplorerOptions;
 use crate::{Failure, files, report};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -51,18 +49,12 @@ pub struct Explain {
     #[arg(long, value_name = "OUT")]
     dot: Option<PathBuf>,
     #[command(flatten)]
-    engine: EngineOptions,
-    #[command(flatten)]
-    reference: ReferenceOptions,
-    #[command(flatten)]
-    solver: SolverOptions,
+    explorer: ExplorerOptions,
 }
 
 impl Explain {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let explorer =
-            self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer_proved_by(&self.solver)?));
-        let explorer = explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).replay(self.replay);
+        let explorer = self.explorer.build()?.replay(self.replay);
         let module = files::read_module(&self.file)?;
         let explanations = match &self.function {
             Some(name) => vec![explorer.explain(&module, name)?],
@@ -79,7 +71,7 @@ impl Explain {
         report::draw(self.dot.as_deref(), || explanations.iter().map(Explanation::dot).collect())?;
         let Some(output) = output else {
             eprintln!("note: no region was rewritten to a form that is proved to refine it, so there is no test");
-            self.solver.suggest_installing();
+            self.explorer.solver.suggest_installing();
             return Ok(report::exit_code(false, true));
         };
         files::print(&output)?;

@@ -7,7 +7,8 @@ use clap::Args;
 use eggcombine::{Explorer, Module, Reference, Worklist};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use crate::proving::seconds;
+use crate::options::EngineOptions;
+use crate::proving::{SolverOptions, seconds};
 use crate::{Failure, files};
 
 /// The solver's time for each step, reproducer or rule.
@@ -31,6 +32,23 @@ impl ReferenceOptions {
 
     pub fn apply(&self, explorer: Explorer) -> Explorer {
         self.against.iter().map(|command| self.command(command)).fold(explorer, Explorer::against)
+    }
+}
+
+#[derive(Args)]
+pub struct ExplorerOptions {
+    #[command(flatten)]
+    engine: EngineOptions,
+    #[command(flatten)]
+    reference: ReferenceOptions,
+    #[command(flatten)]
+    pub solver: SolverOptions,
+}
+
+impl ExplorerOptions {
+    pub fn build(&self) -> Result<Explorer, Failure> {
+        let explorer = with_progress().optimizer(self.engine.optimizer_proved_by(&self.solver)?);
+        Ok(self.reference.apply(explorer).verifier(self.solver.verifier(PROOF_TIMEOUT)))
     }
 }
 

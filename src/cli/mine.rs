@@ -6,10 +6,8 @@ use std::process::ExitCode;
 use clap::Args;
 use eggcombine::{Improvement, Verdict};
 
-use crate::exploring::{self, PROOF_TIMEOUT, ReferenceOptions};
+use crate::exploring::{self, ExplorerOptions};
 use crate::generalize::rule_file;
-use crate::options::EngineOptions;
-use crate::proving::SolverOptions;
 use crate::{Failure, files, report};
 
 /// Find the improvements that remain in optimised code, the most frequent first
@@ -31,19 +29,12 @@ pub struct Mine {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    engine: EngineOptions,
-    #[command(flatten)]
-    reference: ReferenceOptions,
-    #[command(flatten)]
-    solver: SolverOptions,
+    explorer: ExplorerOptions,
 }
 
 impl Mine {
     pub fn run(self) -> Result<ExitCode, Failure> {
-        let explorer =
-            self.reference.apply(exploring::with_progress().optimizer(self.engine.optimizer_proved_by(&self.solver)?));
-        let found =
-            explorer.verifier(self.solver.verifier(PROOF_TIMEOUT)).mine(&exploring::read_modules(&self.files)?)?;
+        let found = self.explorer.build()?.mine(&exploring::read_modules(&self.files)?)?;
         self.output.iter().try_for_each(|folder| save(folder, &found))?;
         files::print(&if self.json {
             report::json(serde_json::json!({ "improvements": found }))
@@ -51,7 +42,7 @@ impl Mine {
             format!("{}; improvements: {}\n", report::paragraphs(&found), found.len())
         })?;
         if found.iter().any(|improvement| improvement.proof != Verdict::Proved) {
-            self.solver.suggest_installing();
+            self.explorer.solver.suggest_installing();
         }
         Ok(report::exit_code(found.iter().any(|improvement| improvement.proof == Verdict::Proved), !found.is_empty()))
     }

@@ -42,7 +42,7 @@ struct Assembler<'a> {
     terms: Vec<(usize, u16)>,
     region: Region,
     region_count: usize,
-    makes_blanks: bool,
+    makes_placeholders: bool,
     /// Those of the current block.
     rank: usize,
     fuel: Fuel,
@@ -78,7 +78,7 @@ pub fn assemble(
         rank: 0,
         fuel,
         region_count: 0,
-        makes_blanks: selector.allows_blanks(),
+        makes_placeholders: selector.allows_placeholders(),
         grouper: Grouper::new(flow),
         wanted: Vec::new(),
         inputs: Vec::new(),
@@ -241,16 +241,16 @@ impl Assembler<'_> {
         Ok(ends_in_action)
     }
 
-    /// With blanks in the region, if what is selected for those is right for its constants.
+    /// With placeholders in the region, if what is selected for those is right for its constants.
     fn choose(&mut self, choose: &mut Choose) -> Result<(Arc<Selection>, Numbers), String> {
-        let fillings = if self.makes_blanks { self.region.blank_constants() } else { Default::default() };
+        let fillings = if self.makes_placeholders { self.region.abstract_constants() } else { Default::default() };
         if !fillings.is_empty() {
             if let Ok(selection) = choose(self.rank, &self.region)
                 && let Some(numbers) = selection.demands.numbers(&fillings)
             {
                 return Ok((selection, numbers));
             }
-            self.region.fill_blanks(&fillings);
+            self.region.fill_placeholders(&fillings);
         }
         Ok((choose(self.rank, &self.region)?, Numbers::new()))
     }

@@ -1,10 +1,8 @@
 //! One run over a module: what its functions share, and how their texts are joined.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use rayon::prelude::*;
 use regalloc2::PRegSet;
 
 use super::code::{Code, CompiledFunction};
@@ -23,6 +21,7 @@ use crate::combine::Engine;
 use crate::hash::Map;
 use crate::ir::{Function, Linkage, Module, SymbolId};
 use crate::llvm::{LEAST_PARALLEL_BYTES, unquoted};
+use crate::parallel::largest_first;
 
 /// A module with fewer values than this is compiled on the calling thread.
 const LEAST_PARALLEL_VALUES: usize = 300;
@@ -62,7 +61,7 @@ pub struct Compiled {
     pub pool: Vec<Vec<u8>>,
     /// The symbols that its exception table points to.
     pub pointed: Vec<SymbolId>,
-    /// What a [`Finisher`](targets::generic::Finisher) says of it at the end of the module.
+    /// What a [`Finisher`](targets::abi::Finisher) says of it at the end of the module.
     pub note: String,
     pub summary: CompiledFunction,
 }
@@ -77,14 +76,14 @@ impl<'a> Session<'a> {
         let symbols = Symbols::new(module, &compiler.description, &options)
             .map_err(|id| unsupported(module, id, "a name that an assembler cannot read".into()))?;
         let machine = compiler.machine().unwrap_or(&Generic { finisher: None });
-        let allows_blanks = !keeps_meanings && machine.finisher().is_none();
+        let allows_placeholders = !keeps_meanings && machine.finisher().is_none();
         Ok(Session {
             compiler,
             module,
             style: Style {
                 big_endian: module.shapes.layout.big_endian,
                 keeps_meanings,
-                allows_blanks,
+                allows_placeholders,
                 labeller: symbols.labeller,
             },
             lines: LineTables::new(module, &options.entities).filter(|_| machine.finisher().is_none()),
@@ -157,17 +156,8 @@ impl<'a> Session<'a> {
 
     /// For a module that holds its functions.
     pub fn outcomes<T: Send>(&self, work: impl Fn(Function) -> Result<T, String> + Sync) -> Vec<Outcome<T>> {
-        let functions = &self.module.functions;
-        let run = |index: usize| self.outcome(functions[index].clone(), &work);
-        if functions.iter().map(|function| function.values.len()).sum::<usize>() < LEAST_PARALLEL_VALUES {
-            return (0..functions.len()).map(run).collect();
-        }
-        // The largest go first, so that no thread is left with one of them at the end.
-        let mut order: Vec<usize> = (0..functions.len()).collect();
-        order.sort_by_key(|&index| Reverse(functions[index].values.len()));
-        let mut outcomes: Vec<_> = order.into_iter().par_bridge().map(|index| (index, run(index))).collect();
-        outcomes.sort_by_cached_key(|(index, _)| *index);
-        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+        let run = |function: &Function| self.outcome(function.clone(), &work);
+        largest_first(&self.module.functions, |function| function.values.len(), LEAST_PARALLEL_VALUES, run)
     }
 
     /// The module's data is written while `functions` runs.

@@ -3,7 +3,6 @@
 
 use smallvec::SmallVec;
 
-use super::commit::Searched;
 use super::engine::Engine;
 use super::stats::Stats;
 use crate::analysis::phis;
@@ -34,7 +33,28 @@ pub struct Combiner<'a> {
     fuel: usize,
 }
 
-pub fn instruction_count(function: &Function) -> usize {
+/// How the search of a root ended.
+pub enum Searched {
+    Improved,
+    /// Nothing is better, for the root or for the values that only it uses.
+    Wholly,
+    /// Nothing better was found, but a smaller graph under the root may get further.
+    Partly,
+}
+
+impl Engine<'_> {
+    pub fn optimize(&self, module: &Module, function: &mut Function) -> Stats {
+        let (instructions_before, mut stats) = (instruction_count(function), Stats::default());
+        if !function.attributes.opt_none {
+            let mut combiner = Combiner::new(self, module, function);
+            combiner.run();
+            stats = combiner.stats;
+        }
+        Stats { functions: 1, instructions_before, instructions_after: instruction_count(function), ..stats }
+    }
+}
+
+fn instruction_count(function: &Function) -> usize {
     function.all_instructions().filter(|&value| function[value].def.is_code()).count()
 }
 

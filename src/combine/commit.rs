@@ -3,21 +3,12 @@
 use smallvec::SmallVec;
 
 use super::Rewrite;
-use super::combiner::Combiner;
+use super::combiner::{Combiner, Searched};
 use super::cut::{Cut, Request};
 use super::region::{Application, LEVEL, Plan, Step};
 use crate::editor::Editor;
 use crate::ir::{Def, Flags, Op, Shape, Syntax, Type, Value};
 use crate::limits::TIE_BREAKS;
-
-/// How the search of a root ended.
-pub enum Searched {
-    Improved,
-    /// Nothing is better, for the root or for the values that only it uses.
-    Wholly,
-    /// Nothing better was found, but a smaller graph under the root may get further.
-    Partly,
-}
 
 impl Combiner<'_> {
     /// Replaces `root` with its cheapest equivalent, or else an arm of it with what is cheapest when that is taken.

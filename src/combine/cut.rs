@@ -50,7 +50,7 @@ impl Cut {
         let region = Region { avoids_float_arithmetic, items: Vec::with_capacity(8), ..Region::default() };
         let mut cutter = Cutter {
             shows_nan_bits: code[request.root].ty.is_float() && !root_op.is_some_and(Op::picks_nan),
-            licence: root_flags & Flags::CHOICES,
+            fast_math: root_flags & Flags::CHOICES,
             size: fuel.instructions,
             code,
             request,
@@ -61,7 +61,7 @@ impl Cut {
         cutter.find_owned();
         // An arm that others also use must keep the choices that they see.
         if cutter.owned.is_empty() {
-            (cutter.licence, cutter.shows_nan_bits) = (Flags::NONE, true);
+            (cutter.fast_math, cutter.shows_nan_bits) = (Flags::NONE, true);
         }
         cutter.survey(request.root, limits::SHARED_DEPTH + 1);
         request.taken_when.inspect(|&(condition, _)| cutter.survey(condition, limits::CONDITION_DEPTH));
@@ -97,7 +97,7 @@ struct Cutter<'a> {
     request: Request,
     /// The most instructions that the region may replace.
     size: usize,
-    licence: Flags,
+    fast_math: Flags,
     /// The bits of a NaN may show in the root, so a NaN that others also see may not be computed a second time.
     shows_nan_bits: bool,
     /// The values that die with the root, each with the number of instructions that it stands for.
@@ -219,7 +219,7 @@ impl Cutter<'_> {
 
     fn application(&mut self, value: Value, weight: u8, depth: usize) -> Option<Application> {
         let (op, flags, operands) = self.operation(value)?;
-        if !self.licence.contains(flags & Flags::CHOICES) && (weight == 0 || !self.request.sees_through_choices) {
+        if !self.fast_math.contains(flags & Flags::CHOICES) && (weight == 0 || !self.request.sees_through_choices) {
             self.cut.met_choices |= weight > 0;
             return None;
         }

@@ -2,13 +2,11 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use super::combiner::{Combiner, instruction_count};
 use super::region::{Improver, Outcome, Region};
 use super::stats::{RuleCounter, Stats};
 use super::{Monitor, Optimizer};
 use crate::analysis::Analyses;
 use crate::hash::Map;
-use crate::ir::{Function, Module};
 use crate::limits::{self, Fuel};
 
 /// The memory of regions is split so that threads seldom wait for each other.
@@ -40,16 +38,6 @@ impl<'a> Engine<'a> {
 
     pub fn effort(&self) -> super::Effort {
         self.options.effort
-    }
-
-    pub fn optimize(&self, module: &Module, function: &mut Function) -> Stats {
-        let (instructions_before, mut stats) = (instruction_count(function), Stats::default());
-        if !function.attributes.opt_none {
-            let mut combiner = Combiner::new(self, module, function);
-            combiner.run();
-            stats = combiner.stats;
-        }
-        Stats { functions: 1, instructions_before, instructions_after: instruction_count(function), ..stats }
     }
 
     /// The function has been changed by the clean-up or the rewrite with this name.

@@ -15,10 +15,8 @@ pub(crate) use engine::Engine;
 pub(crate) use monitor::{Monitor, Rewrite};
 pub use stats::{RuleStats, Stats};
 
-use rayon::prelude::*;
-
-use crate::ir::Function;
 use crate::limits::{self, Fuel};
+use crate::parallel::largest_first;
 use crate::saturate::Saturator;
 use crate::{Error, Module, Rules, llvm};
 use region::Improver;
@@ -128,17 +126,13 @@ impl Optimizer {
     pub(crate) fn optimize_under(&self, module: &mut Module, monitor: Option<&dyn Monitor>) -> Stats {
         let engine = Engine::new(self, monitor);
         let mut functions = std::mem::take(&mut module.functions);
-        let run = |function: &mut Function| engine.optimize(module, function);
-        let stats =
-            if functions.iter().map(|function| function.values.len()).sum::<usize>() < limits::LEAST_PARALLEL_VALUES {
-                functions.iter_mut().map(run).fold(Stats::default(), Stats::merged)
-            } else {
-                // The largest go first, so that no thread is left with one of them at the end.
-                let mut by_size: Vec<&mut Function> = functions.iter_mut().collect();
-                by_size.sort_by_key(|function| std::cmp::Reverse(function.values.len()));
-                by_size.into_iter().par_bridge().map(run).reduce(Stats::default, Stats::merged)
-            };
+        let stats = largest_first(
+            &mut functions,
+            |function| function.values.len(),
+            limits::LEAST_PARALLEL_VALUES,
+            |function| engine.optimize(module, function),
+        );
         module.functions = functions;
-        stats
+        stats.into_iter().fold(Stats::default(), Stats::merged)
     }
 }

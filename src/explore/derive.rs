@@ -60,7 +60,7 @@ pub fn derive(improver: &Improver, names: &[String], region: &Region, result: &P
     if links.is_empty() {
         let rules = if names.is_empty() { vec![KNOWN_FACTS.to_owned()] } else { names.to_vec() };
         let kind = match rules.len() {
-            _ if !region.licence().is_empty() => StepKind::Choice,
+            _ if !region.fast_math().is_empty() => StepKind::Choice,
             1 => StepKind::Forward,
             _ => StepKind::Joint,
         };
@@ -84,7 +84,7 @@ fn search(improver: &Improver, region: &Region, result: &Plan) -> Option<Vec<Lin
     let is_folded = terms.cost(start) < cost::of_plan(region, &cost::unchanged(region));
     let mut links = if is_folded { vec![link(KNOWN_FACTS, StepKind::Forward, start)?] } else { Vec::new() };
     for (_, step) in way_back(&forward, meeting).into_iter().rev() {
-        let is_choice = step.is_one_way && !region.licence().is_empty();
+        let is_choice = step.is_one_way && !region.fast_math().is_empty();
         links.push(link(&step.name, if is_choice { StepKind::Choice } else { StepKind::Forward }, step.term)?);
     }
     for (nearer, step) in way_back(&backward, meeting) {

@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use imara_diff::{Algorithm, Diff, InternedInput};
 use rayon::prelude::*;
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
 
 use super::derive::{self, Link};
 use super::near::{Laxer, NearMiss};
@@ -283,21 +283,21 @@ impl Monitor for Narrator<'_> {
 }
 
 fn clean_up(stage: &str, before: &Combined, after: &Combined, replay: Option<Verdict>) -> Derivation {
-    let diff = TextDiff::from_lines(&*before.ir, &*after.ir);
-    let lines = |tag: ChangeTag| {
-        let changed = diff.iter_all_changes().filter(|change| change.tag() == tag).map(|change| change.value());
+    let diff = Diff::compute(Algorithm::Histogram, &InternedInput::new(&*before.ir, &*after.ir));
+    let lines = |text: &str, is_changed: fn(&Diff, u32) -> bool| {
+        let changed = text.split_inclusive('\n').zip(0..).filter(|&(_, index)| is_changed(&diff, index)).map(|it| it.0);
         changed.filter(|line| !line.trim_start().starts_with(';') && !line.trim().is_empty()).collect()
     };
     let step = DerivationStep {
         rules: vec![stage.to_owned()],
         kind: StepKind::CleanUp,
-        after: lines(ChangeTag::Insert),
+        after: lines(&after.ir, Diff::is_added),
         change: after.cost as isize - before.cost as isize,
         replay,
         is_lacking: false,
     };
     Derivation {
-        before: lines(ChangeTag::Delete),
+        before: lines(&before.ir, Diff::is_removed),
         cost: before.cost,
         reference_cost: None,
         steps: vec![step],

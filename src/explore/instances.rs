@@ -52,7 +52,7 @@ fn matches(matcher: &Matcher, region: &Region) -> (Loaded, Vec<Match>) {
     loaded.graph.settle();
     let view = View::new(&loaded.graph, u16::MAX);
     for top in [loaded.goal, loaded.classes[region.root]].map(|class| loaded.graph.find(class)) {
-        view.members(top).iter().for_each(|member| matcher.search(&view, member, region.licence(), &mut matches));
+        view.members(top).iter().for_each(|member| matcher.search(&view, member, region.fast_math(), &mut matches));
     }
     drop(view);
     (loaded, matches)
@@ -114,10 +114,10 @@ impl Drafter<'_> {
         if let Some(constants) = constants.into_iter().collect::<Option<Vec<_>>>() {
             return Some(Source::Constant(fold(application.op, ty, &constants)));
         }
-        let licence = self.rule.licence.filter(|_| term == self.rule.lhs).unwrap_or_default();
+        let fast_math = self.rule.fast_math.filter(|_| term == self.rule.lhs).unwrap_or_default();
         let extra = if self.is_plain { Flags::NONE } else { Flags::from_bits_truncate(self.random.u32(..)) };
         application.flags |=
-            (licence | extra & (Flags::WRAP | Flags::EXACT | Flags::NNAN | Flags::NINF)) & application.op.flags();
+            (fast_math | extra & (Flags::WRAP | Flags::EXACT | Flags::NNAN | Flags::NINF)) & application.op.flags();
         has_set.then_some(Source::Operation(application))
     }
 

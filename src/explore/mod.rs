@@ -40,7 +40,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Optimizer, Order, Verifier, Worklist};
 
-type Hearer = dyn Fn(usize, usize) + Send + Sync;
+type OnProgress = dyn Fn(usize, usize) + Send + Sync;
 
 /// Compares, explains, mines and vets. Each of its calls is one command of `eggcombine`.
 #[derive(Clone)]
@@ -52,7 +52,7 @@ pub struct Explorer {
     target: Option<(String, Option<Reference>)>,
     verifier: Verifier,
     replays: bool,
-    hearer: Arc<Hearer>,
+    on_progress: Arc<OnProgress>,
 }
 
 impl Default for Explorer {
@@ -80,7 +80,7 @@ impl Explorer {
             target: None,
             verifier: Verifier::new().undef_inputs(false),
             replays: false,
-            hearer: Arc::new(|_, _| ()),
+            on_progress: Arc::new(|_, _| ()),
         }
     }
 
@@ -120,10 +120,10 @@ impl Explorer {
         Explorer { verifier: verifier.undef_inputs(false), ..self }
     }
 
-    /// Calls `hearer`, from any thread, with how many pieces of a long stage are done and how many there are.
+    /// Calls `on_progress`, from any thread, with how many pieces of a long stage are done and how many there are.
     #[must_use]
-    pub fn progress(self, hearer: impl Fn(usize, usize) + Send + Sync + 'static) -> Explorer {
-        Explorer { hearer: Arc::new(hearer), ..self }
+    pub fn progress(self, on_progress: impl Fn(usize, usize) + Send + Sync + 'static) -> Explorer {
+        Explorer { on_progress: Arc::new(on_progress), ..self }
     }
 
     fn folder(&self) -> &Optimizer {
@@ -131,18 +131,18 @@ impl Explorer {
     }
 
     fn start(&self, total: usize) -> Progress<'_> {
-        Progress { hearer: &*self.hearer, done: AtomicUsize::new(0), total }
+        Progress { on_progress: &*self.on_progress, done: AtomicUsize::new(0), total }
     }
 }
 
 struct Progress<'a> {
-    hearer: &'a Hearer,
+    on_progress: &'a OnProgress,
     done: AtomicUsize,
     total: usize,
 }
 
 impl Progress<'_> {
     fn advance(&self) {
-        (self.hearer)(self.done.fetch_add(1, Ordering::Relaxed) + 1, self.total);
+        (self.on_progress)(self.done.fetch_add(1, Ordering::Relaxed) + 1, self.total);
     }
 }

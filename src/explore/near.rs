@@ -51,7 +51,7 @@ impl Laxer {
     pub fn new(optimizer: &Optimizer) -> Laxer {
         let rules = &optimizer.folds().list;
         let telling =
-            rules.iter().filter(|rule| operators(rule) > 1 || rule.licence.is_some_and(|flags| !flags.is_empty()));
+            rules.iter().filter(|rule| operators(rule) > 1 || rule.fast_math.is_some_and(|flags| !flags.is_empty()));
         let (conditions, forms): (Vec<String>, Vec<Arc<Rule>>) = telling.flat_map(|rule| laxer_forms(rule)).unzip();
         Laxer { strict: Matcher::new(rules), lax: Matcher::new(&forms), conditions }
     }
@@ -103,7 +103,9 @@ impl Laxer {
         let view = View::new(&loaded.graph, u16::MAX);
         let [strict, lax] = [&self.strict, &self.lax].map(|matcher| {
             let mut matches = Vec::new();
-            view.all_members().iter().for_each(|member| matcher.search(&view, member, region.licence(), &mut matches));
+            view.all_members()
+                .iter()
+                .for_each(|member| matcher.search(&view, member, region.fast_math(), &mut matches));
             matches
         });
         let is_new = |found: &&Match| {

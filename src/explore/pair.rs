@@ -159,7 +159,7 @@ impl Quest<'_> {
         let goal = saturate::Goal {
             roots: &roots,
             shared: &[],
-            licence: self.region.licence(),
+            fast_math: self.region.fast_math(),
             budget: improver.budget(self.region),
         };
         let stop = improver.saturator.run(&mut loaded.graph, &goal, observer);
@@ -183,7 +183,7 @@ impl Quest<'_> {
             let (matcher, mut matches) = (Matcher::new(std::slice::from_ref(rule)), Vec::new());
             view.all_members()
                 .iter()
-                .for_each(|member| matcher.search(&view, member, self.region.licence(), &mut matches));
+                .for_each(|member| matcher.search(&view, member, self.region.fast_math(), &mut matches));
             matches.len()
         };
         let mut failed = Vec::new();
@@ -208,7 +208,7 @@ pub fn laxer_forms(rule: &Rule) -> impl Iterator<Item = (String, Arc<Rule>)> {
         forms.push((text.to_owned(), laxer));
     }
     let (mut laxer, mut needed) =
-        (Rule { licence: rule.licence.map(|_| Flags::NONE), ..rule.clone() }, rule.licence.unwrap_or_default());
+        (Rule { fast_math: rule.fast_math.map(|_| Flags::NONE), ..rule.clone() }, rule.fast_math.unwrap_or_default());
     for id in crate::verify::nodes_of(rule, rule.lhs) {
         if let TermKind::Apply(_, flags, _) = &mut laxer.terms[usize::from(id.0)].kind {
             needed |= std::mem::take(flags);

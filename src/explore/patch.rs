@@ -35,10 +35,12 @@ impl Explorer {
             computed.flat_map(|part| part.operator().map(|op| definedness(op, Flags::NONE, part.args()))).flatten();
         let mut assumed = distinct(&defined.chain(fold.guards.iter().cloned()).collect::<Vec<_>>());
         assumed.retain(|guard| guard.variables().next().is_some());
-        let licence = fold.licence.unwrap_or_default();
-        let before = Draft { parameters: &parameters, assumed: &assumed, result: &fold.left, licence, lanes: 0 }.text();
+        let fast_math = fold.fast_math.unwrap_or_default();
+        let before =
+            Draft { parameters: &parameters, assumed: &assumed, result: &fold.left, fast_math, lanes: 0 }.text();
         let after =
-            Draft { parameters: &parameters, assumed: &[], result: &fold.right, licence: Flags::NONE, lanes: 0 }.text();
+            Draft { parameters: &parameters, assumed: &[], result: &fold.right, fast_math: Flags::NONE, lanes: 0 }
+                .text();
         let names: Vec<String> = parameters.iter().filter(|one| !one.is_constant()).map(Draft::name_of).collect();
         for (before, after) in
             [&names[..0], &names].map(|names| (with_noundef(&before, names), with_noundef(&after, names)))
@@ -57,10 +59,10 @@ impl Explorer {
         let [source, target] = modules.each_ref().map(|module| Side(module, &module.functions[0]));
         let Ok(fold) = folds_of(source, target).map(|mut folds| folds.remove(0)) else { return Ok(Vec::new()) };
         let text = |fold: &Fold, lanes: usize| {
-            let (parameters, licence) = (distinct(fold.left.variables()), fold.licence.unwrap_or_default());
+            let (parameters, fast_math) = (distinct(fold.left.variables()), fold.fast_math.unwrap_or_default());
             // `llvm.assume` takes no vector.
             let assumed = if lanes == 0 { &fold.guards[..] } else { &[] };
-            Draft { parameters: &parameters, assumed, result: &fold.left, licence, lanes }.text()
+            Draft { parameters: &parameters, assumed, result: &fold.left, fast_math, lanes }.text()
         };
         let mut found = vec![("vector".to_owned(), text(&fold, 2))];
         for (kind, misses) in near_misses(&fold) {

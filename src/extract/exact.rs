@@ -1,7 +1,7 @@
 //! Branch and bound, from the roots down.
 
 use super::local::TOLERANCE;
-use super::{Extractor, Solution, UNPICKED, least_costs};
+use super::{Extractor, Solution, UNPICKED, greater, least_costs};
 
 /// The search recurses once for each class of a solution, and gives up on larger ones.
 const MAX_DEPTH: usize = 400;
@@ -31,7 +31,7 @@ impl Extractor<'_> {
         let mut search = Search {
             extractor: self,
             floors: (0..count).map(floor).collect(),
-            heights: least_costs(problem, count, f64::max).0,
+            heights: least_costs(problem, count, greater).0,
             partial: Solution { picks: vec![UNPICKED; count], cost: 0.0 },
             needed: Vec::new(),
             is_needed: vec![false; count],
@@ -75,7 +75,7 @@ impl<F: FnMut(&Solution) -> f64> Search<'_, F> {
             self.steps_left -= 1;
             let choice = &extractor.problem.choices[pick];
             let path =
-                choice.children.iter().map(|&child| self.heights[child]).fold(0.0, f64::max) + choice.cost + above;
+                choice.children.iter().map(|&child| self.heights[child]).fold(0.0, greater) + choice.cost + above;
             if path >= self.bound - TOLERANCE || self.reaches(&choice.children, class) {
                 continue;
             }
@@ -93,6 +93,9 @@ impl<F: FnMut(&Solution) -> f64> Search<'_, F> {
     /// Whether the picks made so far lead from one of these classes to `target`.
     fn reaches(&self, from: &[usize], target: usize) -> bool {
         let is_picked = |class: &usize| self.partial.picks[*class] != UNPICKED;
+        if !from.iter().any(is_picked) {
+            return false;
+        }
         let mut reached: smallvec::SmallVec<[usize; 16]> = from.iter().copied().filter(is_picked).collect();
         let mut next = 0;
         while let Some(&class) = reached.get(next) {

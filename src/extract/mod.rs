@@ -6,11 +6,12 @@ mod local;
 #[cfg(test)]
 mod tests;
 
-use ordered_float::OrderedFloat;
 use smallvec::SmallVec;
 
 /// Marks a class with no choice picked.
 pub const UNPICKED: usize = usize::MAX;
+
+const MOST_COST: f64 = 1e300;
 
 /// One way to compute a class.
 #[derive(Clone, Debug)]
@@ -39,10 +40,13 @@ pub struct Solution {
 impl Problem {
     /// Adds a choice, and gives its index.
     pub fn add(&mut self, class: usize, cost: f64, children: impl IntoIterator<Item = usize>) -> usize {
-        let children: SmallVec<[usize; 3]> = children.into_iter().collect();
-        self.class_count =
-            children.iter().fold(class, |most, &child| most.max(child)).max(self.class_count.max(1) - 1) + 1;
-        self.choices.push(Choice { class, cost, children });
+        let (mut choice, mut last) = (Choice { class, cost, children: SmallVec::new() }, class);
+        for child in children {
+            choice.children.push(child);
+            last = last.max(child);
+        }
+        self.class_count = self.class_count.max(last + 1);
+        self.choices.push(choice);
         self.choices.len() - 1
     }
 
@@ -81,21 +85,23 @@ impl<'p> Extractor<'p> {
         if problem.roots.iter().any(|&root| tree_picks[root] == UNPICKED) {
             return None;
         }
-        let is_possible = |choice: &Choice| {
-            choice.children.iter().all(|&child| tree_picks[child] != UNPICKED && child != choice.class)
+        let tree_cost = |choice: &Choice| match choice.children.contains(&choice.class) {
+            true => f64::INFINITY,
+            false => choice.children.iter().fold(choice.cost, |sum, &child| sum + tree_costs[child]),
         };
-        let mut ranked: Vec<usize> =
-            (0..problem.choices.len()).filter(|&index| is_possible(&problem.choices[index])).collect();
-        ranked.sort_by_cached_key(|&index| {
-            let choice = &problem.choices[index];
-            (
-                choice.class,
-                OrderedFloat(choice.children.iter().fold(choice.cost, |sum, &child| sum + tree_costs[child])),
-            )
-        });
+        let costs: Vec<f64> = problem.choices.iter().map(tree_cost).collect();
+        let possible = || problem.choices.iter().enumerate().filter(|&(index, _)| costs[index].is_finite());
         let mut starts = vec![0; class_count + 1];
-        ranked.iter().for_each(|&index| starts[problem.choices[index].class + 1] += 1);
+        possible().for_each(|(_, choice)| starts[choice.class] += 1);
         (0..class_count).for_each(|class| starts[class + 1] += starts[class]);
+        let mut ranked = vec![0; starts[class_count]];
+        for (index, choice) in possible().rev() {
+            starts[choice.class] -= 1;
+            ranked[starts[choice.class]] = index;
+        }
+        for ends in starts.windows(2) {
+            ranked[ends[0]..ends[1]].sort_by(|&a, &b| costs[a].total_cmp(&costs[b]));
+        }
         Some(Extractor { problem, ranked, starts, tree_picks })
     }
 
@@ -108,20 +114,22 @@ impl<'p> Extractor<'p> {
 /// For each class, the least of a choice's cost plus its children's values joined by `join`, and that choice.
 fn least_costs(problem: &Problem, class_count: usize, join: impl Fn(f64, f64) -> f64) -> (Vec<f64>, Vec<usize>) {
     let (mut costs, mut picks) = (vec![f64::INFINITY; class_count], vec![UNPICKED; class_count]);
-    let mut order: Vec<usize> = (0..problem.choices.len()).collect();
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for &index in &order {
-            let choice = &problem.choices[index];
-            let below = choice.children.iter().fold(0.0, |joined, &child| join(joined, costs[child]));
-            // The tree of a deeply shared DAG can be too large to count.
-            let cost = if below.is_finite() { (choice.cost + below).min(1e300) } else { below };
-            if cost < costs[choice.class] {
-                (costs[choice.class], picks[choice.class], changed) = (cost, index, true);
-            }
+    let mut relax = |changed: bool, (index, choice): (usize, &Choice)| {
+        let cost = choice.cost + choice.children.iter().fold(0.0, |joined, &child| join(joined, costs[child]));
+        // The tree of a deeply shared DAG can be too large to count.
+        let is_better = cost < costs[choice.class] && cost.min(MOST_COST) < costs[choice.class];
+        if is_better {
+            (costs[choice.class], picks[choice.class]) = (cost.min(MOST_COST), index);
         }
-        // Whichever way round the choices were listed, every other pass goes from operands to users.
-        order.reverse();
-    }
+        changed || is_better
+    };
+    // Whichever way round the choices were listed, every other pass goes from operands to users.
+    let choices = || problem.choices.iter().enumerate();
+    while choices().fold(false, &mut relax) && choices().rev().fold(false, &mut relax) {}
     (costs, picks)
+}
+
+/// [`f64::max`] without its slow care for NaNs.
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }

@@ -55,6 +55,11 @@ impl ClassData {
         }
     }
 
+    /// Changes whenever what is known of a class does.
+    pub(crate) fn version(&self) -> u64 {
+        u64::from(self.improvements) << 16 | u64::from(self.size)
+    }
+
     /// The facts of one lane.
     pub(crate) fn lane(&self, index: usize) -> Facts {
         self.constant.as_ref().map_or(self.facts, |constant| Facts::exactly(self.ty, constant.lane(index)))

@@ -228,6 +228,11 @@ impl<'g> View<'g> {
         kept
     }
 
+    /// How many results of compares are known.
+    pub fn known_orders(&self) -> usize {
+        self.orders.len()
+    }
+
     /// How two classes may stand, going by the compares whose results are known.
     pub fn order(&self, a: Id, b: Id) -> Order {
         let known = self.orders.iter().filter_map(|&(x, y, predicate, truth)| {

@@ -52,8 +52,8 @@ fn without_each_condition(cases: &[&Rule]) -> Vec<(String, Vec<Rule>)> {
             forms.push((format!("the guard {text}"), changed(&|rule| _ = rule.guards.remove(index))));
         }
     }
-    if cases[0].licence == Some(Flags::NSZ) {
-        forms.push(("`with nsz`".to_owned(), changed(&|rule| rule.licence = Some(Flags::NONE))));
+    if cases[0].fast_math == Some(Flags::NSZ) {
+        forms.push(("`with nsz`".to_owned(), changed(&|rule| rule.fast_math = Some(Flags::NONE))));
     }
     // What one direction of a two-way rule needs, the other claims.
     for case in cases.iter().filter(|_| cases.iter().all(|case| !case.is_reverse)) {
@@ -166,7 +166,7 @@ fn fold_of(rule: &Rule) -> Option<Fold> {
         left: term(rule.lhs),
         right: term(rule.rhs),
         guards: guards.collect::<Option<_>>()?,
-        licence: None,
+        fast_math: None,
         is_generic,
     };
     // Flags on the right are claims, which running the fold would take for conditions.

@@ -80,7 +80,7 @@ pub fn cheaper(verifier: &Verifier, fold: &Fold) -> Result<Option<Fold>, Error> 
 pub fn small_folds(operators: usize) -> Vec<Fold> {
     let variables = ["?x", "?y"].map(|name| Expr::variable(name, Type::int(8)));
     let left = variables[0].op(Op::Add, &variables[1]);
-    let seed = Fold { right: left.clone(), left, guards: Vec::new(), licence: None, is_generic: false };
+    let seed = Fold { right: left.clone(), left, guards: Vec::new(), fast_math: None, is_generic: false };
     let points = Oracle::new(&seed, &variables).points(&Typing::default(), variables.len(), 4 * PROBES);
     let numbers = [0, 1, -1, 7].map(|number| Expr::number(number, Type::int(8)));
     let mut bank =
@@ -106,7 +106,7 @@ pub fn missed(optimizer: &Optimizer, folds: Vec<Fold>) -> Result<Vec<Fold>, Erro
         let function = |(fold, index): (&Fold, usize)| {
             let parameters = distinct(fold.left.variables());
             let draft =
-                Draft { parameters: &parameters, assumed: &[], result: &fold.left, licence: Flags::NONE, lanes: 0 };
+                Draft { parameters: &parameters, assumed: &[], result: &fold.left, fast_math: Flags::NONE, lanes: 0 };
             let text = draft.text().replacen("@src", &format!("@f{index}"), 1);
             let (function, declarations) = text.split_once("}\n").unwrap_or_default();
             (format!("{function}}}\n"), declarations.lines().map(|line| format!("{line}\n")).collect::<Vec<_>>())

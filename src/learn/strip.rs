@@ -91,12 +91,12 @@ fn with_fewer_flags(fold: &Fold) -> Vec<Fold> {
         }
     }
     // A proof over the reals cannot tell the flags that allow other rounding apart, nor see the sign of a zero.
-    if fold.licence == Some(Flags::NSZ) {
-        fewer.push(Fold { licence: Some(Flags::NONE), ..fold.clone() });
-    } else if let Some(flags) = fold.licence.filter(|flags| !flags.is_empty()) {
-        fewer.extend([Flags::NONE, flags & Flags::NSZ].map(|flags| Fold { licence: Some(flags), ..fold.clone() }));
+    if fold.fast_math == Some(Flags::NSZ) {
+        fewer.push(Fold { fast_math: Some(Flags::NONE), ..fold.clone() });
+    } else if let Some(flags) = fold.fast_math.filter(|flags| !flags.is_empty()) {
+        fewer.extend([Flags::NONE, flags & Flags::NSZ].map(|flags| Fold { fast_math: Some(flags), ..fold.clone() }));
         let optional = [Flags::AFN, Flags::CONTRACT].into_iter().filter(|&flag| flags.contains(flag | Flags::REASSOC));
-        fewer.extend(optional.map(|flag| Fold { licence: Some(flags - flag), ..fold.clone() }));
+        fewer.extend(optional.map(|flag| Fold { fast_math: Some(flags - flag), ..fold.clone() }));
     }
     fewer
 }

@@ -67,7 +67,7 @@ pub fn compute(op: Op, ty: Type, args: &[Word]) -> Word {
     }
 }
 
-struct Step {
+struct Assignment {
     op: Op,
     flags: Flags,
     ty: Type,
@@ -79,7 +79,7 @@ struct Step {
 pub struct Tape {
     /// The inputs come first.
     words: Vec<Word>,
-    steps: Vec<Step>,
+    steps: Vec<Assignment>,
     roots: Vec<usize>,
 }
 
@@ -94,7 +94,13 @@ impl Tape {
             }
             if let Form::Apply(op, flags, args) = &part.form {
                 let operands = std::array::from_fn(|index| args.get(index).map_or(0, |arg| places[arg]));
-                steps.push(Step { op: *op, flags: *flags, ty: typing.of(part.ty), operands, result: words.len() });
+                steps.push(Assignment {
+                    op: *op,
+                    flags: *flags,
+                    ty: typing.of(part.ty),
+                    operands,
+                    result: words.len(),
+                });
             }
             places.insert(part, words.len());
             words.push(Word::new(typing.literal(part).unwrap_or(0), typing.bits(part.ty)));

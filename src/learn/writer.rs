@@ -16,7 +16,7 @@ pub struct Draft<'a> {
     pub assumed: &'a [Expr],
     pub result: &'a Expr,
     /// The fast-math flags of the last instruction.
-    pub licence: Flags,
+    pub fast_math: Flags,
     /// 0 for scalars.
     pub lanes: usize,
 }
@@ -72,8 +72,8 @@ impl<'a> Writer<'a> {
         if let Some(name) = self.names.get(term) {
             return name.clone();
         }
-        let licence = if term == self.draft.result { self.draft.licence & op.flags() } else { Flags::NONE };
-        let flags: String = (*flags | licence).keywords().map(|flag| format!(" {flag}")).collect();
+        let fast_math = if term == self.draft.result { self.draft.fast_math & op.flags() } else { Flags::NONE };
+        let flags: String = (*flags | fast_math).keywords().map(|flag| format!(" {flag}")).collect();
         let instruction = self.instruction(*op, &flags, self.ty(term), args);
         let name = format!("%{}{}", op.name().replace('-', "_"), self.names.len() + 1);
         self.body += &format!("  {name} = {instruction}\n");
@@ -121,6 +121,7 @@ impl<'a> Writer<'a> {
 
 fn number(bits: u128, ty: Type) -> String {
     match ty.bits() {
+        _ if ty.is_vector() && bits == 0 => "zeroinitializer".to_owned(),
         _ if ty.is_vector() => format!("splat ({} {})", ty.lane(), number(bits, ty.lane())),
         _ if ty.is_ptr() => "null".to_owned(),
         16 if ty.is_float() => format!("0xH{bits:04X}"),

@@ -2,12 +2,9 @@
 
 use super::body::claims_about_value;
 use super::intrinsics;
-use super::lexer::{self, Tag};
-use super::opened::swapped_weights;
+use super::opened::{split_attachments, swapped_weights};
 use super::print::Printer;
-use crate::ir::{
-    Access, Address, Block, Call, Def, Flags, Op, Signature, Span, Syntax, Type, Value, ValueData, relation,
-};
+use crate::ir::{Access, Address, Block, Call, Def, Flags, Op, Signature, Syntax, Type, Value, ValueData, relation};
 
 impl Printer<'_> {
     pub fn definition(&mut self, value: Value) {
@@ -246,24 +243,4 @@ impl Printer<'_> {
             self.out.push_str(if claims.noundef { ", !noundef !{}" } else { "" });
         }
     }
-}
-
-/// The kind and the place, from its comma, of each attachment.
-pub fn split_attachments(text: &str, span: Span) -> Vec<(&str, Span)> {
-    let text = &text[span.range()];
-    let (mut starts, mut depth) = (Vec::new(), 0);
-    for token in lexer::tokens(text, 0) {
-        match token.tag {
-            Tag::Sign(b'(' | b'{') => depth += 1,
-            Tag::Sign(b')' | b'}') => depth -= 1,
-            Tag::Sign(b',') if depth == 0 => starts.push(token.span.start as usize),
-            _ => {}
-        }
-    }
-    let ends = starts.iter().skip(1).copied().chain([text.len()]);
-    let attachment = |(&start, end): (&usize, usize)| {
-        let place = Span { start: span.start + start as u32, end: span.start + end as u32 };
-        (&text[lexer::token_at(text, start + 1).span.range()], place)
-    };
-    starts.iter().zip(ends).map(attachment).collect()
 }

@@ -1,9 +1,8 @@
 //! Opens what the optimiser needs of text that is otherwise only carried: constant casts, fences, weights, alias scopes.
 
-use super::definition::split_attachments;
 use super::lexer::{self, Tag};
 use super::parser::Parser;
-use crate::ir::{Conversion, Def, Function, Module, Type, Value};
+use crate::ir::{Conversion, Def, Function, Module, Span, Type, Value};
 
 /// The operand of a constant that is a cast of a number or of a global's address.
 pub fn cast_operand(module: &Module, function: &Function, constant: Value, cast: Conversion) -> Option<(Type, Def)> {
@@ -54,4 +53,24 @@ pub fn swapped_weights(module: &Module, attachment: &str) -> Option<String> {
     let [ref labels @ .., first_type, first, ",", second_type, second, "}"] = words[..] else { return None };
     let labels = labels.concat().replace(',', ", ");
     Some(format!(", !prof !{{{labels}{second_type} {second}, {first_type} {first}}}"))
+}
+
+/// The kind and the place, from its comma, of each attachment.
+pub fn split_attachments(text: &str, span: Span) -> Vec<(&str, Span)> {
+    let text = &text[span.range()];
+    let (mut starts, mut depth) = (Vec::new(), 0);
+    for token in lexer::tokens(text, 0) {
+        match token.tag {
+            Tag::Sign(b'(' | b'{') => depth += 1,
+            Tag::Sign(b')' | b'}') => depth -= 1,
+            Tag::Sign(b',') if depth == 0 => starts.push(token.span.start as usize),
+            _ => {}
+        }
+    }
+    let ends = starts.iter().skip(1).copied().chain([text.len()]);
+    let attachment = |(&start, end): (&usize, usize)| {
+        let place = Span { start: span.start + start as u32, end: span.start + end as u32 };
+        (&text[lexer::token_at(text, start + 1).span.range()], place)
+    };
+    starts.iter().zip(ends).map(attachment).collect()
 }

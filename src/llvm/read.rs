@@ -1,9 +1,6 @@
 //! Reads a module: its outline, then its types and symbols, then its function bodies in parallel.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
-
-use rayon::prelude::*;
 
 use super::attributes::Groups;
 use super::body::{self, Context};
@@ -14,6 +11,7 @@ use super::parser::{Fault, Parsed, Parser, fault};
 use crate::error::{Error, normalized};
 use crate::hash::Map;
 use crate::ir::{Function, FunctionAttributes, Layout, Module, Shapes, Span, SymbolId};
+use crate::parallel::largest_first;
 
 /// How many bytes of a long message are kept at either end.
 const MESSAGE_REACH: usize = 150;
@@ -176,19 +174,11 @@ impl Unread {
         super::block_addresses(module).for_each(|(id, block)| block_addresses.entry(id).or_default().push(block));
         let context = Context { module, groups, parameters, block_addresses: &block_addresses };
         let read_body = |&(id, span): &(SymbolId, Span)| {
-            (id, body::read(&context, id, span).map(|(function, use_orders)| (take(function), use_orders)))
+            body::read(&context, id, span).map(|(function, use_orders)| (take(function), use_orders))
         };
-        let mut results: Vec<_> = if module.text.len() < super::LEAST_PARALLEL_BYTES || bodies.len() == 1 {
-            bodies.iter().map(read_body).collect()
-        } else {
-            // The largest go first, so that no thread is left with one of them at the end.
-            let mut bodies = bodies.clone();
-            bodies.sort_by_key(|(_, span)| Reverse(span.range().len()));
-            bodies.iter().par_bridge().map(read_body).collect()
-        };
-        results.sort_by_cached_key(|(id, _)| *id);
+        let results = largest_first(bodies, |(_, span)| span.range().len(), super::LEAST_PARALLEL_BYTES, read_body);
         let (mut taken, mut use_orders) = (Vec::with_capacity(results.len()), Vec::new());
-        for (_, result) in results {
+        for result in results {
             let (made, own) = result.map_err(|fault| located(&module.file, &module.text, &fault))?;
             taken.push(made);
             use_orders.extend(own);

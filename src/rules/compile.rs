@@ -28,7 +28,7 @@ pub type Macros = Map<Arc<str>, Arc<Macro>>;
 pub enum Arrow {
     OneWay,
     TwoWay,
-    Licensed(Flags),
+    FastMath(Flags),
 }
 
 pub struct Written<'a> {
@@ -61,7 +61,7 @@ pub fn rule(written: &Written, macros: &Macros) -> Result<Vec<Rule>, Fault> {
         builder.slots.unify(builder.slot(lhs), builder.slot(rhs)).map_err(at(written.rhs))?;
         let guards = written.guards.iter().map(|item| builder.guard(&item.sexp).map_err(at(item)));
         let guards = guards.collect::<Result<Vec<_>, _>>()?;
-        if let Arrow::Licensed(_) = written.arrow {
+        if let Arrow::FastMath(_) = written.arrow {
             builder.slots.restrict(builder.slot(lhs), Kinds::FLOAT).map_err(at(written.lhs))?;
         }
         rules.push(builder.finish(written, variant, (lhs, rhs), &guards).map_err(at(written.lhs))?);
@@ -328,7 +328,7 @@ impl<'a> Builder<'a> {
             text: written.text.clone(),
             variant,
             is_reverse: false,
-            licence: if let Arrow::Licensed(flags) = written.arrow { Some(flags) } else { None },
+            fast_math: if let Arrow::FastMath(flags) = written.arrow { Some(flags) } else { None },
             lhs,
             rhs,
             guards: guards.to_vec(),

@@ -45,7 +45,7 @@ impl Key {
     pub fn of(rule: &Rule) -> Key {
         let TermKind::Apply(op, ..) = rule[rule.lhs].kind else { unreachable!("a left side is an operator") };
         let (root, args) =
-            if rule.licence.is_some() { (Op::Loose, &[rule.lhs][..]) } else { (op, rule[rule.lhs].args()) };
+            if rule.fast_math.is_some() { (Op::Loose, &[rule.lhs][..]) } else { (op, rule[rule.lhs].args()) };
         let mut operands = [0, 1, 2].map(|index| args.get(index).map_or(Need::NOTHING, |&arg| Need::of(rule, arg)));
         if operands[1] == Need::NOTHING && args.get(1) == args.first() {
             operands[1] = Need::TWIN;

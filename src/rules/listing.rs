@@ -47,7 +47,7 @@ impl Rules {
         let rules = rules.into_iter().map(|rule| RuleEntry {
             name: rule.name.to_string(),
             family: rule.family.to_string(),
-            kind: match (rule.licence, rule.is_reverse) {
+            kind: match (rule.fast_math, rule.is_reverse) {
                 (Some(_), _) => RuleKind::Choice,
                 (None, true) => RuleKind::TwoWay,
                 (None, false) => RuleKind::OneWay,

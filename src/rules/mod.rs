@@ -5,7 +5,7 @@
 //! the left is broken:
 //!
 //! - No flag on the right is broken.
-//! - Without a licence, the two sides have the same total value: poison plays no part, and shifts and divisions
+//! - With `=>` or `<=>`, the two sides have the same total value: poison plays no part, and shifts and divisions
 //!   have the values that `semantics` gives them. Where one side may be any NaN, so may the other.
 //! - With one, each result of the right side is one that the left side may have, given those fast-math flags on its
 //!   outer operator. Such a rule is applied one way, and to the root of a region only.

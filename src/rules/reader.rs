@@ -102,7 +102,7 @@ impl Reader<'_> {
         };
         let arrow = match (arrow.word(), flags.first()) {
             (Some("~>"), _) => {
-                Arrow::Licensed(flags.iter().skip(1).map(|item| self.choice(item)).collect::<Result<_, _>>()?)
+                Arrow::FastMath(flags.iter().skip(1).map(|item| self.choice(item)).collect::<Result<_, _>>()?)
             }
             (Some("=>" | "<=>"), Some(with)) => {
                 return Err(self.error(with.place.clone(), "a rule under fast-math flags is no equality: write `~>`"));

@@ -21,7 +21,7 @@ pub struct Rule {
     /// This is the right-to-left direction of a two-way rule.
     pub is_reverse: bool,
     /// For a `~>` rule, the fast-math flags that it needs.
-    pub licence: Option<Flags>,
+    pub fast_math: Option<Flags>,
     pub lhs: TermId,
     pub rhs: TermId,
     pub guards: Vec<Guard>,

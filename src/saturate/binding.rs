@@ -88,7 +88,7 @@ impl<'a> Binding<'a> {
     pub fn instantiate(&self, graph: &mut Graph) -> Option<Id> {
         let rule = &self.pattern.rule;
         let class = self.build(graph, rule.rhs)?;
-        Some(if rule.licence.is_some() { graph.op(Op::Loose, self.ty(rule.rhs), &[class]) } else { class })
+        Some(if rule.fast_math.is_some() { graph.op(Op::Loose, self.ty(rule.rhs), &[class]) } else { class })
     }
 
     fn build(&self, graph: &mut Graph, term: TermId) -> Option<Id> {

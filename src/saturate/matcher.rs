@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use egg::Id;
 
 use super::binding::Binding;
+use super::guards;
 use super::pattern::{Pattern, Registers};
 use crate::graph::{Graph, Member, View};
 use crate::ir::{Flags, Op};
@@ -119,8 +120,8 @@ impl Matcher {
         &self.cases[rule].pattern().rule
     }
 
-    /// Appends the matches at one member whose guards pass, and whose fast-math flags are within `licence`.
-    pub fn search(&self, view: &View, member: &Member, licence: Flags, matches: &mut Vec<Match>) {
+    /// Appends the matches at one member whose guards pass, and that need no more fast-math flags than these.
+    pub fn search(&self, view: &View, member: &Member, fast_math: Flags, matches: &mut Vec<Match>) {
         let (op, given) = (member.operation.op, member.operation.args());
         let (mut args, mut offers, mut below) = ([member.class; 3], [u128::MAX; 3], op.bit());
         for (index, &arg) in given.iter().enumerate() {
@@ -134,9 +135,13 @@ impl Matcher {
                     continue;
                 }
                 let pattern = self.cases[twig.case].pattern();
-                if pattern.rule.licence.is_none_or(|needed| licence.contains(needed)) {
-                    let mut keep =
-                        |found: &Registers| matches.push(Match { rule: twig.case, registers: found.clone() });
+                if pattern.rule.fast_math.is_none_or(|needed| fast_math.contains(needed)) {
+                    let mut keep = |found: &Registers| {
+                        let binding = Binding::new(pattern, found, |id| view.data(id));
+                        if binding.is_some_and(|binding| guards::is_allowed(&binding, view)) {
+                            matches.push(Match { rule: twig.case, registers: found.clone() });
+                        }
+                    };
                     pattern.search(view, member, &args[..given.len()], &mut keep);
                 }
             }

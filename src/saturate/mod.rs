@@ -3,6 +3,7 @@
 mod binding;
 mod guards;
 mod matcher;
+mod news;
 mod pattern;
 mod procedures;
 mod rewrite;
@@ -19,6 +20,7 @@ use smallvec::SmallVec;
 use crate::graph::{Build, Graph, View};
 use crate::ir::Flags;
 use crate::rules::{Procedure, Rules};
+use news::News;
 
 /// Limits on one graph. They are checked between rounds and never by the clock, so results are reproducible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,8 +94,8 @@ pub struct Goal<'a> {
     pub roots: &'a [Id],
     /// Operations that are computed anyway. Procedures try to reuse them.
     pub shared: &'a [Id],
-    /// The fast-math flags that license rewriting a `loose` root.
-    pub licence: Flags,
+    /// The fast-math flags that allow rewriting a `loose` root.
+    pub fast_math: Flags,
     pub budget: Budget,
 }
 
@@ -116,7 +118,7 @@ impl Saturator {
 
     /// The same, with a narrower search.
     pub fn run_with(&self, graph: &mut Graph, goal: &Goal, focus: &impl Focus, observer: &mut impl Observer) -> Stop {
-        let (mut matches, mut sketch) = (Vec::new(), Sketch::default());
+        let (mut matches, mut sketch, mut news) = (Vec::new(), Sketch::default(), News::default());
         graph.settle();
         for round in 0.. {
             if graph.is_contradictory() {
@@ -125,7 +127,9 @@ impl Saturator {
                 return Stop::Solved;
             } else if round == goal.budget.rounds || focus.has_enough(graph) {
                 break;
-            } else if graph.nodes().len() > goal.budget.nodes || !self.search(graph, goal, &mut matches, &mut sketch) {
+            } else if graph.nodes().len() > goal.budget.nodes
+                || !self.search(graph, goal, &mut news, &mut matches, &mut sketch)
+            {
                 return Stop::Nodes;
             }
             let (before, mut has_merged) = (graph.progress(), false);
@@ -145,12 +149,19 @@ impl Saturator {
     }
 
     /// Collects a whole round. Returns false if it is too large to apply.
-    fn search(&self, graph: &Graph, goal: &Goal, matches: &mut Vec<Match>, sketch: &mut Sketch) -> bool {
+    fn search(
+        &self,
+        graph: &Graph,
+        goal: &Goal,
+        news: &mut News,
+        matches: &mut Vec<Match>,
+        sketch: &mut Sketch,
+    ) -> bool {
         let view = View::new(graph, goal.budget.slack);
         let context = Context::new(&view, goal);
         let starts: SmallVec<[_; 32]> = self.procedures.iter().map(|&it| (procedures::starts(it), it)).collect();
-        for member in view.all_members() {
-            self.matcher.search(&view, member, goal.licence, matches);
+        for member in news.in_view(&view) {
+            self.matcher.search(&view, member, goal.fast_math, matches);
             if member.excess == 0 {
                 for &(_, procedure) in starts.iter().filter(|(ops, _)| ops & member.operation.op.bit() != 0) {
                     propose(procedure, &context, member, sketch);

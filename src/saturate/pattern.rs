@@ -6,8 +6,6 @@ use std::sync::Arc;
 use egg::Id;
 use smallvec::SmallVec;
 
-use super::binding::Binding;
-use super::guards;
 use crate::graph::{Member, View};
 use crate::ir::{Flags, Op, Signature, Type};
 use crate::rules::{Kinds, Literal, Rule, Slot, TermId, TermKind};
@@ -16,7 +14,7 @@ use crate::rules::{Kinds, Literal, Rule, Slot, TermId, TermKind};
 pub type Registers = SmallVec<[Id; 12]>;
 
 #[derive(Clone, Copy, Debug)]
-enum Step {
+enum Instruction {
     /// Tries each member of a register's class that has this operator, and appends its operands.
     Descend {
         register: usize,
@@ -37,7 +35,7 @@ pub struct Pattern {
     /// Stands for what the rule adds, so that matches can be ordered without regard to names or the order of rules.
     pub fingerprint: u64,
     /// The first descends into the root.
-    steps: Vec<Step>,
+    program: Vec<Instruction>,
     /// By variable, its register.
     pub variables: Vec<usize>,
     /// By slot, a register of that type. Every free slot has one.
@@ -50,22 +48,22 @@ impl Pattern {
     pub fn new(rule: Arc<Rule>) -> Pattern {
         let mut pattern = Pattern {
             fingerprint: fingerprint(&rule),
-            steps: Vec::new(),
+            program: Vec::new(),
             variables: vec![usize::MAX; rule.variables.len()],
             witnesses: vec![None; rule.slots.len()],
             computed: Vec::new(),
             rule: rule.clone(),
         };
         let mut registers = vec![rule.lhs];
-        if rule.licence.is_some() {
-            pattern.steps.push(Step::Descend { register: 0, op: Op::Loose, flags: Flags::NONE });
+        if rule.fast_math.is_some() {
+            pattern.program.push(Instruction::Descend { register: 0, op: Op::Loose, flags: Flags::NONE });
             registers.push(rule.lhs);
         }
         let (mut next, mut type_checks) = (registers.len() - 1, Vec::new());
         pattern.check_type(&rule, next, rule.lhs, &mut type_checks);
         while let Some(term) = registers.get(next).map(|&term| rule[term]) {
             if let (TermKind::Apply(op, flags, _), false) = (term.kind, term.is_constant) {
-                pattern.steps.push(Step::Descend { register: next, op, flags });
+                pattern.program.push(Instruction::Descend { register: next, op, flags });
                 for (index, &arg) in term.args().iter().enumerate() {
                     pattern.check_leaf(&rule, registers.len(), arg);
                     let has_result_type = matches!(
@@ -77,7 +75,7 @@ impl Pattern {
                     }
                     registers.push(arg);
                 }
-                pattern.steps.append(&mut type_checks);
+                pattern.program.append(&mut type_checks);
             }
             next += 1;
         }
@@ -87,63 +85,61 @@ impl Pattern {
     fn check_leaf(&mut self, rule: &Rule, register: usize, term: TermId) {
         match rule[term].kind {
             TermKind::Variable(index) if self.variables[index] != usize::MAX => {
-                self.steps.push(Step::SameClass(self.variables[index], register));
+                self.program.push(Instruction::SameClass(self.variables[index], register));
                 return;
             }
             TermKind::Variable(index) => self.variables[index] = register,
             TermKind::Literal(literal) if !matches!(literal, Literal::Width(_) | Literal::Precision(_)) => {
-                self.steps.push(Step::IsLiteral(register, literal));
+                self.program.push(Instruction::IsLiteral(register, literal));
                 return;
             }
             _ if rule[term].is_constant => self.computed.push((register, term)),
             _ => {}
         }
         if rule[term].is_constant {
-            self.steps.push(Step::IsConstant(register));
+            self.program.push(Instruction::IsConstant(register));
         }
     }
 
-    fn check_type(&mut self, rule: &Rule, register: usize, term: TermId, checks: &mut Vec<Step>) {
+    fn check_type(&mut self, rule: &Rule, register: usize, term: TermId, checks: &mut Vec<Instruction>) {
         let slot = rule[term].slot;
         checks.push(match (self.witnesses[slot], rule.slots[slot]) {
-            (Some(witness), _) => Step::SameType(witness, register),
-            (None, Slot::Free(kinds)) => Step::HasKind(register, kinds),
-            (None, Slot::Fixed(ty)) => Step::HasLanes(register, ty),
+            (Some(witness), _) => Instruction::SameType(witness, register),
+            (None, Slot::Free(kinds)) => Instruction::HasKind(register, kinds),
+            (None, Slot::Fixed(ty)) => Instruction::HasLanes(register, ty),
             (None, Slot::Reinterpreted(_)) => unreachable!("a slot of the left side is free or fixed"),
         });
         self.witnesses[slot].get_or_insert(register);
     }
 
-    /// Reports each match at `member`, with its operands taken as `args`.
+    /// Reports each match at `member`, with its operands taken as `args`. Guards are not asked.
     pub fn search(&self, view: &View, member: &Member, args: &[Id], found: &mut impl FnMut(&Registers)) {
-        let Step::Descend { flags, .. } = self.steps[0] else { return };
+        let Instruction::Descend { flags, .. } = self.program[0] else { return };
         let mut registers = Registers::new();
         registers.push(member.class);
         args.iter().for_each(|&arg| registers.push(arg));
         self.run(view, 1, &mut registers, &mut |registers| {
-            let binding = || Binding::new(self, registers, |id| view.data(id));
-            let keeps_flags = flags.is_empty() || view.keeps(member, flags) == flags;
-            if keeps_flags && binding().is_some_and(|binding| guards::is_allowed(&binding, view)) {
+            if flags.is_empty() || view.keeps(member, flags) == flags {
                 found(registers);
             }
         });
     }
 
     fn run(&self, view: &View, first: usize, registers: &mut Registers, found: &mut impl FnMut(&Registers)) {
-        for (index, step) in self.steps.iter().enumerate().skip(first) {
+        for (index, instruction) in self.program.iter().enumerate().skip(first) {
             let data = |register: usize| view.data(registers[register]);
-            let passes = match *step {
-                Step::SameClass(a, b) => registers[a] == registers[b],
-                Step::IsConstant(register) => data(register).constant.is_some(),
-                Step::IsLiteral(register, literal) => {
+            let passes = match *instruction {
+                Instruction::SameClass(a, b) => registers[a] == registers[b],
+                Instruction::IsConstant(register) => data(register).constant.is_some(),
+                Instruction::IsLiteral(register, literal) => {
                     let data = data(register);
                     let fits = data.ty.is_float() == matches!(literal, Literal::Float(_));
                     fits && data.splat().is_some_and(|bits| literal.bits(data.ty, &[]) == Some(bits))
                 }
-                Step::SameType(a, b) => data(a).ty == data(b).ty,
-                Step::HasLanes(register, ty) => data(register).ty.lane() == ty,
-                Step::HasKind(register, kinds) => kinds.contains(Kinds::of(data(register).ty.kind())),
-                Step::Descend { register, op, flags } => {
+                Instruction::SameType(a, b) => data(a).ty == data(b).ty,
+                Instruction::HasLanes(register, ty) => data(register).ty.lane() == ty,
+                Instruction::HasKind(register, kinds) => kinds.contains(Kinds::of(data(register).ty.kind())),
+                Instruction::Descend { register, op, flags } => {
                     let (class, length) = (registers[register], registers.len());
                     if view.ops(class) & op.bit() == 0 {
                         return;

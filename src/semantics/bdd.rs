@@ -3,17 +3,23 @@
 use super::Domain;
 use crate::hash::Map;
 
-/// A boolean function.
+/// A boolean function: the number of a node, doubled, plus one for its complement.
 pub type Bit = u32;
 
 const FALSE: Bit = 0;
 const TRUE: Bit = 1;
-const CACHE_SIZE: usize = 1 << 12;
+const CACHE_BITS: u32 = 12;
+const CACHE_SIZE: usize = 1 << CACHE_BITS;
+
+fn not(bit: Bit) -> Bit {
+    bit ^ 1
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Decision {
-    /// Greater variables are nearer the root. The two constants have 0.
+    /// Greater variables are nearer the root. The constant has 0.
     variable: u32,
+    /// Never a complement, so that each function has one form.
     low: Bit,
     high: Bit,
 }
@@ -28,10 +34,11 @@ pub struct Bdd {
 impl Bdd {
     /// After `steps` steps, every result is meaningless.
     pub fn new(steps: usize) -> Bdd {
-        let nodes = [FALSE, TRUE].map(|bit| Decision { variable: 0, low: bit, high: bit }).to_vec();
+        let mut nodes = Vec::with_capacity(CACHE_SIZE);
+        nodes.push(Decision { variable: 0, low: FALSE, high: FALSE });
         Bdd {
             nodes,
-            unique: Map::with_capacity_and_hasher(CACHE_SIZE / 2, Default::default()),
+            unique: Map::with_capacity_and_hasher(CACHE_SIZE, Default::default()),
             cache: vec![([FALSE; 3], FALSE); CACHE_SIZE],
             steps_left: steps,
         }
@@ -50,7 +57,7 @@ impl Bdd {
     pub fn witness(&self, mut bit: Bit, mut prefer: impl FnMut(u32) -> bool) -> Option<Vec<(u32, bool)>> {
         let mut path = Vec::new();
         while bit > TRUE {
-            let node = self.nodes[bit as usize];
+            let node = self.decision(bit);
             let is_high = node.low == FALSE || node.high != FALSE && prefer(node.variable);
             path.push((node.variable, is_high));
             bit = if is_high { node.high } else { node.low };
@@ -58,44 +65,62 @@ impl Bdd {
         (bit == TRUE).then_some(path)
     }
 
-    fn node(&mut self, decision: Decision) -> Bit {
-        if decision.low == decision.high {
-            return decision.low;
-        }
-        *self.unique.entry(decision).or_insert_with(|| {
-            self.nodes.push(decision);
-            self.nodes.len() as Bit - 1
-        })
+    fn decision(&self, bit: Bit) -> Decision {
+        let (Decision { variable, low, high }, complement) = (self.nodes[bit as usize / 2], bit & 1);
+        Decision { variable, low: low ^ complement, high: high ^ complement }
     }
 
-    fn choose(&mut self, condition: Bit, yes: Bit, no: Bit) -> Bit {
-        let (yes, no) = (if yes == condition { TRUE } else { yes }, if no == condition { FALSE } else { no });
-        match (condition, yes, no) {
-            (TRUE, ..) => return yes,
-            (FALSE, ..) => return no,
-            (_, TRUE, FALSE) => return condition,
-            _ if yes == no || self.is_exhausted() => return no,
-            _ => {}
+    fn node(&mut self, Decision { variable, low, high }: Decision) -> Bit {
+        if low == high {
+            return low;
         }
-        let key = [condition, yes, no];
-        let slot = (fxhash::hash64(&key) >> 40) as usize % CACHE_SIZE;
-        if self.cache[slot].0 == key {
+        let complement = low & 1;
+        let decision = Decision { variable, low: low ^ complement, high: high ^ complement };
+        let plain = *self.unique.entry(decision).or_insert_with(|| {
+            self.nodes.push(decision);
+            2 * (self.nodes.len() as Bit - 1)
+        });
+        plain ^ complement
+    }
+
+    #[inline]
+    fn choose(&mut self, condition: Bit, yes: Bit, no: Bit) -> Bit {
+        let (condition, yes, no) = if condition & 1 == 0 { (condition, yes, no) } else { (not(condition), no, yes) };
+        if condition == FALSE {
+            return no;
+        }
+        // An arm that is the condition, or its complement, is a constant where it is taken.
+        let given = |arm: Bit, truth: Bit| if arm ^ condition <= 1 { arm ^ condition ^ truth } else { arm };
+        let (yes, no) = (given(yes, TRUE), given(no, FALSE));
+        let complement = no & 1;
+        match (yes ^ complement, no ^ complement) {
+            _ if yes == no => no,
+            (TRUE, FALSE) => condition ^ complement,
+            (yes, no) => self.split([condition, yes, no]) ^ complement,
+        }
+    }
+
+    /// Makes a choice for each value of its top variable.
+    fn split(&mut self, choice: [Bit; 3]) -> Bit {
+        let [condition, yes, no] = choice.map(u64::from);
+        let slot =
+            ((condition << 42 ^ yes << 21 ^ no).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize;
+        if self.cache[slot].0 == choice || self.is_exhausted() {
             return self.cache[slot].1;
         }
         self.steps_left -= 1;
-        let nodes = key.map(|bit| (bit, self.nodes[bit as usize]));
+        let nodes = choice.map(|bit| (bit, self.decision(bit)));
         let variable = nodes.iter().map(|(_, node)| node.variable).max().unwrap_or(0);
         let [c, y, n] =
             nodes.map(|(bit, node)| if node.variable == variable { (node.low, node.high) } else { (bit, bit) });
         let (low, high) = (self.choose(c.0, y.0, n.0), self.choose(c.1, y.1, n.1));
         let result = self.node(Decision { variable, low, high });
-        self.cache[slot] = (key, result);
+        self.cache[slot] = (choice, result);
         result
     }
 
     fn differ(&mut self, a: Bit, b: Bit) -> Bit {
-        let not_b = self.choose(b, FALSE, TRUE);
-        self.choose(a, not_b, b)
+        self.choose(a.max(b), not(a.min(b)), a.min(b))
     }
 
     fn zip(&mut self, a: &[Bit], b: &[Bit], mut join: impl FnMut(&mut Bdd, Bit, Bit) -> Bit) -> Vec<Bit> {
@@ -121,7 +146,7 @@ impl Bdd {
             let (is_less, reduced) = (self.ult(&remainder, &divisor), self.sub(&remainder, &divisor));
             remainder = self.select(&is_less, &remainder, &reduced);
             remainder.pop();
-            quotient[index] = self.choose(is_less[0], FALSE, TRUE);
+            quotient[index] = not(is_less[0]);
         }
         (quotient, remainder)
     }

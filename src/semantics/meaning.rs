@@ -32,7 +32,12 @@ pub fn value<D: FloatDomain>(d: &mut D, op: Op, result: Type, args: &[D::Word]) 
 /// The value of an operator that needs no float arithmetic, with a result of `width` bits.
 #[inline]
 pub fn integer_value<D: Domain>(d: &mut D, op: Op, width: u32, args: &[D::Word]) -> Option<D::Word> {
-    let (a, b) = (&args[0], args.get(1).unwrap_or(&args[0]));
+    integer_value_of(d, op, width, [0, 1, 2].map(|index| args.get(index).unwrap_or(&args[0])))
+}
+
+/// The same, of operands that lie apart. Those past the operator's arity are not read.
+#[inline]
+pub fn integer_value_of<D: Domain>(d: &mut D, op: Op, width: u32, [a, b, c]: [&D::Word; 3]) -> Option<D::Word> {
     Some(match op {
         Op::Add => d.add(a, b),
         Op::Sub => d.sub(a, b),
@@ -50,7 +55,7 @@ pub fn integer_value<D: Domain>(d: &mut D, op: Op, width: u32, args: &[D::Word])
         Op::Eq | Op::Ne | Op::Ult | Op::Ule | Op::Ugt | Op::Uge | Op::Slt | Op::Sle | Op::Sgt | Op::Sge => {
             compare(d, op, a, b)
         }
-        Op::Select => d.select(a, b, &args[2]),
+        Op::Select => d.select(a, b, c),
         Op::Trunc | Op::ZExt | Op::SExt => d.resize(a, width, op == Op::SExt),
         Op::Abs => d.abs(a),
         Op::SMin => pick(d, Op::Slt, a, b),
@@ -67,7 +72,7 @@ pub fn integer_value<D: Domain>(d: &mut D, op: Op, width: u32, args: &[D::Word])
             let (arithmetic, flag) = op.watched()?;
             wraps(d, arithmetic, flag, a, b)
         }
-        Op::Fshl | Op::Fshr => funnel(d, op, a, b, &args[2]),
+        Op::Fshl | Op::Fshr => funnel(d, op, a, b, c),
         Op::Ctpop => d.count_ones(a),
         Op::Cttz => d.trailing_zeros(a),
         Op::Ctlz => {
@@ -94,7 +99,7 @@ pub fn integer_value<D: Domain>(d: &mut D, op: Op, width: u32, args: &[D::Word])
         }
         Op::FCmp => {
             let found = relation(d, a, b);
-            intersects(d, &found, &args[2])
+            intersects(d, &found, c)
         }
         Op::IsClass => {
             let found = class(d, a);

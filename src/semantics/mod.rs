@@ -15,5 +15,5 @@ mod tests;
 pub use bdd::Bdd;
 pub use concrete::{Concrete, Word, evaluate, fold, is_poison};
 pub use domain::{Domain, FloatDomain};
-pub use meaning::{breaks_flags, class_test, integer_poison, integer_value, poison, traps, value};
+pub use meaning::{breaks_flags, class_test, integer_poison, integer_value, integer_value_of, poison, traps, value};
 pub use samples::{Column, SAMPLE_COUNT, Samples};

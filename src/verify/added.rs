@@ -1,13 +1,12 @@
 //! Takes in a user's rules, from a rule file or from `@src` and `@tgt` functions, and checks them.
 
 use super::check::pairs;
+use super::pair::rule_of;
 use super::{RuleReport, RuleStatus, Verdict, Verifier};
 use crate::Error;
 use crate::error::normalized;
 use crate::ir::Module;
 use crate::rules::{Rules, read_file};
-
-pub use super::pair::{rule_of, variable_name};
 
 impl Rules {
     /// Adds the rules in `text`, once they pass the quick checks that need no solver. Those only sample wide values:

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::added::{rule_of, variable_name};
 use super::choices::INEXACT;
 use super::claim::is_over_reals;
 use super::context::Context;
 use super::function::{Code, NO_SOLVER, Refinement, Runs, Setting, run_both};
+use super::pair::{rule_of, variable_name};
 use super::{Counterexample, RuleStatus, Verdict, Verifier};
 use crate::Error;
 use crate::hash::Map;

@@ -40,7 +40,7 @@ pub struct Witness {
 }
 
 pub fn is_over_reals(rule: &Rule) -> bool {
-    rule.licence.is_some_and(|flags| flags.intersects(INEXACT))
+    rule.fast_math.is_some_and(|flags| flags.intersects(INEXACT))
 }
 
 /// The terms of one side that stand for nodes of a graph. A constant term is computed, and its flags mean nothing.
@@ -71,7 +71,7 @@ impl<'r> Claim<'r> {
             claim.differs_beyond_rounding(&left)
         } else {
             let too_free = claim.cannot_match(&choices_in(&left), rule.rhs, &choices_in(&right));
-            let too_fixed = if rule.licence.is_some() {
+            let too_fixed = if rule.fast_math.is_some() {
                 no
             } else {
                 claim.cannot_match(&choices_in(&right), rule.lhs, &choices_in(&left))
@@ -98,7 +98,7 @@ impl<'r> Claim<'r> {
     /// Adds the next term, and gives the choices that it makes.
     fn add_term(&mut self, id: TermId) -> Vec<Term> {
         let (ty, args) = (self.ty(id), self.args(id));
-        let flags = self.rule.licence.filter(|_| id == self.rule.lhs).unwrap_or_default();
+        let flags = self.rule.fast_math.filter(|_| id == self.rule.lhs).unwrap_or_default();
         let mut term = match self.rule[id].kind {
             TermKind::Variable(_) => self.formula.variable(ty),
             TermKind::Literal(literal) => self.formula.constant(literal.bits(ty, self.types).unwrap_or(0), ty.bits()),

@@ -126,7 +126,7 @@ pub struct Fold {
     pub right: Expr,
     pub guards: Vec<Expr>,
     /// For a `~>` rule, the fast-math flags that it needs.
-    pub licence: Option<Flags>,
+    pub fast_math: Option<Flags>,
     /// It holds at other types than those that it is written with. A bool stays a bool.
     pub is_generic: bool,
 }
@@ -150,9 +150,9 @@ impl Fold {
     pub fn text(&self) -> String {
         let mut writer = Writer { fold: self, typed: Vec::new() };
         let (left, right) = (writer.term(&self.left, !self.left.shows_type()), writer.term(&self.right, false));
-        let mut text = format!("{left} {} {right}", if self.licence.is_some() { "~>" } else { "=>" });
+        let mut text = format!("{left} {} {right}", if self.fast_math.is_some() { "~>" } else { "=>" });
         let guards: Vec<String> = self.guards.iter().map(|guard| writer.term(guard, false)).collect();
-        let flags: Vec<String> = self.licence.unwrap_or_default().keywords().map(str::to_owned).collect();
+        let flags: Vec<String> = self.fast_math.unwrap_or_default().keywords().map(str::to_owned).collect();
         for (keyword, words) in [("if", guards), ("with", flags)].into_iter().filter(|(_, words)| !words.is_empty()) {
             text += &format!("  {keyword} {}", words.join(" "));
         }

@@ -60,7 +60,7 @@ fn sampled_mutants(count: usize) -> Vec<Rule> {
     let mut all: Vec<Rule> = Rules::built_in()
         .list
         .iter()
-        .filter(|rule| rule.licence.is_none_or(|flags| flags.is_empty()))
+        .filter(|rule| rule.fast_math.is_none_or(|flags| flags.is_empty()))
         .flat_map(|rule| mutants(rule))
         .collect();
     Rng::with_seed(7).shuffle(&mut all);

@@ -50,16 +50,16 @@ pub fn folds_of(before: Side, after: Side) -> Result<Vec<Fold>, Error> {
 pub fn identity_of(side: Side) -> Result<Fold, Error> {
     let source = read(side, 0, true)?;
     let (left, guards) = (source.result, [source.assumed, source.defined].concat());
-    let mut fold = Fold { right: left.clone(), left, guards: Vec::new(), licence: None, is_generic: false };
+    let mut fold = Fold { right: left.clone(), left, guards: Vec::new(), fast_math: None, is_generic: false };
     fold.guards = guards.into_iter().filter(|guard| fold.binds(guard)).collect();
     Ok(fold)
 }
 
 fn readings(source: Body, right: Expr) -> Vec<Fold> {
-    let bare = Fold { left: source.result, right, guards: Vec::new(), licence: None, is_generic: false };
+    let bare = Fold { left: source.result, right, guards: Vec::new(), fast_math: None, is_generic: false };
     let mut readings = Vec::new();
-    for licence in [None, Some(source.licence)].into_iter().take(1 + usize::from(bare.left.ty.is_float())) {
-        let mut fold = Fold { licence, ..bare.clone() };
+    for fast_math in [None, Some(source.fast_math)].into_iter().take(1 + usize::from(bare.left.ty.is_float())) {
+        let mut fold = Fold { fast_math, ..bare.clone() };
         for guard_set in [&source.assumed, &source.defined] {
             for guard in guard_set.iter().filter(|guard| bare.binds(guard)) {
                 fold.guards.extend((!fold.guards.contains(guard)).then(|| guard.clone()));
@@ -83,7 +83,7 @@ struct Body {
     assumed: Vec<Expr>,
     /// Under these no operation traps or makes poison, flags aside.
     defined: Vec<Expr>,
-    licence: Flags,
+    fast_math: Flags,
 }
 
 fn read(Side(module, function): Side, lane: usize, keeps_flags: bool) -> Result<Body, Error> {
@@ -109,8 +109,8 @@ fn read(Side(module, function): Side, lane: usize, keeps_flags: bool) -> Result<
             Def::Call(_) if data.uses() == 0 && data.next().is_some() => continue,
             Def::Debug | Def::Overflow(_) => continue,
             Def::Return if data.operands.len() == 1 => {
-                let licence = function[data.operands[0]].flags & Flags::CHOICES;
-                return Ok(Body { result: all(&data.operands)?.remove(0), assumed, defined, licence });
+                let fast_math = function[data.operands[0]].flags & Flags::CHOICES;
+                return Ok(Body { result: all(&data.operands)?.remove(0), assumed, defined, fast_math });
             }
             // Values are total, and the optimiser freezes what it must.
             Def::Freeze => {

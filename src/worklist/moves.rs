@@ -151,10 +151,10 @@ pub fn single_steps(
     let shared = region.operations().filter(|&(index, _)| region.items[index].weight == 0);
     let shared: Vec<Id> = shared.map(|(index, _)| loaded.classes[index]).collect();
     let goal =
-        Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: improver.budget(region) };
+        Goal { roots: &[loaded.goal], shared: &shared, fast_math: region.fast_math(), budget: improver.budget(region) };
     let (view, mut matches, mut sketch) = (View::new(graph, u16::MAX), Vec::new(), Sketch::default());
     for member in view.all_members().iter().filter(|member| is_wanted(member)) {
-        matcher.search(&view, member, goal.licence, &mut matches);
+        matcher.search(&view, member, goal.fast_math, &mut matches);
         let context = Context::new(&view, &goal);
         procedures.iter().for_each(|&procedure| propose(procedure, &context, member, &mut sketch));
     }

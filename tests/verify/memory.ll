@@ -770,3 +770,71 @@ define void @tgt_undecided_pointer_stored_in_itself(ptr noalias %p) {
   call void @keep(ptr %p)
   ret void
 }
+
+define i8 @src_undecided_callee_writes_noalias_object(ptr noalias %p, ptr %q) {
+  store i8 1, ptr %p
+  call void @keep(ptr %q)
+  %r = load i8, ptr %p
+  ret i8 %r
+}
+
+define i8 @tgt_undecided_callee_writes_noalias_object(ptr noalias %p, ptr %q) {
+  store i8 1, ptr %p
+  call void @keep(ptr %q)
+  ret i8 1
+}
+
+define i8 @src_undecided_readonly_pointer_got_out(ptr noalias readonly %p, ptr %q) {
+  %a = load i8, ptr %p
+  store ptr %p, ptr %q
+  call void @any()
+  %b = load i8, ptr %p
+  %r = sub i8 %a, %b
+  ret i8 %r
+}
+
+define i8 @tgt_undecided_readonly_pointer_got_out(ptr noalias readonly %p, ptr %q) {
+  store ptr %p, ptr %q
+  call void @any()
+  ret i8 0
+}
+
+define i8 @src_undecided_slot_in_place_of_poison(i1 noundef %c) {
+  %slot = alloca i8
+  store i8 1, ptr %slot
+  %p = select i1 %c, ptr poison, ptr %slot
+  call void @keep(ptr %p)
+  %r = load i8, ptr %slot
+  ret i8 %r
+}
+
+define i8 @tgt_undecided_slot_in_place_of_poison(i1 noundef %c) {
+  %slot = alloca i8
+  store i8 1, ptr %slot
+  call void @keep(ptr %slot)
+  %r = load i8, ptr %slot
+  ret i8 %r
+}
+
+define i8 @src_undecided_stored_undef_read_by_call() {
+  %slot = alloca i8
+  %u = xor i8 undef, 1
+  store i8 %u, ptr %slot
+  %r = call i8 @peek(ptr %slot)
+  ret i8 %r
+}
+
+define i8 @tgt_undecided_stored_undef_read_by_call() {
+  %slot = alloca i8
+  %r = call i8 @peek(ptr %slot)
+  ret i8 %r
+}
+
+define ptr addrspace(3) @src_undecided_offset_from_valid_null() {
+  %p = getelementptr i8, ptr addrspace(3) null, i64 50
+  ret ptr addrspace(3) %p
+}
+
+define ptr addrspace(3) @tgt_undecided_offset_from_valid_null() {
+  ret ptr addrspace(3) inttoptr (i64 50 to ptr addrspace(3))
+}

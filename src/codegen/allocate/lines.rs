@@ -1,9 +1,8 @@
 //! Allocated code in a form that can be edited, and which places are live in it.
 
-use regalloc2::{Allocation, Operand, OperandKind, PReg, PRegSet};
+use regalloc2::{Allocation, Operand, OperandKind, PReg, PRegSet, SpillSlot};
 use smallvec::SmallVec;
 
-use super::moves::{Edits, Gap};
 use crate::codegen::body::Body;
 use crate::codegen::select::Selected;
 
@@ -164,4 +163,32 @@ impl<'b> Lines<'b> {
         self.body.blocks[block].successors.iter().for_each(|successor| live.add_all(&live_in[successor.index()]));
         live
     }
+}
+
+/// What all classes add to.
+pub struct Edits {
+    /// By operand of the body.
+    pub places: Vec<Allocation>,
+    /// Each with its instruction.
+    pub moves: Vec<((usize, Gap), Line)>,
+    pub slot_count: usize,
+}
+
+impl Edits {
+    /// Of so many words, and aligned to them.
+    pub fn new_slot(&mut self, words: usize) -> Allocation {
+        self.slot_count = self.slot_count.next_multiple_of(words) + words;
+        Allocation::stack(SpillSlot::new(self.slot_count - words))
+    }
+}
+
+/// Where moves go, beside an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// Before the first of a block: what follows the branch or the `invoke` that leads here,
+    AfterBranch,
+    /// and then what the edge needs.
+    Edge,
+    Before,
+    After,
 }

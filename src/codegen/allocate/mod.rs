@@ -25,8 +25,7 @@ use crate::codegen::targets::abi::{Frame, Machine, Spill};
 
 use assign::{Assigner, Bank};
 pub use lines::Line;
-use lines::Lines;
-use moves::{Edits, Gap};
+use lines::{Edits, Gap, Lines};
 use points::Points;
 pub use reorder::reorder;
 use webs::Webs;

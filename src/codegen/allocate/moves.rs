@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use regalloc2::{Allocation, OperandConstraint, OperandKind, PReg, SpillSlot, VReg};
+use regalloc2::{Allocation, OperandConstraint, OperandKind, PReg, VReg};
 use smallvec::SmallVec;
 
 use super::assign::Assigner;
-use super::lines::Line;
+use super::lines::{Edits, Gap};
 use super::parallel::{Move, Sequencer};
 use super::points::{self, AFTER, BEFORE, EARLY, LATE, PER_INSTRUCTION, Point, Span, instruction_at, point};
 use super::webs::{operand_span, tied_result};
@@ -14,34 +14,6 @@ use crate::codegen::flow::Ending;
 
 /// How many slots a web tries to share before it takes a new one.
 const MAX_TRIED_SLOTS: usize = 48;
-
-/// Where moves go, beside an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Gap {
-    /// Before the first of a block: what follows the branch or the `invoke` that leads here,
-    AfterBranch,
-    /// and then what the edge needs.
-    Edge,
-    Before,
-    After,
-}
-
-/// What all classes add to.
-pub struct Edits {
-    /// By operand of the body.
-    pub places: Vec<Allocation>,
-    /// Each with its instruction.
-    pub moves: Vec<((usize, Gap), Line)>,
-    pub slot_count: usize,
-}
-
-impl Edits {
-    /// Of so many words, and aligned to them.
-    pub fn new_slot(&mut self, words: usize) -> Allocation {
-        self.slot_count = self.slot_count.next_multiple_of(words) + words;
-        Allocation::stack(SpillSlot::new(self.slot_count - words))
-    }
-}
 
 /// A move, with the point at which it reads.
 #[derive(Clone, Copy)]

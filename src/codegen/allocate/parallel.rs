@@ -3,8 +3,7 @@
 use regalloc2::{Allocation, PReg};
 
 use super::assign::Bank;
-use super::lines::Line;
-use super::moves::{Edits, Gap};
+use super::lines::{Edits, Gap, Line};
 use super::webs::Mask;
 use crate::hash::Map;
 

@@ -61,6 +61,8 @@ impl<'g> Cover<'g> {
         let mut trees =
             (offers.forest.classes.len() <= MAX_PRUNED_CLASSES).then(|| Trees::new(&mut offers, &roots)).flatten();
         let instructions = trees.as_ref().map_or(f64::INFINITY, |trees| (trees.total / grammar.copy_price).round());
+        // The trees of an expansion pay only a part of what they share, so they may cost more than they seem to.
+        let instructions = if offers.forest.is_expanded { instructions.max(2.0) } else { instructions };
         trees.take_if(|_| instructions > least_searched.into());
         // One instruction shares nothing, so its tree is its cost.
         let is_whole = trees.is_none() || instructions <= 1.0;

@@ -25,8 +25,8 @@ pub struct Class {
     pub buckets: u128,
     /// How many roots and operations name it, other spellings of them aside.
     pub users: u32,
-    /// For a blank, its number. The subject is then a stand-in.
-    pub blank: Option<u8>,
+    /// For a placeholder, its number. The subject is then a stand-in.
+    pub placeholder: Option<u8>,
     /// Its number among the region's inputs, and how it is held.
     pub inputs: SmallVec<[(u32, KindId); 1]>,
 }
@@ -34,7 +34,7 @@ pub struct Class {
 impl Class {
     /// Without members.
     pub fn of(subject: Subject) -> Class {
-        Class { subject, members: 0..0, buckets: 0, users: 0, blank: None, inputs: SmallVec::new() }
+        Class { subject, members: 0..0, buckets: 0, users: 0, placeholder: None, inputs: SmallVec::new() }
             .with_members(&[], 0)
     }
 
@@ -98,7 +98,7 @@ impl Forest {
 
     /// The class of a constant, which is added if it is new.
     pub fn constant(&mut self, constant: Constant) -> ClassId {
-        let is_same = |class: &Class| class.blank.is_none() && class.subject.constant.as_ref() == Some(&constant);
+        let is_same = |class: &Class| class.placeholder.is_none() && class.subject.constant.as_ref() == Some(&constant);
         let known = self.classes.iter().position(is_same);
         known.map_or_else(|| self.add(Class::of(Subject::of_constant(constant))), |class| class as ClassId)
     }

@@ -1,7 +1,6 @@
 //! Instruction selection: saturate a region's e-graph, match every instruction's meaning against it, and extract
 //! the cheapest cover.
 
-mod blanks;
 mod cover;
 mod division;
 mod explore;
@@ -10,6 +9,7 @@ mod fuel;
 mod grammar;
 mod matching;
 mod offers;
+mod placeholders;
 mod region;
 mod render;
 mod rewriters;
@@ -23,9 +23,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use smallvec::SmallVec;
 
-pub use blanks::Numbers;
 pub use fuel::Fuel;
 pub use grammar::Grammar;
+pub use placeholders::Numbers;
 pub use region::{Region, Term};
 pub use render::Style;
 pub use rewriters::Rewriters;
@@ -61,8 +61,8 @@ impl Selector {
         &self.grammar.description
     }
 
-    pub fn allows_blanks(&self) -> bool {
-        self.style.allows_blanks
+    pub fn allows_placeholders(&self) -> bool {
+        self.style.allows_placeholders
     }
 
     pub fn has_jump_tables(&self) -> bool {

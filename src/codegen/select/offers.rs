@@ -92,8 +92,8 @@ impl<'g> Offers<'g> {
         self.forest.subject(self.class_in(found, slot))
     }
 
-    pub fn blank_in(&self, found: usize, slot: usize) -> Option<usize> {
-        self.forest.class(self.class_in(found, slot)).blank.map(usize::from)
+    pub fn placeholder_in(&self, found: usize, slot: usize) -> Option<usize> {
+        self.forest.class(self.class_in(found, slot)).placeholder.map(usize::from)
     }
 
     /// The goal for one of the [`Production::needed`] operands of a match.

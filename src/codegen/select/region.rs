@@ -12,7 +12,7 @@ pub enum Term {
     Input(KindId),
     Constant(Constant),
     /// A constant that each use of the selection fills in, by its number.
-    Blank(u8),
+    Placeholder(u8),
     /// Operands are indices of earlier terms.
     Apply(Head, Flags, SmallVec<[u16; 4]>),
 }
@@ -39,8 +39,9 @@ impl Region {
 
     /// How many it has, offsets aside.
     pub fn operators(&self) -> usize {
-        let is_blank = |&arg: &u16| matches!(self.terms[usize::from(arg)].0, Term::Blank(_));
-        let counts = |term: &Term| matches!(term, Term::Apply(Head::Op(_), _, args) if !args.iter().any(is_blank));
+        let is_placeholder = |&arg: &u16| matches!(self.terms[usize::from(arg)].0, Term::Placeholder(_));
+        let counts =
+            |term: &Term| matches!(term, Term::Apply(Head::Op(_), _, args) if !args.iter().any(is_placeholder));
         self.terms.iter().filter(|(term, _)| counts(term)).count()
     }
 

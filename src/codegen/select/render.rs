@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::blanks::{Demands, has_blank};
 use super::cover::{Cover, Way};
+use super::placeholders::{Demands, has_placeholder};
 use super::region::{Region, Term};
 use super::schedule::{self, Picked, Source};
 use super::selection::{Access, Expression, Local, Piece, Selected, Selection, Use};
@@ -21,7 +21,7 @@ pub struct Style {
     pub big_endian: bool,
     pub keeps_meanings: bool,
     /// Meanings and finishers need each number where it stands.
-    pub allows_blanks: bool,
+    pub allows_placeholders: bool,
     pub labeller: Labeller,
 }
 
@@ -33,7 +33,7 @@ struct Renderer<'a> {
     written: SmallVec<[((usize, usize), Local); 8]>,
     local_count: Local,
     pool: Vec<Vec<u8>>,
-    /// `None` if the region has no blanks.
+    /// `None` if the region has no placeholders.
     demands: Option<Demands>,
     /// The current instruction's registers, and whether it takes the flags.
     operands: SmallVec<[Use; 4]>,
@@ -46,8 +46,8 @@ pub fn render(cover: &Cover, picks: &[usize], region: &Region, style: Style) -> 
     let (picked, description) = (Picked { cover, picks }, &*cover.offers.grammar.description);
     let local_count = region.terms.iter().filter(|(term, _)| matches!(term, Term::Input(_))).count() as Local;
     let needed = cover.problem.needed(picks);
-    let has_blanks = region.terms.iter().any(|(term, _)| matches!(term, Term::Blank(_)));
-    let demands = has_blanks.then(|| Demands::of(picked, &needed));
+    let has_placeholders = region.terms.iter().any(|(term, _)| matches!(term, Term::Placeholder(_)));
+    let demands = has_placeholders.then(|| Demands::of(picked, &needed));
     let (written, pool, operands, reads_flags, indices) = Default::default();
     let mut renderer =
         Renderer { picked, description, style, written, local_count, pool, demands, operands, reads_flags, indices };
@@ -224,7 +224,7 @@ impl<'a> Renderer<'a> {
             match segment {
                 Segment::Text(text) => push_text(pieces, text),
                 Segment::Target => pieces.push(Piece::Target),
-                Segment::Number(formula, modifier) if self.has_blank(found) => {
+                Segment::Number(formula, modifier) if self.has_placeholder(found) => {
                     self.open_number(pieces, found, formula, *modifier);
                 }
                 Segment::Number(formula, modifier) => {
@@ -249,7 +249,7 @@ impl<'a> Renderer<'a> {
             );
         }
         let Some(kind) = described.kind() else {
-            if self.picked.cover.offers.blank_in(found, slot).is_some() {
+            if self.picked.cover.offers.placeholder_in(found, slot).is_some() {
                 return self.open_number(pieces, found, &Formula::signed(slot), modifier);
             }
             let constant = self.subject(found, slot).constant.as_ref().expect("it matched a constant");
@@ -293,13 +293,13 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    fn has_blank(&self, found: usize) -> bool {
-        self.demands.is_some() && has_blank(&self.picked.cover.offers, found)
+    fn has_placeholder(&self, found: usize) -> bool {
+        self.demands.is_some() && has_placeholder(&self.picked.cover.offers, found)
     }
 
-    /// Leaves a number to be worked out from the blanks. That is done only in decimal.
+    /// Leaves a number to be worked out from the placeholders. That is done only in decimal.
     fn open_number(&mut self, pieces: &mut Vec<Piece>, found: usize, formula: &Formula, modifier: Modifier) {
-        let demands = self.demands.as_mut().expect("the region has blanks");
+        let demands = self.demands.as_mut().expect("the region has placeholders");
         pieces.push(Piece::Number(demands.add_number(&self.picked.cover.offers, found, formula)));
         if modifier != Modifier::None {
             demands.give_up();

@@ -51,7 +51,7 @@ pub struct Rewriters {
 }
 
 fn goal(roots: &[Id], budget: Budget) -> Goal<'_> {
-    Goal { roots, shared: &[], licence: Flags::NONE, budget }
+    Goal { roots, shared: &[], fast_math: Flags::NONE, budget }
 }
 
 /// Whether some rule starts from one of the graph's operators.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::forest::{Class, ClassId, Forest, Member, Uses};
 use super::region::{Region, Term};
 use super::rewriters::Rewriters;
-use super::{blanks, division};
+use super::{division, placeholders};
 use crate::codegen::description::{Head, KindId, Subject};
 use crate::graph::{Build, Facts, Form, Graph, Node, Operation};
 use crate::ir::{Constant, Flags, Op, Type, mask};
@@ -16,7 +16,7 @@ use crate::saturate::Stop;
 #[derive(PartialEq)]
 enum Leaf {
     Input(u32, KindId),
-    Blank(u8),
+    Placeholder(u8),
     Apply(Head, SmallVec<[Id; 4]>),
 }
 
@@ -46,7 +46,7 @@ impl Loaded {
             let id = match term {
                 Term::Input(kind) => loaded.leaf(Leaf::Input(inputs.next().unwrap_or_default(), *kind), *ty),
                 Term::Constant(constant) => loaded.graph.constant(constant.clone()),
-                &Term::Blank(blank) => loaded.shared_leaf(Leaf::Blank(blank), *ty),
+                &Term::Placeholder(placeholder) => loaded.shared_leaf(Leaf::Placeholder(placeholder), *ty),
                 Term::Apply(head, flags, operands) => {
                     let mut args = SmallVec::new();
                     operands.iter().for_each(|&operand| args.push(loaded.ids[usize::from(operand)]));
@@ -206,7 +206,9 @@ impl Loaded {
                 }
                 Form::Leaf(index, _) => match self.leaves[*index as usize].0 {
                     Leaf::Input(input, kind) => class.inputs.push((input, kind)),
-                    Leaf::Blank(number) => (class.blank, class.subject) = (Some(number), blanks::stand_in(data.ty)),
+                    Leaf::Placeholder(number) => {
+                        (class.placeholder, class.subject) = (Some(number), placeholders::stand_in(data.ty))
+                    }
                     Leaf::Apply(..) => {}
                 },
                 _ => {}

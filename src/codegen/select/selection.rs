@@ -5,7 +5,7 @@ use std::sync::Arc;
 use regalloc2::RegClass;
 use smallvec::SmallVec;
 
-use super::blanks::Demands;
+use super::placeholders::Demands;
 use crate::codegen::description::{Head, Instruction, KindId, Placement};
 use crate::ir::{Constant, Type};
 use crate::saturate::Stop;
@@ -16,7 +16,7 @@ pub type Local = u32;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Piece {
     Text(String),
-    /// One that depends on the region's blanks, by its index among those of the selection.
+    /// One that depends on the region's placeholders, by its index among those of the selection.
     Number(usize),
     /// By its index among the instruction's operands, in a view of the description.
     Register {

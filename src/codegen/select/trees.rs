@@ -27,14 +27,15 @@ pub struct Trees {
     places: Vec<u32>,
     trees: Vec<Tree>,
     /// By class, whether it is shared, or has a shared class under it. Those that matching adds have none.
-    is_tangled: SmallVec<[bool; 32]>,
+    reaches_shared: SmallVec<[bool; 32]>,
 }
 
 impl Trees {
     /// `None` if no tree is found for some root.
     pub fn new(offers: &mut Offers, roots: &[Goal]) -> Option<Trees> {
         let trees = Vec::with_capacity(8 * offers.forest.classes.len());
-        let mut trees = Trees { total: 0.0, places: Vec::new(), trees, is_tangled: tangled(&offers.forest) };
+        let mut trees =
+            Trees { total: 0.0, places: Vec::new(), trees, reaches_shared: classes_reaching_shared(&offers.forest) };
         let total: f64 = roots.iter().map(|&root| trees.of(offers, root).cost).sum();
         total.is_finite().then_some(Trees { total, ..trees })
     }
@@ -42,7 +43,7 @@ impl Trees {
     /// Lists the offers for a goal that may be part of the cheapest cover.
     pub fn promising(&mut self, offers: &mut Offers, goal: Goal, list: &mut OfferList) {
         let Tree { cost, root } = *self.of(offers, goal);
-        if self.is_tangled.get(goal.class as usize) != Some(&true) {
+        if self.reaches_shared.get(goal.class as usize) != Some(&true) {
             list.clear();
             root.into_iter().for_each(|offer| list.push(offer));
         } else {
@@ -115,19 +116,19 @@ impl Trees {
     }
 }
 
-fn tangled(forest: &Forest) -> SmallVec<[bool; 32]> {
+fn classes_reaching_shared(forest: &Forest) -> SmallVec<[bool; 32]> {
     let is_shared = |class: &Class| class.users > 1 && !class.members.is_empty();
-    let mut is_tangled: SmallVec<[bool; 32]> = forest.classes.iter().map(is_shared).collect();
-    let mut has_grown = is_tangled.contains(&true);
+    let mut reaches_shared: SmallVec<[bool; 32]> = forest.classes.iter().map(is_shared).collect();
+    let mut has_grown = reaches_shared.contains(&true);
     while std::mem::take(&mut has_grown) {
-        for class in 0..is_tangled.len() {
+        for class in 0..reaches_shared.len() {
             let mut operands = forest.members_of(class as ClassId).iter().flat_map(|member| &member.args);
-            if !is_tangled[class] && operands.any(|&operand| is_tangled[operand as usize]) {
-                (is_tangled[class], has_grown) = (true, true);
+            if !reaches_shared[class] && operands.any(|&operand| reaches_shared[operand as usize]) {
+                (reaches_shared[class], has_grown) = (true, true);
             }
         }
     }
-    is_tangled
+    reaches_shared
 }
 
 fn is_conversion(offers: &Offers, offer: Offer, goal: Goal) -> bool {

@@ -4,11 +4,11 @@ use regalloc2::PReg;
 use smallvec::SmallVec;
 
 use super::dialect::Dialect;
-use super::generic::Finisher;
+use crate::codegen::body::Body;
 use crate::codegen::description::Description;
 use crate::codegen::flow::{Handover, Needs};
 use crate::codegen::text::Assembly;
-use crate::ir::{Passing, Type};
+use crate::ir::{Function, Module, Passing, Type};
 
 /// The formats of C's `long double`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -291,4 +291,16 @@ pub fn has_native_lanes(ty: Type) -> bool {
 pub fn promoted(ty: Type, least_bits: u32) -> Type {
     let bits = ty.bits().next_power_of_two().max(8).max(least_bits / ty.lane_count() as u32);
     if ty.is_int() { Type::int(bits).shaped_like(ty) } else { ty }
+}
+
+/// Takes the place of register allocation and emission.
+pub trait Finisher: Send + Sync {
+    /// Names what the target cannot compile, before any work is done.
+    fn admit(&self, module: &Module, function: &Function) -> Result<(), String>;
+
+    /// Writes a function from its label on, and gives a note on it for the end of the module.
+    fn function(&self, out: &mut Assembly, name: &str, function: &Function, body: &Body) -> Result<String, String>;
+
+    /// Completes the text of a module, given the notes on its functions.
+    fn module(&self, out: &mut Assembly, notes: &str);
 }

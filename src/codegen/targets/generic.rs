@@ -3,23 +3,9 @@
 
 use regalloc2::{PReg, RegClass};
 
-use super::abi::{Argument, Assignment, Frame, Machine, Passed, Place, Slot, Transfer, Variadic};
-use crate::codegen::body::Body;
+use super::abi::{Argument, Assignment, Finisher, Frame, Machine, Passed, Place, Slot, Transfer, Variadic};
 use crate::codegen::description::Description;
 use crate::codegen::text::Assembly;
-use crate::ir::{Function, Module};
-
-/// Takes the place of register allocation and emission.
-pub trait Finisher: Send + Sync {
-    /// Names what the target cannot compile, before any work is done.
-    fn admit(&self, module: &Module, function: &Function) -> Result<(), String>;
-
-    /// Writes a function from its label on, and gives a note on it for the end of the module.
-    fn function(&self, out: &mut Assembly, name: &str, function: &Function, body: &Body) -> Result<String, String>;
-
-    /// Completes the text of a module, given the notes on its functions.
-    fn module(&self, out: &mut Assembly, notes: &str);
-}
 
 pub struct Generic {
     pub finisher: Option<&'static dyn Finisher>,

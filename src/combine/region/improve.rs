@@ -105,7 +105,7 @@ impl Improver {
         let is_shared = |&(index, _): &(usize, &Application)| region.items[index].weight == 0;
         let shared: Vec<Id> = region.operations().filter(is_shared).map(|(index, _)| loaded.classes[index]).collect();
         let goal =
-            Goal { roots: &[loaded.goal], shared: &shared, licence: region.licence(), budget: self.budget(region) };
+            Goal { roots: &[loaded.goal], shared: &shared, fast_math: region.fast_math(), budget: self.budget(region) };
         let focus = OnRoot {
             region,
             classes: &loaded.classes,
@@ -290,17 +290,17 @@ impl Planner<'_> {
         self.view.keeps(member, wanted)
     }
 
-    /// The root's own operator keeps its licence. Any other gets what all the replaced arithmetic had.
+    /// The root's own operator keeps its fast-math flags. Any other gets what all the replaced arithmetic had.
     fn choice_flags(&self, op: Op, is_top: bool, is_float: bool) -> Flags {
-        let licence = self.region.licence() & op.flags();
-        if licence.is_empty() || !is_float {
+        let fast_math = self.region.fast_math() & op.flags();
+        if fast_math.is_empty() || !is_float {
             return Flags::NONE;
         }
         let replaced = || self.region.operations().filter(|&(index, _)| self.region.items[index].weight > 0);
         let arithmetic = replaced().filter(|(_, old)| old.op.picks_nan());
-        let common = arithmetic.fold(licence, |common, (_, old)| common & old.flags);
+        let common = arithmetic.fold(fast_math, |common, (_, old)| common & old.flags);
         let is_roots_own = is_top && self.region.items[self.region.root].operation().is_some_and(|root| root.op == op);
-        let flags = if is_roots_own { licence } else { common };
+        let flags = if is_roots_own { fast_math } else { common };
         // These turn the sign of a zero operand into the sign of something else.
         let had_nsz = || {
             replaced().any(|(_, old)| old.op == op)

@@ -154,7 +154,7 @@ impl Region {
     }
 
     /// The fast-math flags that allow the root another value.
-    pub fn licence(&self) -> Flags {
+    pub fn fast_math(&self) -> Flags {
         self.items[self.root].operation().map_or(Flags::NONE, |root| root.flags & Flags::CHOICES)
     }
 

@@ -136,7 +136,7 @@ impl<'a> PoisonCheck<'a> {
     ) -> Option<()> {
         let args: Args<Id> = application.args().map(|arg| self.classes[arg]).collect();
         let (op, class) = (application.op, self.classes[index]);
-        let mut dropped = application.flags & (Flags::CHOICES - self.region.licence());
+        let mut dropped = application.flags & (Flags::CHOICES - self.region.fast_math());
         if spreads {
             self.allow_partial(op, class, &args, reach)?;
             let operation = strict_form(op, self.region.items[index].ty, &args).0;

@@ -5,7 +5,7 @@ use crate::ir::{Flags, Op};
 
 /// Takes `nsz` off whatever the plan reads the sign of.
 pub fn keep_those_read(region: &Region, plan: &mut Plan) {
-    if !region.licence().contains(Flags::NSZ) {
+    if !region.fast_math().contains(Flags::NSZ) {
         return;
     }
     let (mut steps, mut items) = (vec![false; plan.steps.len()], vec![false; region.items.len()]);

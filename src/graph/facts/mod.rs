@@ -169,7 +169,17 @@ impl Facts {
     }
 
     /// The same set, with each field saying what the others imply.
-    pub fn tightened(mut self) -> Facts {
+    #[inline]
+    pub fn tightened(self) -> Facts {
+        // Most say nothing, or everything.
+        let is_tight = match self.value() {
+            Some(value) => self == Facts::exactly(self.ty, value & self.mask()),
+            None => self.zeros | self.ones | self.umin == 0 && self == Facts::unknown(self.ty),
+        };
+        if is_tight { self } else { self.with_implications() }
+    }
+
+    fn with_implications(mut self) -> Facts {
         if self.ty.is_float() {
             self = floats::bits_from_classes(self);
         }

@@ -21,7 +21,7 @@ struct Sum<'a> {
 
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
     let (ty, root) = (member.operation.ty, member.operation.args()[0]);
-    let is_licensed = context.goal.licence.contains(Flags::REASSOC | Flags::NSZ);
+    let is_licensed = context.goal.fast_math.contains(Flags::REASSOC | Flags::NSZ);
     context.view.simplest(root, LINEAR & !Op::FNeg.bit()).next().filter(|_| is_licensed)?;
     let mut sum = Sum { context, ty, terms: SmallVec::new(), operations: 0 };
     sum.add_class(root, &sum.number(1.0));

@@ -15,7 +15,11 @@ pub struct Intervals {
 impl Intervals {
     /// From any intervals that do not wrap.
     pub fn new(bits: u32, pieces: impl IntoIterator<Item = (u128, u128)>) -> Intervals {
-        let mut list: SmallVec<[(u128, u128); 3]> = pieces.into_iter().filter(|(first, last)| first <= last).collect();
+        let mut list = SmallVec::<[(u128, u128); 3]>::new();
+        pieces.into_iter().filter(|(first, last)| first <= last).for_each(|piece| list.push(piece));
+        if list.len() < 2 {
+            return Intervals { bits, list };
+        }
         list.sort_unstable();
         list.dedup_by(|next, kept| {
             let joins = next.0 <= kept.1.saturating_add(1);

@@ -90,7 +90,7 @@ impl Reader<'_> {
 pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()> {
     let (ty, view) = (member.operation.ty, context.view);
     let top = match member.operation.op {
-        Op::Loose if context.goal.licence.contains(Flags::REASSOC | Flags::NSZ) => {
+        Op::Loose if context.goal.fast_math.contains(Flags::REASSOC | Flags::NSZ) => {
             view.simplest(member.operation.args()[0], SUMS).next()?
         }
         Op::Loose => return None,

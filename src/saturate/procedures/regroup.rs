@@ -65,11 +65,19 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
 fn ingredients(context: &Context, class: Id) -> SmallVec<[Id; 8]> {
     let negated = context.view.simplest(class, Op::Xor.bit()).find_map(|member| context.view.operand_of_not(member));
     let class = negated.unwrap_or(class);
-    let operands = |class: Id| {
-        context.view.simplest(class, u128::MAX).take(1).flat_map(|member| member.operation.args().iter().copied())
+    let operands = |class: Id| context.view.simplest(class, u128::MAX).next().map_or(&[][..], |it| it.operation.args());
+    let mut all = SmallVec::new();
+    let mut add = |class: Id| {
+        if context.view.data(class).constant.is_none() {
+            all.push(class);
+        }
     };
-    let all = [class].into_iter().chain(operands(class)).chain(operands(class).flat_map(operands));
-    all.filter(|&class| context.view.data(class).constant.is_none()).collect()
+    add(class);
+    for &operand in operands(class) {
+        add(operand);
+        operands(operand).iter().copied().for_each(&mut add);
+    }
+    all
 }
 
 fn are_related(context: &Context, a: Id, b: Id) -> bool {
@@ -84,7 +92,8 @@ fn are_related(context: &Context, a: Id, b: Id) -> bool {
         return [a, b].into_iter().all(|class| is_constant(class) || has_constant(class));
     }
     let alike = ops(&[Op::Eq, Op::Slt, Op::FCmp, Op::ZExt, Op::SExt, Op::Bswap, Op::Xor]);
-    let others = ingredients(context, b);
-    context.view.ops(a) & context.view.ops(b) & alike != 0
-        || ingredients(context, a).iter().any(|class| others.contains(class))
+    context.view.ops(a) & context.view.ops(b) & alike != 0 || {
+        let others = ingredients(context, b);
+        ingredients(context, a).iter().any(|class| others.contains(class))
+    }
 }

@@ -24,13 +24,13 @@ struct Terms {
     /// By id, for each input and lane.
     values: Map<Id, Vec<u128>>,
     pool: Vec<Id>,
-    licence: Flags,
+    fast_math: Flags,
 }
 
 impl Terms {
     fn new(leaves: &[Type], mut draw: impl FnMut(Type) -> u128) -> Terms {
         let mut terms =
-            Terms { graph: Graph::default(), values: Map::default(), pool: Vec::new(), licence: Flags::NONE };
+            Terms { graph: Graph::default(), values: Map::default(), pool: Vec::new(), fast_math: Flags::NONE };
         let (is_narrow, mut shift) = (leaves.iter().map(|ty| ty.bits()).sum::<u32>() <= EXHAUSTIVE_BITS, 0);
         for &ty in leaves {
             let leaf = terms.graph.leaf(ty, Facts::unknown(ty));
@@ -99,7 +99,7 @@ impl Terms {
         let (shared, roots) = self.pool.split_at(self.pool.len() - 1);
         let (view, goal) = (
             View::new(&self.graph, budget.slack),
-            Goal { roots, shared: &shared[..shared.len() / 2], licence: self.licence, budget },
+            Goal { roots, shared: &shared[..shared.len() / 2], fast_math: self.fast_math, budget },
         );
         for member in view.all_members() {
             Procedure::ALL
@@ -112,7 +112,7 @@ impl Terms {
             let is_close =
                 |(a, b): (&u128, &u128)| (float::to_f64(*a, ty.lane()) - float::to_f64(*b, ty.lane())).abs() < 1e-9;
             let agrees =
-                if self.licence.is_empty() { claimed == actual } else { claimed.iter().zip(&actual).all(is_close) };
+                if self.fast_math.is_empty() { claimed == actual } else { claimed.iter().zip(&actual).all(is_close) };
             let [class, built] =
                 [proposal.class, built].map(|id| move |graph: &Graph| graph.id_to_expr(id).to_string());
             assert!(
@@ -241,7 +241,7 @@ fn float_sums_hold_over_the_reals() {
             terms.grow(&mut rng, op, &[Type::DOUBLE], small);
         }
         terms.pool.push(terms.graph.op(Op::Loose, Type::DOUBLE, &[terms.pool[terms.pool.len() - 1]]));
-        Terms { licence: Flags::REASSOC | Flags::NSZ, ..terms }.check(&mut counts);
+        Terms { fast_math: Flags::REASSOC | Flags::NSZ, ..terms }.check(&mut counts);
     }
     assert_used(&counts, "float-sums");
 }

@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 
 use super::{Context, Part, Sketch, ops};
 use crate::graph::Member;
-use crate::hash::Set;
 use crate::ir::{Op, Type, mask};
 use crate::limits::{LOGIC_PROPOSALS, LOGIC_TRIES, READ_OPERATIONS};
 
@@ -102,7 +101,8 @@ pub fn run(context: &Context, member: &Member, sketch: &mut Sketch) -> Option<()
         sketch.propose(constant);
     } else if reader.has_repeats || reader.nots > 1 {
         let free = reader.known.iter().filter(|known| known.2).map(|&(class, table, _)| (table, Recipe::Class(class)));
-        let mut search = Search { target, terms: Vec::new(), seen: Set::default(), found: SmallVec::new(), tries: 0 };
+        let mut search =
+            Search { target, terms: Vec::with_capacity(64), seen: [0; 1024], found: SmallVec::new(), tries: 0 };
         free.for_each(|(table, recipe)| search.consider(table, recipe, true));
         // One operator on other operands may still be better: it may let a shared value die.
         search.enumerate(cost.max(2), ty.is_bool());
@@ -118,7 +118,8 @@ struct Search {
     target: Table,
     /// In order of cost, with no table twice.
     terms: Vec<(Table, Recipe)>,
-    seen: Set<Table>,
+    /// The tables of those terms, as a set of bits.
+    seen: [u64; 1024],
     found: SmallVec<[Recipe; LOGIC_PROPOSALS]>,
     tries: usize,
 }
@@ -128,7 +129,8 @@ impl Search {
         self.tries += 1;
         if table == self.target && self.found.len() < LOGIC_PROPOSALS {
             self.found.push(recipe);
-        } else if may_grow && self.seen.insert(table) {
+        } else if may_grow && self.seen[usize::from(table / 64)] >> (table % 64) & 1 == 0 {
+            self.seen[usize::from(table / 64)] |= 1 << (table % 64);
             self.terms.push((table, recipe));
         }
     }

@@ -67,7 +67,7 @@ fn descents(context: &Context, first: Option<Test>) -> Tests {
 }
 
 /// An operator whose operands are constants, but for one integer.
-struct Step {
+struct Unary {
     op: Op,
     ty: Type,
     words: Args<Word>,
@@ -75,8 +75,8 @@ struct Step {
     operand: Id,
 }
 
-impl Step {
-    fn of(context: &Context, member: &Member) -> Option<Step> {
+impl Unary {
+    fn of(context: &Context, member: &Member) -> Option<Unary> {
         let args = member.operation.args();
         let mut varying = (0..args.len()).filter(|&index| context.splat(args[index]).is_none());
         let (Some(position), None) = (varying.next(), varying.next()) else { return None };
@@ -85,7 +85,7 @@ impl Step {
             .map(|&arg| Word::new(context.splat(arg).unwrap_or(0), context.view.facts(arg).bits()))
             .collect();
         let step =
-            Step { op: member.operation.op, ty: member.operation.ty.lane(), words, position, operand: args[position] };
+            Unary { op: member.operation.op, ty: member.operation.ty.lane(), words, position, operand: args[position] };
         context.view.data(step.operand).ty.is_int().then_some(step)
     }
 
@@ -178,12 +178,12 @@ impl Test {
 
     /// The same test of the first value down a chain of steps that has few values, by trying them all.
     fn by_enumeration(&self, context: &Context) -> Option<Test> {
-        let (mut chain, mut subject): (SmallVec<[Step; PROCEDURE_DEPTH]>, Id) = (SmallVec::new(), self.subject);
+        let (mut chain, mut subject): (SmallVec<[Unary; PROCEDURE_DEPTH]>, Id) = (SmallVec::new(), self.subject);
         let all = loop {
             let step = context
                 .view
                 .simplest(subject, u128::MAX)
-                .find_map(|member| Step::of(context, member))
+                .find_map(|member| Unary::of(context, member))
                 .filter(|_| chain.len() < PROCEDURE_DEPTH)?;
             subject = step.operand;
             chain.push(step);
@@ -199,7 +199,7 @@ impl Test {
 
     /// The same test, of the one operand of the subject's `member` that is no constant.
     fn under(&self, context: &Context, member: &Member) -> Option<Test> {
-        let step = Step::of(context, member)?;
+        let step = Unary::of(context, member)?;
         let (op, ty, position, facts) = (step.op, step.ty, step.position, context.view.facts(step.operand));
         let constant = step.words[usize::from(position == 0) % step.words.len()].bits;
         let image = |value: u128| step.image(value);

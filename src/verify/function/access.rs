@@ -1,11 +1,11 @@
 //! Loads, stores and stack slots, and what attributes claim about a value.
 
 use super::contract::{Contract, Listed, Role, allowed, demands_defined, has};
-use super::machine::{Unsupported, lane_types};
+use super::machine::lane_types;
 use super::memory::{BYTE, Byte, Owner, Private, Purpose, Reading, Write, is_constant, is_in_scope};
 use super::objects::{Kind, Place, Provenance};
 use super::run::Run;
-use super::world::Lane;
+use super::world::{Lane, Unsupported};
 use crate::ir::{Effects, Shape, Type, Value, classes};
 use crate::llvm::Annotation;
 use crate::semantics::{Domain, class_test};
@@ -86,7 +86,7 @@ impl Run<'_> {
     pub(super) fn bytes_of(&mut self, mut lanes: &[Lane], ty: Type) -> Result<Vec<Byte>, Unsupported> {
         let ((parts, size), is_big_endian) = (self.parts(ty)?, self.machine.is_big_endian());
         let world = &mut *self.machine.world;
-        let mut bytes = vec![world.blank(false); size];
+        let mut bytes = vec![world.undefined_byte(false); size];
         for (offset, ty) in parts {
             let (mut own, length) =
                 (lanes[..ty.lane_count()].to_vec(), (ty.bits() as usize * ty.lane_count()).div_ceil(8));
@@ -142,7 +142,7 @@ impl Run<'_> {
     pub(super) fn put(&mut self, place: Place, ty: Type, lanes: &[Lane]) -> Result<(), Unsupported> {
         let mut bytes = self.bytes_of(lanes, ty)?;
         if let Some(poison) = self.machine.take_if_undef(lanes) {
-            let undef = self.machine.world.blank(false);
+            let undef = self.machine.world.undefined_byte(false);
             bytes.fill(Byte { lane: Lane { poison, ..undef.lane }, ..undef });
         }
         self.keep_undefs();
@@ -355,7 +355,7 @@ impl Run<'_> {
             let changes = world.formula.and(&reached, &is_it);
             slot.is_alive = world.formula.select(&changes, &now, &slot.is_alive);
         }
-        self.memory.write(reached, Write::Fill(place, world.size_at(&place), world.blank(!is_alive)));
+        self.memory.write(reached, Write::Fill(place, world.size_at(&place), world.undefined_byte(!is_alive)));
     }
 
     /// One use of an operand to which these annotations apply.

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use super::access::Target;
 use super::contract::{Contract, Footprint, Listed, Role, allowed, has};
 use super::differences::{View, memory_differences};
-use super::machine::{Unsupported, lane_types};
+use super::machine::lane_types;
 use super::memory::{BYTE, Owner, Purpose, Reach, Reading, Write, admitted};
 use super::objects::Kind;
 use super::run::Run;
-use super::world::{InputLane, Lane};
+use super::world::{InputLane, Lane, Unsupported};
 use crate::ir::{Call, Def, Effects, Flags, Type, Value};
 use crate::semantics::Domain;
 use crate::verify::formula::Term;
@@ -56,6 +56,13 @@ pub struct Event {
     pub view: View,
     /// Why it may be left out or moved after all, if there is a reason.
     pub doubt: Option<String>,
+}
+
+impl Event {
+    /// Whether the two can have the same number.
+    pub fn can_meet(&self, other: &Event) -> bool {
+        self.numbers.0 <= other.numbers.1 && other.numbers.0 <= self.numbers.1
+    }
 }
 
 /// A call that is no event.
@@ -334,7 +341,7 @@ impl<'a> Run<'a> {
         let exceeds =
             !self.footprint.rest.contains(footprint.rest) || !self.footprint.arguments.contains(footprint.any());
         let exceeds = exceeds.then(|| "what the function's `memory` says about its calls is not modelled".to_owned());
-        if let Some(why) = request.doubt.clone().or_else(|| request.contract.licence()).or(exceeds) {
+        if let Some(why) = request.doubt.clone().or_else(|| request.contract.unmodelled_permission()).or(exceeds) {
             self.machine.doubt(why);
         }
         for private in seen.privates.iter().filter(|private| private.is_exclusive && seen.has_rest) {
@@ -350,6 +357,32 @@ impl<'a> Run<'a> {
             });
             self.machine.doubt_if(is_limited, "a callee is taken to be free to use a pointer that it must not use");
         }
+        for private in if self.memory.is_original { &seen.privates[..] } else { &[] } {
+            let Owner::Parameter(index) = private.owner else { continue };
+            if seen.has_rest && allowed(self.contract.parameter(index)) != Footprint::ALL.rest {
+                self.machine.doubt_if(private.may_be_out, "a callee is taken to be free to use a pointer that got out");
+            }
+            if private.is_exclusive {
+                let is_shared = self.has_other_way_to(index, seen);
+                self.machine.doubt_if(is_shared, "what `noalias` forbids a callee is not modelled");
+            }
+        }
+    }
+
+    /// Whether a callee can get to a parameter's object by a pointer that is not based on the parameter.
+    fn has_other_way_to(&mut self, parameter: usize, seen: &Reach) -> Term {
+        let (world, mut ways) = (&mut *self.machine.world, Vec::new());
+        for given in self.arguments.pointers(parameter) {
+            let own = world.place(given.lane, given.ty);
+            let accessed = self.behaviour.accesses.iter().map(|access| &access.place).filter(|_| seen.has_rest);
+            for other in seen.arguments.iter().chain(accessed) {
+                let is_based = world.is_where(other.tag, |found, _| found.parameter == Some(parameter));
+                let is_same = world.share_object(&own, other);
+                ways.push(world.formula.and_not(is_same, is_based));
+            }
+            ways.push(world.is_where(own.tag, |_, object| seen.has_rest && matches!(object.kind, Kind::Global { .. })));
+        }
+        world.formula.any(ways)
     }
 
     fn record(
@@ -436,6 +469,9 @@ impl<'a> Run<'a> {
                 }
                 for (way, (before, after)) in ways.iter_mut().zip([(&view, &other.view), (&other.view, &view)]) {
                     let differences = memory_differences(world, before, after, is_big_endian);
+                    if self.behaviour.stores_undef {
+                        differences.iter().for_each(|difference| difference.doubt_undef(world));
+                    }
                     let differs = world.formula.any(differences.iter().map(|difference| difference.holds));
                     let agrees = world.formula.and_not(is_level, differs);
                     *way = world.formula.and(way, &agrees);

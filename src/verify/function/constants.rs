@@ -1,11 +1,11 @@
 //! Globals and their initialisers, constant expressions, and `getelementptr`.
 
 use super::contract::has;
-use super::machine::{Unsupported, lane_types};
+use super::machine::lane_types;
 use super::memory::{Byte, admitted};
 use super::objects::{Kind, Provenance, moved};
 use super::run::{Code, Run};
-use super::world::{Lane, World};
+use super::world::{Lane, Unsupported, World};
 use crate::ir::{self, Def, Flags, Op, SymbolId, Type, Value, mask, sign_bit};
 use crate::llvm::{Expression, Form};
 use crate::semantics::{self, Domain};
@@ -15,6 +15,8 @@ use crate::verify::formula::{Formula, Term};
 const MAX_CONSTANT_BYTES: u64 = 2048;
 
 const MAX_GLOBALS: usize = 64;
+
+const UNSURE_PROVENANCE: &str = "the provenance that `inttoptr` gives is not modelled in full";
 
 /// A global that some code can name.
 pub struct Global {
@@ -153,7 +155,7 @@ impl Run<'_> {
     pub(super) fn fill_constants(&mut self) -> Result<(), Unsupported> {
         for global in self.globals {
             let Some(content) = &global.content else { continue };
-            let mut bytes = vec![self.machine.world.blank(false); self.size_of(content.ty)? as usize];
+            let mut bytes = vec![self.machine.world.undefined_byte(false); self.size_of(content.ty)? as usize];
             self.lay_out(content, &mut bytes)?;
             self.machine.world.constants.insert((self.memory.is_original, global.object), bytes.into());
         }
@@ -168,8 +170,8 @@ impl Run<'_> {
                 let zero = world.plain(zero);
                 bytes.fill(world.byte(zero));
             }
-            Form::Filled(blank @ (ir::Lane::Undef | ir::Lane::Poison)) => {
-                bytes.fill(world.blank(*blank == ir::Lane::Poison));
+            Form::Filled(filler @ (ir::Lane::Undef | ir::Lane::Poison)) => {
+                bytes.fill(world.undefined_byte(*filler == ir::Lane::Poison));
             }
             Form::Members(members) if !ty.is_vector() => {
                 for (index, member) in members.iter().enumerate() {
@@ -283,6 +285,12 @@ impl Run<'_> {
         if [is_null, number.poison].iter().any(|&truth| world.formula.known(truth) == Some(1)) {
             return number;
         }
+        if is_null_valid {
+            // It may stand for an offset from null, which keeps the provenance of the object there however far it goes.
+            let is_zero = world.formula.is(&number.bits, 0);
+            let is_offset = world.formula.not(&is_zero);
+            world.doubt(is_offset, UNSURE_PROVENANCE);
+        }
         let found = world.keyed("", number.bits, &[ty], |world| world.anything(&[ty]))[0].lane.tag;
         let found = admitted(world, &self.memory.privates, found);
         let pointer = Lane { tag: world.formula.select(&is_null, &number.tag, &found), ..number };
@@ -302,7 +310,7 @@ impl World {
                 let is_outside = self.formula.ult(&object.size, &offset);
                 let is_its = self.is_where(pointer.tag, |found, _| found.object == index);
                 let is_odd = self.formula.eq(&is_its, &is_outside);
-                self.doubt(is_odd, "the provenance that `inttoptr` gives is not modelled in full");
+                self.doubt(is_odd, UNSURE_PROVENANCE);
             }
         }
     }

@@ -33,7 +33,7 @@ const PROMISES: &str = "tail fast-math nounwind willreturn noreturn mustprogress
 const PASSING: &str = "signext zeroext inreg byval byref sret nest swiftself swiftasync musttail";
 
 /// These let an optimiser do more than the model allows for.
-const LICENCES: &str = "nocreateundeforpoison writable initializes dead_on_unwind dead_on_return allocsize allockind \
+const PERMISSIONS: &str = "nocreateundeforpoison writable initializes dead_on_unwind dead_on_return allocsize allockind \
     \"no-nans-fp-math\" \"no-infs-fp-math\" \"no-signed-zeros-fp-math\" \"unsafe-fp-math\" \"approx-func-fp-math\" \
     !invariant.load !invariant.group !callees !noalias.addrspace";
 
@@ -184,8 +184,8 @@ impl<'a> Contract<'a> {
     }
 
     /// Why a difference may be allowed after all.
-    pub fn licence(&self) -> Option<String> {
-        let name = self.find(LICENCES).or(has(&self.0.result, "noalias").then_some("noalias"))?;
+    pub fn unmodelled_permission(&self) -> Option<String> {
+        let name = self.find(PERMISSIONS).or(has(&self.0.result, "noalias").then_some("noalias"))?;
         Some(format!("what `{name}` allows is not modelled"))
     }
 

@@ -1,6 +1,5 @@
 //! The ways in which one behaviour can fail to refine another.
 
-use super::calls::Event;
 use super::contract::{Listed, first_difference};
 use super::memory::{Byte, Memory, Purpose, Reach, Reading, Write};
 use super::objects::{Kind, Place};
@@ -36,6 +35,15 @@ pub struct Differences {
     /// There is one, under the choices of both sides.
     pub any: Term,
     pub in_memory: Vec<MemoryDifference>,
+}
+
+impl MemoryDifference {
+    /// For code that stores a value that may be undef: the bytes that it is compared with may be undef too.
+    pub fn doubt_undef(&self, world: &mut World) {
+        let is_undef = world.formula.any(self.bytes[1].iter().map(|byte| byte.is_undef));
+        let is_moot = world.formula.and(&self.holds, &is_undef);
+        world.doubt(is_moot, "a stored value that may be undef is taken to be one of its numbers");
+    }
 }
 
 impl View {
@@ -127,10 +135,8 @@ impl Differences {
             [before, after].map(|side| View { memory: side.memory.clone(), reach: None, given: Vec::new() });
         let comes_back = world.formula.or(&before.returns, &before.unwinds);
         found.compare_memory(world, [&first, &second], (comes_back, None), before.is_big_endian());
-        for difference in found.in_memory.iter().filter(|_| before.stores_undef) {
-            let is_undef = world.formula.any(difference.bytes[1].iter().map(|byte| byte.is_undef));
-            let is_moot = world.formula.and(&difference.holds, &is_undef);
-            world.doubt(is_moot, "a stored value that may be undef is taken to be one of its numbers");
+        if before.stores_undef {
+            found.in_memory.iter().for_each(|difference| difference.doubt_undef(world));
         }
         found.compare_promises(world, before, after);
         let is_excused = world.formula.or(&before.undefined, &before.is_cut);
@@ -166,9 +172,8 @@ impl Differences {
     fn compare_events(&mut self, world: &mut World, before: &Behaviour, after: &Behaviour) {
         let mut partners = [before, after].map(|side| vec![Vec::new(); side.events.len()]);
         for (first, old) in before.events.iter().enumerate() {
-            let can_meet = |new: &Event| old.numbers.0 <= new.numbers.1 && new.numbers.0 <= old.numbers.1;
             for (second, new) in after.events.iter().enumerate() {
-                if !can_meet(new) || !old.callee.is_refined_by(&new.callee) || world.is_too_large() {
+                if !old.can_meet(new) || !old.callee.is_refined_by(&new.callee) || world.is_too_large() {
                     continue;
                 }
                 let conditions = [

@@ -1,11 +1,11 @@
 //! How a function starts: its arguments, and which of its stack slots are those of the other side.
 
 use super::contract::{Contract, Footprint, allowed, demands_defined, has};
-use super::machine::{Unsupported, lane_types};
-use super::memory::{Memory, Owner, Private};
+use super::machine::lane_types;
+use super::memory::{Owner, Private};
 use super::objects::Provenance;
-use super::run::{Code, Run};
-use super::world::{InputLane, Lane, World};
+use super::run::{Behaviour, Code, Run};
+use super::world::{InputLane, Lane, Unsupported, World};
 use crate::hash::Map;
 use crate::ir::{Def, Value};
 use crate::semantics::Domain;
@@ -80,9 +80,15 @@ impl Arguments {
         Ok(Arguments { lanes, is_followed, slots, are_slots_sure })
     }
 
+    /// The lanes of a parameter that are pointers.
+    pub fn pointers(&self, parameter: usize) -> impl Iterator<Item = &InputLane> {
+        self.lanes[parameter].iter().filter(|input| input.ty.is_ptr())
+    }
+
     /// A callee is taken to see the same slot on both sides. That is a guess, so a difference may come from it.
-    pub fn doubt_slots(&self, world: &mut World, before: &Memory, after: &Memory) {
-        for (own, other) in [(before, after), (after, before)] {
+    pub fn doubt_slots(&self, world: &mut World, before: &Behaviour, after: &Behaviour) {
+        const WHY: &str = "the two do not let out the same stack slots and pointers";
+        for (own, other) in [(&before.memory, &after.memory), (&after.memory, &before.memory)] {
             for private in &own.privates {
                 let is_sure = self.are_slots_sure || matches!(private.owner, Owner::Parameter(_));
                 let unsure = match other.privates.iter().find(|twin| is_sure && twin.owner == private.owner) {
@@ -90,7 +96,27 @@ impl Arguments {
                     Some(_) => continue,
                     None => private.may_be_out,
                 };
-                world.doubt(unsure, "the two do not let out the same stack slots and pointers");
+                world.doubt(unsure, WHY);
+            }
+        }
+        // The callee of one side would write where the other's cannot.
+        let pairs = before.events.iter().flat_map(|old| after.events.iter().map(move |new| (old, new)));
+        for (old, new) in pairs.filter(|(old, new)| old.can_meet(new) && old.callee.is_same(&new.callee)) {
+            let mut uneven = Vec::new();
+            for private in &old.view.memory.privates {
+                let twin = new.view.memory.privates.iter().find(|twin| twin.owner == private.owner);
+                uneven.extend(twin.map(|twin| world.formula.ne(&private.may_be_out, &twin.may_be_out)));
+            }
+            for ((given, heir), _) in
+                old.arguments.iter().zip(&new.arguments).zip(&old.callee.types).filter(|it| it.1.is_ptr())
+            {
+                uneven.push(world.formula.and_not(given.poison, heir.poison));
+            }
+            let is_uneven = world.formula.any(uneven);
+            if world.formula.known(is_uneven) != Some(0) {
+                let is_same_call = world.formula.eq(&old.number, &new.number);
+                let holds = world.formula.all([old.happens, new.happens, is_same_call, is_uneven]);
+                world.doubt(holds, WHY);
             }
         }
     }
@@ -118,7 +144,7 @@ impl Run<'_> {
     /// Defines the parameters.
     pub(super) fn enter(&mut self) -> Result<(), Unsupported> {
         let (function, contract, arguments) = (self.code.function, self.contract, self.arguments);
-        if let Some(why) = contract.licence() {
+        if let Some(why) = contract.unmodelled_permission() {
             self.machine.doubt(why);
         }
         for (index, &parameter) in function.parameters.iter().enumerate() {

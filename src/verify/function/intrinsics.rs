@@ -3,11 +3,11 @@
 use super::access::Target;
 use super::calls::Request;
 use super::contract::{Contract, Footprint};
-use super::machine::{Unsupported, lane_types};
+use super::machine::lane_types;
 use super::memory::Write;
 use super::objects::Kind;
 use super::run::Run;
-use super::world::Lane;
+use super::world::{Lane, Unsupported};
 use crate::ir::{Access, Def, Effects, Flags, Op, Type, Value, relation};
 use crate::llvm::Annotation;
 use crate::semantics::Domain;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::memory::{BYTE, Byte};
-use super::world::{InputLane, Lane, World};
+use super::world::{InputLane, Lane, Unsupported, World};
 use crate::hash::Map;
 use crate::ir::{
     self, Conversion, Def, Flags, Function, Module, Op, Shape, Signature, Type, Value, ValueData, classes,
@@ -14,11 +14,6 @@ use crate::verify::choices::{self, INEXACT};
 use crate::verify::formula::Term;
 
 const MAX_LANES: usize = 1024;
-
-pub const TOO_LARGE: &str = "the code is too large";
-
-/// Why code cannot be interpreted.
-pub type Unsupported = String;
 
 /// A computed value.
 #[derive(Clone)]
@@ -303,12 +298,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Whether the compiler makes use of a flag or of `!fpmath`. A proof must hold both ways.
-    fn uses_licence(&mut self, name: &str) -> Term {
+    fn is_exploited(&mut self, name: &str) -> Term {
         self.world.input(&format!("`{name}` is made use of"), &[Type::BOOL], false, false)[0].lane.bits
     }
 
     /// A rounded result whose last bit may be off where `is_allowed` holds. Any other result is beyond the model, but
-    /// this much keeps a proof from giving a licence to a result that had none.
+    /// this much keeps a proof from allowing an error in a result that had none.
     fn loosened(&mut self, bits: Term, is_allowed: Term) -> Term {
         let formula = &mut self.world.formula;
         let is_taken = formula.choice(Type::BOOL);
@@ -322,7 +317,7 @@ impl<'a> Machine<'a> {
     pub(super) fn less_accurate(&mut self, bits: Term, accuracy: &str, is_original: bool) -> Term {
         let ulps = accuracy.split(' ').filter(|word| word.contains('.')).find_map(|word| word.parse::<f64>().ok());
         let is_used =
-            self.uses_licence(&format!("!fpmath {}", ulps.map_or(accuracy.to_owned(), |ulps| ulps.to_string())));
+            self.is_exploited(&format!("!fpmath {}", ulps.map_or(accuracy.to_owned(), |ulps| ulps.to_string())));
         let formula = &mut self.world.formula;
         let (result, is_real) = if is_original {
             let any = formula.choice(Type::float(formula[bits].width));
@@ -373,7 +368,7 @@ impl<'a> Machine<'a> {
             _ => (op == Op::Bitcast).then_some(args[0].tag),
         };
         let used: Vec<Term> =
-            (flags & INEXACT).keywords().filter(|_| op.picks_nan()).map(|it| self.uses_licence(it)).collect();
+            (flags & INEXACT).keywords().filter(|_| op.picks_nan()).map(|it| self.is_exploited(it)).collect();
         let bits = if used.is_empty() {
             value
         } else {

@@ -158,7 +158,7 @@ impl World {
     }
 
     /// A byte that is poison, or else undef.
-    pub(super) fn blank(&mut self, is_poison: bool) -> Byte {
+    pub(super) fn undefined_byte(&mut self, is_poison: bool) -> Byte {
         let [bits, poison, is_undef] = [(0, 8), (is_poison.into(), 1), ((!is_poison).into(), 1)]
             .map(|(bits, width)| self.formula.constant(bits, width));
         Byte { ty: BYTE, lane: self.lane(bits, poison), is_undef }
@@ -246,11 +246,11 @@ impl World {
 
     /// The bytes at a place in a constant. Those outside it do not matter, but a read through a copy may have some.
     fn look_up(&mut self, content: &[Byte], reading: &Reading, align: u64) -> Vec<Byte> {
-        let (blank, offset) = (self.blank(true), reading.place.offset);
+        let (filler, offset) = (self.undefined_byte(true), reading.place.offset);
         let all = mask(self.formula[offset].width);
         let at = |start: u128| -> Vec<Byte> {
             let byte = |index: u128| content.get(usize::try_from(start.wrapping_add(index) & all).ok()?).copied();
-            (0..reading.length as u128).map(|index| byte(index).unwrap_or(blank)).collect()
+            (0..reading.length as u128).map(|index| byte(index).unwrap_or(filler)).collect()
         };
         if let Some(start) = self.formula.known(offset) {
             return at(start);
@@ -304,7 +304,7 @@ impl Memory {
             }
         }
         let mut bytes = if is_covered || world.is_too_large() {
-            vec![world.blank(true); reading.length]
+            vec![world.undefined_byte(true); reading.length]
         } else {
             self.first_bytes(world, reading, is_big_endian)
         };
@@ -350,7 +350,7 @@ impl Memory {
         for object in (1..u128::BITS as usize).filter(|object| reading.place.candidates >> object & 1 == 1) {
             if self.privates.iter().any(|slot| slot.owner == Owner::Slot(object) && slot.starts_undef) {
                 let is_it = world.is_where(tag, |found, _| found.object == object);
-                known.push((is_it, vec![world.blank(false); reading.length]));
+                known.push((is_it, vec![world.undefined_byte(false); reading.length]));
             } else if let Some(content) = world.constants.get(&(self.is_original, object)).cloned() {
                 let is_it = world.is_where(tag, |found, _| found.object == object && found.is_named);
                 if world.formula.known(is_it) != Some(0) {
@@ -359,7 +359,7 @@ impl Memory {
             }
         }
         let bytes = if known.len() == reading.place.candidates.count_ones() as usize && self.is_all_known(world, tag) {
-            known.pop().map_or_else(|| vec![world.blank(true); reading.length], |(_, bytes)| bytes)
+            known.pop().map_or_else(|| vec![world.undefined_byte(true); reading.length], |(_, bytes)| bytes)
         } else {
             let era = world.formula.constant(0, COUNT.bits());
             world.outside_bytes(era, reading, is_big_endian)

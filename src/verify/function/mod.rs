@@ -15,7 +15,7 @@ mod run;
 mod witness;
 mod world;
 
-pub use machine::{Machine, Unsupported, lane_types};
+pub use machine::{Machine, lane_types};
 pub use refine::{NO_SOLVER, Refinement};
 pub use run::{Behaviour, Code, Runs, Setting, run_both};
-pub use world::{InputLane, Lane, World};
+pub use world::{InputLane, Lane, Unsupported, World};

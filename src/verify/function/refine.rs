@@ -4,10 +4,9 @@
 //! what the replacement does, and adding a guess each time that those so far fail on some input.
 
 use super::differences::Differences;
-use super::machine::TOO_LARGE;
 use super::run::Behaviour;
 use super::witness::Witness;
-use super::world::World;
+use super::world::{TOO_LARGE, World};
 use crate::Error;
 use crate::ir::{Type, sign_bit};
 use crate::semantics::Domain;

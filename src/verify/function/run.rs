@@ -9,9 +9,9 @@ use super::calls::{Callee, Event, Request};
 use super::constants::Global;
 use super::contract::{Contract, Footprint, Listed, Role, first_difference, first_extra, has};
 use super::entry::{self, Arguments};
-use super::machine::{Machine, Unsupported, lane_types};
+use super::machine::{Machine, lane_types};
 use super::memory::Memory;
-use super::world::{COUNT, Lane, World};
+use super::world::{COUNT, Lane, TOO_LARGE, Unsupported, World};
 use crate::hash::Map;
 use crate::ir::{Block, Conversion, Def, Dominators, Flags, Function, Op, Signature, Type, Value};
 use crate::llvm::{Annotated, Expression};
@@ -145,7 +145,7 @@ pub(super) struct Run<'a> {
 pub fn run_both(before: Code, after: Code, setting: Setting) -> Result<Runs, Unsupported> {
     let (mut world, codes) = (World { gives_undef: setting.undef_inputs, ..World::default() }, [before, after]);
     if codes.iter().any(|code| code.function.all_instructions().nth(MAX_INSTRUCTIONS).is_some()) {
-        return Err(super::machine::TOO_LARGE.to_owned());
+        return Err(TOO_LARGE.to_owned());
     }
     let contracts = [entry::contract(before)?, entry::contract(after)?];
     let globals = [before.globals(&mut world)?, after.globals(&mut world)?];
@@ -156,7 +156,7 @@ pub fn run_both(before: Code, after: Code, setting: Setting) -> Result<Runs, Uns
     };
     let ((after, first), (before, second)) = (run(1)?, run(0)?);
     first.into_iter().chain(second).for_each(|(pointer, ty)| world.doubt_provenance(pointer, ty));
-    arguments.doubt_slots(&mut world, &before.memory, &after.memory);
+    arguments.doubt_slots(&mut world, &before, &after);
     if !contracts.iter().any(|contract| contract.has("null_pointer_is_valid")) {
         world.reserve_null();
     }
@@ -289,7 +289,7 @@ impl<'a> Run<'a> {
             if self.memory.privates.is_empty() || !matches!(function[value].def, Def::Call(_)) {
                 contract.0.result.retain(|annotation| annotation.name != "tail");
             }
-            if let Some(why) = contract.licence() {
+            if let Some(why) = contract.unmodelled_permission() {
                 self.machine.doubt(why);
             }
             match &function[value].def {

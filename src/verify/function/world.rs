@@ -3,13 +3,17 @@
 use std::rc::Rc;
 
 use super::calls::Application;
-use super::machine::{TOO_LARGE, Unsupported};
 use super::memory::Stretch;
 use super::objects::{MAX_OBJECTS, Object, Provenance, TAG};
 use crate::hash::Map;
 use crate::ir::Type;
 use crate::semantics::Domain;
 use crate::verify::formula::{Formula, Primitive, Term};
+
+pub const TOO_LARGE: &str = "the code is too large";
+
+/// Why code cannot be interpreted.
+pub type Unsupported = String;
 
 /// Each use of an undef value copies its computation, so a formula can grow quickly. Past this size, give up.
 const MAX_NODES: usize = 40_000;

@@ -10,7 +10,8 @@ mod merge;
 mod registers;
 mod waits;
 
-use super::generic::{Finisher, Generic};
+use super::abi::Finisher;
+use super::generic::Generic;
 use super::{BuiltIn, description};
 use crate::codegen::body::Body;
 use crate::codegen::text::{Assembly, emit};

@@ -6,7 +6,7 @@ use super::model::{Model, Role, Run};
 use crate::hash::{Map, Set};
 use crate::ir::{Op, Type, mask, sign_bit};
 use crate::limits::{CANDIDATE_CONSTANTS, CANDIDATES, INNER_TERMS, PARTNERS};
-use crate::semantics::{Column, Domain, SAMPLE_COUNT, Samples, integer_value};
+use crate::semantics::{Column, Domain, SAMPLE_COUNT, Samples, integer_value, integer_value_of};
 
 /// The last operators that are tried with operands that both cover the root, or are both covered by it.
 const BOUNDING: [Op; 6] = [Op::And, Op::Or, Op::UMin, Op::UMax, Op::SMin, Op::SMax];
@@ -15,8 +15,8 @@ const SHIFTS: [Op; 3] = [Op::Shl, Op::LShr, Op::AShr];
 const UNARY: [Op; 7] = [Op::Abs, Op::Ctpop, Op::Cttz, Op::Ctlz, Op::ZExt, Op::SExt, Op::Trunc];
 const COMPARES: [Op; 6] = [Op::Eq, Op::Ne, Op::Ult, Op::Uge, Op::Slt, Op::Sge];
 
-/// From a result and one operand to the other operand.
-type Inverse = fn(u64, u64) -> u64;
+/// Every sample, as a set.
+const ALL: u32 = u32::MAX >> (32 - SAMPLE_COUNT);
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -25,7 +25,7 @@ pub enum Shape {
     Operation(Op, [usize; 3]),
 }
 
-pub struct Term {
+pub struct Candidate {
     pub shape: Shape,
     pub ty: Type,
     column: Column,
@@ -35,20 +35,18 @@ pub struct Term {
 }
 
 pub struct Candidates {
-    pub terms: Vec<Term>,
+    pub terms: Vec<Candidate>,
     /// The terms that agree with the root and cost less, cheapest first once the search is over.
     pub found: Vec<usize>,
     target: Column,
     ty: Type,
     /// What the root costs.
     limit: u32,
-    /// The samples on which the root matters.
-    valid: u32,
     /// The region has more than arithmetic, logic, shifts and casts, so the root may be a minimum or saturate.
     chooses: bool,
 }
 
-impl Term {
+impl Candidate {
     fn cost(&self) -> u32 {
         self.kept.count_ones() + self.new_operations
     }
@@ -56,17 +54,29 @@ impl Term {
     fn is_constant(&self) -> bool {
         matches!(self.shape, Shape::Constant(_))
     }
+
+    /// Whether a shift by it would never be poison.
+    fn is_amount(&self) -> bool {
+        self.column.values.iter().all(|&value| value < self.ty.bits().into())
+    }
 }
 
 impl Candidates {
     pub fn search(model: &Model, run: &Run<Column>, limit: u32) -> Option<Candidates> {
         let (items, root) = (&model.region.items, model.region.root);
-        let (target, valid) = (run.values[root]?, run.matters.passing(|_, matters| matters != 0));
+        // The samples on which the root matters stand in for the others.
+        let valid: SmallVec<[usize; SAMPLE_COUNT]> =
+            (0..SAMPLE_COUNT).filter(|&at| run.matters.values[at] != 0).collect();
+        let mut cycle = valid.iter().copied().cycle();
+        let samples: [usize; SAMPLE_COUNT] = std::array::from_fn(|_| cycle.next().unwrap_or(0));
+        let column_of =
+            |item: usize| run.values[item].as_ref().map(|all| Column::new(all.width, |at| all.values[samples[at]]));
+        let target = column_of(root)?;
         let is_plain =
             |op: Op| INNER.contains(&op) || matches!(op, Op::Shl | Op::LShr | Op::Mul | Op::ZExt | Op::Trunc);
         let chooses = !model.region.operations().all(|(_, old)| is_plain(old.op));
         let (terms, found) = (Vec::with_capacity(64), Vec::new());
-        let mut all = Candidates { terms, found, target, ty: items[root].ty, limit: 0, valid, chooses };
+        let mut all = Candidates { terms, found, target, ty: items[root].ty, limit: 0, chooses };
         let mut kept: Vec<u128> = Vec::new();
         for (index, item) in items.iter().enumerate() {
             let below =
@@ -75,8 +85,8 @@ impl Candidates {
             let is_usable = index != root
                 && item.leaf().is_none_or(|leaf| !leaf.is_broadcast)
                 && !matches!(model.roles[index], Role::Constant(_));
-            if let (Some(column), true) = (run.values[index], is_usable) {
-                all.terms.push(Term {
+            if let Some(column) = is_usable.then(|| column_of(index)).flatten() {
+                all.terms.push(Candidate {
                     shape: Shape::Item(index),
                     ty: item.ty,
                     column,
@@ -89,7 +99,7 @@ impl Candidates {
         all.add_constants(model);
         let given = all.terms.len();
         all.found = (0..given)
-            .filter(|&index| all.terms[index].ty == all.ty && all.agreeing(&all.terms[index].column) == valid)
+            .filter(|&index| all.terms[index].ty == all.ty && (valid.is_empty() || all.terms[index].column == target))
             .collect();
         if all.found.is_empty() && all.limit > 1 {
             all.finish(given, given);
@@ -116,18 +126,13 @@ impl Candidates {
         }
     }
 
-    fn samples(&self) -> impl Iterator<Item = usize> + use<> {
-        let rests = std::iter::successors(Some(self.valid), |rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
-    }
-
     fn agreeing(&self, column: &Column) -> u32 {
-        column.passing(|index, value| value == self.target.values[index]) & self.valid
+        column.passing(|index, value| value == self.target.values[index])
     }
 
     fn constant(&mut self, ty: Type, value: u128) -> usize {
         let (value, column) = (value & mask(ty.bits()), Samples.constant(value, ty.bits()));
-        self.terms.push(Term { shape: Shape::Constant(value), ty, column, kept: 0, new_operations: 0 });
+        self.terms.push(Candidate { shape: Shape::Constant(value), ty, column, kept: 0, new_operations: 0 });
         self.terms.len() - 1
     }
 
@@ -136,7 +141,7 @@ impl Candidates {
         let mut types: SmallVec<[Type; 4]> = self.terms.iter().map(|term| term.ty).chain([self.ty]).collect();
         types.sort_unstable();
         types.dedup();
-        let outcomes: SmallVec<[u64; SAMPLE_COUNT]> = self.samples().map(|index| self.target.values[index]).collect();
+        let outcomes = self.target.values;
         let is_frequent = |value: &&u64| outcomes.iter().filter(|other| other == value).count() * 4 > outcomes.len();
         let root_type = self.ty;
         for ty in types {
@@ -159,75 +164,78 @@ impl Candidates {
         }
     }
 
-    /// `op` on terms, unless that is ill typed or costs `limit` or more.
-    fn applied(&self, op: Op, ty: Type, args: &[usize], limit: u32) -> Option<Term> {
-        let (kept, added) = args
-            .iter()
-            .fold((0, 1), |(kept, added), &arg| (kept | self.terms[arg].kept, added + self.terms[arg].new_operations));
-        if u128::count_ones(kept) + added >= limit || args.iter().all(|&arg| self.terms[arg].is_constant()) {
-            return None;
-        }
+    /// The items that an operator on these terms keeps, and its new operators, unless those are `limit` or more.
+    fn price(&self, args: &[usize], limit: u32) -> Option<(u128, u32)> {
+        let terms = || args.iter().map(|&arg| &self.terms[arg]);
+        let (kept, added) = terms().fold((0, 1), |(kept, added), term| (kept | term.kept, added + term.new_operations));
+        (u128::count_ones(kept) + added < limit && !terms().all(Candidate::is_constant)).then_some((kept, added))
+    }
+
+    /// Adds `op` on terms at that price, if it is well typed and its values pass the test.
+    fn add_if(
+        &mut self,
+        (op, ty, args): (Op, Type, &[usize]),
+        (kept, new_operations): (u128, u32),
+        test: impl FnOnce(&Column) -> bool,
+    ) -> Option<()> {
         let operands = [0, 1, 2].map(|index| args[index.min(args.len() - 1)]);
         op.accepts(&operands.map(|arg| self.terms[arg].ty)[..args.len()], ty).then_some(())?;
-        let column = match args {
-            [a] => integer_value(&mut Samples, op, ty.bits(), std::slice::from_ref(&self.terms[*a].column)),
-            [a, b] => integer_value(&mut Samples, op, ty.bits(), &[self.terms[*a].column, self.terms[*b].column]),
-            _ => integer_value(&mut Samples, op, ty.bits(), &operands.map(|arg| self.terms[arg].column)),
-        }?;
-        Some(Term { shape: Shape::Operation(op, operands), ty, column, kept, new_operations: added })
+        let column = integer_value_of(&mut Samples, op, ty.bits(), operands.map(|arg| &self.terms[arg].column))?;
+        test(&column).then(|| {
+            self.terms.push(Candidate { shape: Shape::Operation(op, operands), ty, column, kept, new_operations })
+        })
     }
 
     fn try_root(&mut self, op: Op, args: &[usize]) {
-        let term = self.applied(op, self.ty, args, self.limit).filter(|term| self.agreeing(&term.column) == self.valid);
-        if let Some(term) = term.filter(|_| self.found.len() < CANDIDATES) {
-            self.found.push(self.terms.len());
-            self.terms.push(term);
+        if let Some(price) = self.price(args, self.limit).filter(|_| self.found.len() < CANDIDATES) {
+            let target = self.target;
+            if self.add_if((op, self.ty, args), price, |column| *column == target).is_some() {
+                self.found.push(self.terms.len() - 1);
+            }
         }
     }
 
     fn add_inner_terms(&mut self, given: usize) {
-        let signature = |term: &Term| {
-            let start = fxhash::hash64(&term.ty);
-            term.column
-                .values
-                .iter()
-                .fold(start, |hash, &value| (hash.rotate_left(5) ^ value).wrapping_mul(0x517c_c1b7_2722_0a95))
+        let signature = |ty: Type, column: &Column| {
+            let mix = |hash: u64, &value: &u64| (hash.rotate_left(5) ^ value).wrapping_mul(0x517c_c1b7_2722_0a95);
+            column.values.iter().fold(fxhash::hash64(&ty), mix)
         };
         let mut seen = Set::with_capacity_and_hasher(INNER_TERMS, Default::default());
-        seen.extend(self.terms.iter().filter(|term| term.cost() == 0).map(signature));
-        self.terms.reserve(INNER_TERMS);
+        seen.extend(self.terms.iter().filter(|term| term.cost() == 0).map(|term| signature(term.ty, &term.column)));
+        self.terms.reserve(INNER_TERMS + CANDIDATES);
         let mut types: SmallVec<[Type; 4]> = self.terms.iter().map(|term| term.ty).collect();
         types.sort_unstable();
         types.dedup();
-        let is_amount: Vec<bool> = self.terms.iter().map(|term| self.is_amount(term)).collect();
+        let is_amount: Vec<bool> = self.terms.iter().map(Candidate::is_amount).collect();
         let mut order: Vec<usize> = (0..given).collect();
         order.sort_by_key(|&index| self.terms[index].cost());
-        let mut add = |all: &mut Candidates, op: Op, ty: Type, args: &[usize]| {
-            let term = all
-                .applied(op, ty, args, all.limit - 1)
-                .filter(|term| all.terms.len() < INNER_TERMS && seen.insert(signature(term)));
-            all.terms.extend(term);
-        };
-        for (rank, &a) in order.iter().enumerate() {
-            let ty = self.terms[a].ty;
-            for (op, &to) in UNARY
-                .into_iter()
-                .flat_map(|op| types.iter().map(move |to| (op, to)))
-                .filter(|&(op, _)| !matches!(op, Op::Ctlz | Op::Cttz | Op::Ctpop))
-            {
-                add(self, op, to, &[a]);
+        let mut add = |all: &mut Candidates, op: Op, ty: Type, args: &[usize], price: (u128, u32)| {
+            let is_neutral =
+                |&arg: &usize| matches!(all.terms[arg].shape, Shape::Constant(it) if op.neutral(ty.bits()) == Some(it));
+            if all.terms.len() < INNER_TERMS && !args[usize::from(!op.commutes())..].iter().any(is_neutral) {
+                all.add_if((op, ty, args), price, |column| seen.insert(signature(ty, column)));
             }
-            for &b in order[..rank].iter().filter(|&&b| self.terms[b].ty == ty).collect::<SmallVec<[_; 16]>>() {
-                let arithmetic = INNER
-                    .iter()
-                    .chain(if self.chooses { &BOUNDING[2..] } else { &[] })
-                    .chain(&SHIFTS)
-                    .map(|&op| (op, ty))
-                    .take(if ty.is_bool() { INNER.len() } else { usize::MAX });
-                for (op, result) in arithmetic.chain(COMPARES.map(|op| (op, Type::BOOL.shaped_like(ty)))) {
-                    for args in [[a, b], [b, a]].into_iter().take(if op.commutes() { 1 } else { 2 }) {
-                        if !op.shifts() || is_amount[args[1]] {
-                            add(self, op, result, &args);
+        };
+        // Plain arithmetic is no choice by a new compare.
+        let (extremes, compares): (&[Op], &[Op]) = if self.chooses { (&BOUNDING[2..], &COMPARES) } else { (&[], &[]) };
+        for (rank, &a) in order.iter().enumerate() {
+            let (ty, limit) = (self.terms[a].ty, self.limit - 1);
+            if let Some(price) = self.price(&[a], limit) {
+                for op in [Op::Abs, Op::ZExt, Op::SExt, Op::Trunc] {
+                    types.iter().for_each(|&to| add(self, op, to, &[a], price));
+                }
+            }
+            for &b in &order[..rank] {
+                let Some(price) = self.price(&[a, b], limit).filter(|_| self.terms[b].ty == ty) else { continue };
+                let (extremes, shifts): (&[Op], &[Op]) = if ty.is_bool() { (&[], &[]) } else { (extremes, &SHIFTS) };
+                for (ops, result) in
+                    [(&INNER[..], ty), (extremes, ty), (shifts, ty), (compares, Type::BOOL.shaped_like(ty))]
+                {
+                    for &op in ops {
+                        for args in &[[a, b], [b, a]][..if op.commutes() { 1 } else { 2 }] {
+                            if !op.shifts() || is_amount[args[1]] {
+                                add(self, op, result, args, price);
+                            }
                         }
                     }
                 }
@@ -238,17 +246,16 @@ impl Candidates {
     /// Tries each last operator on one of the first `count` terms, with others from the first `given`.
     fn finish(&mut self, given: usize, count: usize) {
         let alike: Vec<usize> = (0..count).filter(|&index| self.terms[index].ty == self.ty).collect();
-        let (Some(first), root_type) = (self.samples().next(), self.ty) else { return };
+        let root_type = self.ty;
         self.try_selects(count, &alike);
-        self.try_inverses(&alike, first);
-        self.try_bounding(&alike, first);
+        self.try_inverses(&alike);
+        self.try_bounding(&alike);
         let saturating = self.saturating_operators();
         // Few wrong terms agree with the root where it is far from zero and from its limits.
-        let telling = self
-            .samples()
+        let telling = (0..SAMPLE_COUNT)
             .max_by_key(|&at| (self.target.values[at] ^ self.target.values[at] >> 1).count_ones())
-            .unwrap_or(first);
-        let is_amount: Vec<bool> = self.terms[..count].iter().map(|term| self.is_amount(term)).collect();
+            .unwrap_or(0);
+        let is_amount: Vec<bool> = self.terms[..count].iter().map(Candidate::is_amount).collect();
         for a in (if count == given { 0 } else { given }..count)
             .filter(|&a| !self.terms[a].is_constant())
             .collect::<Vec<_>>()
@@ -290,15 +297,10 @@ impl Candidates {
         doubled & mask(self.ty.bits()) as u64 <= 2
     }
 
-    /// Whether a shift by this term would never be poison.
-    fn is_amount(&self, term: &Term) -> bool {
-        self.samples().all(|index| term.column.values[index] < term.ty.bits().into())
-    }
-
     /// Those at whose limit the root is seen. Where it never is, the plain operator would do.
     fn saturating_operators(&self) -> SmallVec<[Op; 4]> {
         let (all, least) = (mask(self.ty.bits()), sign_bit(self.ty.bits()));
-        let reaches = |limit: u128| self.samples().any(|index| u128::from(self.target.values[index]) == limit);
+        let reaches = |limit: u128| (0..SAMPLE_COUNT).any(|index| u128::from(self.target.values[index]) == limit);
         let is_signed = reaches(least) || reaches(least - 1);
         let operators = [
             (Op::UAddSat, reaches(all)),
@@ -317,62 +319,60 @@ impl Candidates {
             let result = integer_value(&mut Samples, op, self.ty.bits(), &[a.sample(index), b.sample(index)]);
             result.is_some_and(|result| result.values[0] == self.target.values[index])
         };
-        if self.samples().all(agrees) {
+        if (0..SAMPLE_COUNT).all(agrees) {
             self.try_root(op, args);
         }
     }
 
     fn try_selects(&mut self, count: usize, alike: &[usize]) {
+        let conditions: Vec<usize> = (0..count).filter(|&index| self.terms[index].ty.is_bool()).collect();
+        if conditions.is_empty() {
+            return;
+        }
         let mut arms: Vec<(usize, u32)> =
             alike.iter().map(|&arm| (arm, self.agreeing(&self.terms[arm].column))).filter(|arm| arm.1 != 0).collect();
         arms.sort_by_key(|&(arm, _)| self.terms[arm].cost());
-        for condition in (0..count).filter(|&index| self.terms[index].ty.is_bool()).collect::<Vec<_>>() {
-            let taken = self.terms[condition].column.passing(|_, truth| truth != 0) & self.valid;
+        for condition in conditions {
+            let taken = self.terms[condition].column.passing(|_, truth| truth != 0);
             let covering =
                 |samples: u32| arms.iter().find(|arm| samples != 0 && samples & !arm.1 == 0).map(|arm| arm.0);
-            if let Some((yes, no)) = covering(taken).and_then(|yes| Some((yes, covering(self.valid & !taken)?))) {
+            if let Some((yes, no)) = covering(taken).and_then(|yes| Some((yes, covering(ALL & !taken)?))) {
                 self.try_root(Op::Select, &[condition, yes, no]);
             }
         }
     }
 
     /// For `add`, `sub` and `xor`, one operand says what the other must be: a term at hand, or a constant.
-    fn try_inverses(&mut self, alike: &[usize], first: usize) {
-        let probes: SmallVec<[usize; 8]> =
-            self.samples().take(if self.ty.is_bool() { SAMPLE_COUNT } else { 8 }).collect();
-        let all = mask(self.ty.bits()) as u64;
-        let key = |value: &dyn Fn(usize) -> u64| {
-            probes
-                .iter()
-                .fold(0u64, |key, &index| (key.rotate_left(7) ^ value(index) & all).wrapping_mul(0x9e37_79b9_7f4a_7c15))
-        };
+    fn try_inverses(&mut self, alike: &[usize]) {
+        let (probes, all) = (if self.ty.is_bool() { SAMPLE_COUNT } else { 8 }, mask(self.ty.bits()) as u64);
+        let mix = |key: u64, value: u64| (key.rotate_left(7) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut by_key: Map<u64, usize> = Map::default();
         for &term in alike.iter().filter(|&&term| self.terms[term].new_operations == 0) {
-            by_key.entry(key(&|index| self.terms[term].column.values[index])).or_insert(term);
+            by_key.entry(self.terms[term].column.values[..probes].iter().copied().fold(0, mix)).or_insert(term);
         }
-        let inverses: [(Op, bool, Inverse); 4] = [
-            (Op::Xor, true, |t, a| t ^ a),
-            (Op::Add, true, u64::wrapping_sub),
-            (Op::Sub, true, |t, a| a.wrapping_sub(t)),
-            (Op::Sub, false, u64::wrapping_add),
-        ];
-        for (&a, (op, is_left, inverse)) in alike
-            .iter()
-            .flat_map(|a| inverses.into_iter().take(if all == 1 { 1 } else { 4 }).map(move |inverse| (a, inverse)))
-        {
-            let needed = |index: usize| inverse(self.target.values[index], self.terms[a].column.values[index]) & all;
-            let constant = Some(needed(first)).filter(|&value| self.samples().all(|index| needed(index) == value));
-            let other = by_key
-                .get(&key(&needed))
-                .copied()
-                .or_else(|| constant.map(|value| self.constant(self.ty, value.into())));
-            if let Some(b) = other {
-                self.try_root(op, &if is_left { [a, b] } else { [b, a] });
+        let target = self.target.values;
+        for &a in alike {
+            for (op, is_left) in [(Op::Xor, true), (Op::Add, true), (Op::Sub, true), (Op::Sub, false)]
+                .into_iter()
+                .take(if all == 1 { 1 } else { 4 })
+            {
+                let other = |(&result, &given): (&u64, &u64)| match (op, is_left) {
+                    (Op::Xor, _) => result ^ given,
+                    (Op::Add, _) => result.wrapping_sub(given) & all,
+                    (_, true) => given.wrapping_sub(result) & all,
+                    (_, false) => result.wrapping_add(given) & all,
+                };
+                let needed = || target.iter().zip(&self.terms[a].column.values).map(other);
+                let constant = needed().next().filter(|&first| needed().all(|value| value == first));
+                let at_hand = by_key.get(&needed().take(probes).fold(0, mix)).copied();
+                if let Some(b) = at_hand.or_else(|| constant.map(|value| self.constant(self.ty, value.into()))) {
+                    self.try_root(op, &if is_left { [a, b] } else { [b, a] });
+                }
             }
         }
     }
 
-    fn try_bounding(&mut self, alike: &[usize], first: usize) {
+    fn try_bounding(&mut self, alike: &[usize]) {
         for op in BOUNDING.into_iter().take(if self.ty.is_bool() || !self.chooses { 2 } else { BOUNDING.len() }) {
             let bounds = |column: &Column, index: usize| {
                 let (value, target) = (column.values[index], self.target.values[index]);
@@ -388,20 +388,18 @@ impl Candidates {
             let operands: Vec<usize> = alike
                 .iter()
                 .copied()
-                .filter(|&a| self.samples().all(|index| bounds(&self.terms[a].column, index)))
+                .filter(|&a| (0..SAMPLE_COUNT).all(|index| bounds(&self.terms[a].column, index)))
                 .collect();
-            let targets = self.samples().map(|index| self.target.values[index]);
+            let targets = self.target.values.into_iter();
             let mask = match op {
                 Op::And => targets.fold(0, |all, value| all | value),
-                _ => targets.fold(self.target.values[first], |all, value| all & value),
+                _ => targets.fold(u64::MAX, |all, value| all & value),
             };
             let constant = self.constant(self.ty, mask.into());
             // A minimum, a maximum or a logical operator on bools is one of its operands on each sample.
             let is_bitwise = matches!(op, Op::And | Op::Or) && !self.ty.is_bool();
-            let met: Vec<u32> = operands
-                .iter()
-                .map(|&a| if is_bitwise { self.valid } else { self.agreeing(&self.terms[a].column) })
-                .collect();
+            let met: Vec<u32> =
+                operands.iter().map(|&a| if is_bitwise { ALL } else { self.agreeing(&self.terms[a].column) }).collect();
             let partners = operands
                 .iter()
                 .take_while(|&&b| self.terms[b].new_operations == 0 || self.limit > 3)
@@ -409,7 +407,7 @@ impl Candidates {
                 .count();
             for (rank, &a) in operands.iter().enumerate() {
                 for other in 0..rank.min(partners) {
-                    if met[rank] | met[other] == self.valid {
+                    if met[rank] | met[other] == ALL {
                         self.try_cheaply(op, &[a, operands[other]]);
                     }
                 }
@@ -421,7 +419,7 @@ impl Candidates {
     /// Whether the root, a bool, is the same for all samples that are of one kind, which is given as a bit.
     fn is_decided_by(&self, kind: impl Fn(usize) -> u8) -> bool {
         let mut seen = [0; 2];
-        self.samples().all(|at| {
+        (0..SAMPLE_COUNT).all(|at| {
             seen[self.target.values[at] as usize & 1] |= kind(at);
             seen[0] & seen[1] == 0
         })
@@ -452,7 +450,7 @@ impl Candidates {
             .filter(|_| ty.is_int() && !ty.is_bool())
         {
             let mut hulls = [(u64::MAX, 0); 2];
-            for index in self.samples() {
+            for index in 0..SAMPLE_COUNT {
                 let (hull, value) =
                     (&mut hulls[self.target.values[index] as usize], self.terms[a].column.values[index] ^ bias);
                 *hull = (hull.0.min(value), hull.1.max(value));

@@ -62,7 +62,8 @@ impl<'a> Model<'a> {
 
     /// `input` gives the value of an item that is an input.
     pub fn run<D: Domain>(&self, d: &mut D, mut input: impl FnMut(&mut D, usize) -> D::Word) -> Option<Run<D::Word>> {
-        let (mut values, mut poisons): (Vec<Option<D::Word>>, Vec<D::Word>) = (Vec::new(), Vec::new());
+        let (mut values, mut poisons): (Vec<Option<D::Word>>, Vec<D::Word>) =
+            (Vec::with_capacity(self.roles.len()), Vec::with_capacity(self.roles.len()));
         let mut impossible = d.truth(false);
         for (index, item) in self.region.items.iter().enumerate() {
             let mut poison = d.truth(false);

@@ -1,6 +1,6 @@
 //! Lets one selection serve all the regions that differ only in plain numbers, such as the offsets of fields.
 //!
-//! Such a constant is replaced by a *blank*. The e-graph knows nothing of its value, and patterns see a stand-in. All
+//! Such a constant is replaced by a *placeholder*. The e-graph knows nothing of its value, and patterns see a stand-in. All
 //! that the picked instructions ask of it is kept as formulas, which each use evaluates on its own number.
 
 use smallvec::SmallVec;
@@ -16,22 +16,25 @@ use crate::ir::{Constant, Op, Signature, Type, mask};
 /// Small and well aligned, so that it fits the cheapest form of any instruction.
 const STAND_IN: u128 = 16;
 /// Smaller numbers have instructions and rules of their own.
-const LEAST_BLANK: u128 = 2;
-const MAX_BLANKS: usize = 32;
+const LEAST_PLACEHOLDER: u128 = 2;
+const MAX_PLACEHOLDERS: usize = 32;
 
-/// By blank, the constant that it stands for.
+/// By placeholder, the constant that it stands for.
 pub type Fillings = SmallVec<[Subject; 2]>;
 pub type Numbers = SmallVec<[i64; 2]>;
 
-/// Its facts hold for every constant that a blank is made of.
+/// Its facts hold for every constant that a placeholder is made of.
 pub fn stand_in(ty: Type) -> Subject {
-    let facts = Facts::unknown(ty).unsigned(LEAST_BLANK, mask(ty.bits() - 1)).tightened();
+    let facts = Facts::unknown(ty).unsigned(LEAST_PLACEHOLDER, mask(ty.bits() - 1)).tightened();
     Subject { ty, constant: Some(Constant::splat(ty, STAND_IN)), facts }
 }
 
 fn is_plain(constant: &Constant) -> bool {
     let ty = constant.ty();
-    ty.is_int() && !ty.is_vector() && ty.bits() >= 8 && (LEAST_BLANK..=mask(ty.bits() - 1)).contains(&constant.lane(0))
+    ty.is_int()
+        && !ty.is_vector()
+        && ty.bits() >= 8
+        && (LEAST_PLACEHOLDER..=mask(ty.bits() - 1)).contains(&constant.lane(0))
 }
 
 bitflags::bitflags! {
@@ -47,8 +50,8 @@ bitflags::bitflags! {
 }
 
 impl Region {
-    /// Makes blanks of the constants whose values no rule could make use of.
-    pub fn blank_constants(&mut self) -> Fillings {
+    /// Makes placeholders of the constants whose values no rule could make use of.
+    pub fn abstract_constants(&mut self) -> Fillings {
         let mut fillings = Fillings::new();
         if !self.terms.iter().any(|(term, _)| matches!(term, Term::Constant(constant) if is_plain(constant))) {
             return fillings;
@@ -56,22 +59,22 @@ impl Region {
         let uses = self.uses();
         for ((term, _), &uses) in self.terms.iter_mut().zip(&uses) {
             let Term::Constant(constant) = term else { continue };
-            if uses == Uses::NUMBER && is_plain(constant) && fillings.len() < MAX_BLANKS {
+            if uses == Uses::NUMBER && is_plain(constant) && fillings.len() < MAX_PLACEHOLDERS {
                 let known = fillings.iter().position(|known| known.constant.as_ref() == Some(constant));
-                let blank = known.unwrap_or_else(|| {
+                let placeholder = known.unwrap_or_else(|| {
                     fillings.push(Subject::of_constant(constant.clone()));
                     fillings.len() - 1
                 });
-                *term = Term::Blank(blank as u8);
+                *term = Term::Placeholder(placeholder as u8);
             }
         }
         fillings
     }
 
-    pub fn fill_blanks(&mut self, fillings: &Fillings) {
+    pub fn fill_placeholders(&mut self, fillings: &Fillings) {
         for (term, _) in &mut self.terms {
-            if let Term::Blank(blank) = *term {
-                *term = Term::Constant(fillings[usize::from(blank)].constant.clone().expect("it was a constant"));
+            if let Term::Placeholder(placeholder) = *term {
+                *term = Term::Constant(fillings[usize::from(placeholder)].constant.clone().expect("it was a constant"));
             }
         }
     }
@@ -119,7 +122,7 @@ impl Region {
     }
 }
 
-/// What a selection asks of its blanks, which are the operands of these formulas.
+/// What a selection asks of its placeholders, which are the operands of these formulas.
 #[derive(Clone, Debug, Default)]
 pub struct Demands {
     guards: Vec<Formula>,
@@ -129,9 +132,9 @@ pub struct Demands {
     is_useless: bool,
 }
 
-/// Whether a match has a blank in one of its slots.
-pub fn has_blank(offers: &Offers, found: usize) -> bool {
-    (0..offers.production(found).meaning().slots).any(|slot| offers.blank_in(found, slot).is_some())
+/// Whether a match has a placeholder in one of its slots.
+pub fn has_placeholder(offers: &Offers, found: usize) -> bool {
+    (0..offers.production(found).meaning().slots).any(|slot| offers.placeholder_in(found, slot).is_some())
 }
 
 impl Demands {
@@ -140,14 +143,14 @@ impl Demands {
         let (offers, mut demands) = (&picked.cover.offers, Demands::default());
         for &class in needed {
             let (Way::Inline(found) | Way::Result(found) | Way::Run(found)) = picked.way(class) else { continue };
-            if has_blank(offers, found) {
+            if has_placeholder(offers, found) {
                 let production = offers.production(found);
                 let instruction = &production.instruction;
                 let mut parts = instruction.root_slot() + 1..production.meaning().slots;
-                demands.is_useless |= parts.any(|slot| offers.blank_in(found, slot).is_some())
+                demands.is_useless |= parts.any(|slot| offers.placeholder_in(found, slot).is_some())
                     || instruction.operands.iter().any(|operand| matches!(operand.role, Role::Computed(..)));
                 for guard in &instruction.guards {
-                    let guard = demands.over_blanks(offers, found, guard);
+                    let guard = demands.over_placeholders(offers, found, guard);
                     demands.guards.push(guard);
                 }
             }
@@ -155,15 +158,15 @@ impl Demands {
         demands
     }
 
-    fn over_blanks(&mut self, offers: &Offers, found: usize, formula: &Formula) -> Formula {
-        let partial = formula.partial(&|slot| offers.blank_in(found, slot).ok_or(offers.subject_in(found, slot)));
+    fn over_placeholders(&mut self, offers: &Offers, found: usize, formula: &Formula) -> Formula {
+        let partial = formula.partial(&|slot| offers.placeholder_in(found, slot).ok_or(offers.subject_in(found, slot)));
         self.is_useless |= partial.is_none();
         partial.unwrap_or(Formula::Number(0))
     }
 
     /// Notes a number in the text of a match, and gives its index.
     pub fn add_number(&mut self, offers: &Offers, found: usize, formula: &Formula) -> usize {
-        let number = self.over_blanks(offers, found, formula);
+        let number = self.over_placeholders(offers, found, formula);
         self.numbers.push(number);
         self.numbers.len() - 1
     }
@@ -174,7 +177,7 @@ impl Demands {
 
     /// The numbers of the text, if the selection is right for these constants.
     pub fn numbers(&self, fillings: &Fillings) -> Option<Numbers> {
-        let value = |formula: &Formula| formula.evaluate(&|blank| &fillings[blank]);
+        let value = |formula: &Formula| formula.evaluate(&|placeholder| &fillings[placeholder]);
         if self.is_useless || self.guards.iter().any(|guard| value(guard).is_none_or(|truth| truth == 0)) {
             return None;
         }
