@@ -5,7 +5,7 @@ use eggcombine::{Compiler, Error, Module};
 const MANUAL: &str = include_str!("../../docs/compiling.md");
 
 /// For each row: how it starts, a target, its features, and a function that is refused there.
-const EXAMPLES: [(&str, &str, &str, &str); 9] = [
+const EXAMPLES: [(&str, &str, &str, &str); 10] = [
     ("`bfloat` values", "x86_64", "", "bfloat @f(bfloat %x) {\n%r = fadd bfloat %x, %x\nret bfloat %r"),
     ("`half`", "s390x", "", "half @f(half %x) {\n%r = fadd half %x, %x\nret half %r"),
     ("`x86_fp80`", "aarch64", "", "x86_fp80 @f(x86_fp80 %x) {\nret x86_fp80 %x"),
@@ -14,6 +14,12 @@ const EXAMPLES: [(&str, &str, &str, &str); 9] = [
     ("division and float", "i686", "", "i128 @f(i128 %x, i128 %y) {\n%r = udiv i128 %x, %y\nret i128 %r"),
     ("calling conventions", "x86_64", "", "ghccc void @f() {\nret void"),
     ("`va_arg`", "x86_64", "", "i32 @f(ptr %list) {\n%r = va_arg ptr %list, i32\nret i32 %r"),
+    (
+        "most intrinsics",
+        "aarch64",
+        "",
+        "i32 @f(i32 %x) {\n%r = call i32 @llvm.aarch64.crc32w(i32 %x, i32 %x)\nret i32 %r",
+    ),
     (
         "a frame of more",
         "x86_64",

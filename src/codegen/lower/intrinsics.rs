@@ -119,6 +119,9 @@ impl Lowering<'_> {
             (family, _) => {
                 let parts = match (family, args) {
                     ("masked", _) => self.masked(name["masked".len()..].trim_start_matches('.'), ty, args),
+                    ("aarch64", _) => {
+                        name.strip_prefix("aarch64.neon.").and_then(|it| self.several_vectors(it, ty, args))
+                    }
                     ("x86", &[carry, a, b]) if is_of(name, "x86.addcarry") => {
                         Some(self.with_carry(Op::Add, [carry, a, b]))
                     }

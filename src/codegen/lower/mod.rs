@@ -6,6 +6,7 @@ mod calls;
 mod control;
 mod huge;
 mod inline;
+mod interleaved;
 mod intrinsics;
 mod library;
 mod linkage;

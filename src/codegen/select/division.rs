@@ -211,3 +211,65 @@ impl Terms<'_> {
         self.by_lanes(Op::Sub, flipped, flips)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::{Facts, Form};
+    use crate::semantics::{Word, evaluate};
+
+    /// Holds every form that is added for a divisor to the division's own value, as a rule is held to its left side.
+    fn assert_forms_agree(op: Op, bits: u32, divisor: u128, most: u128, dividends: &[u128]) {
+        let (ty, mut graph) = (Type::int(bits), Graph::default());
+        let args = [graph.leaf(ty, Facts::unknown(ty).unsigned(0, most).tightened()), graph.splat(ty, divisor)];
+        let id = graph.op(op, ty, &args);
+        add_products(&mut graph, id, Operation::new(op, ty, &args), 64);
+        for dividend in dividends.iter().map(|dividend| dividend & most) {
+            let mut values: Vec<Word> = Vec::new();
+            for node in graph.nodes() {
+                values.push(match &node.0 {
+                    Form::Leaf(..) => Word::new(dividend, bits),
+                    Form::Constant(constant) => Word::new(constant.lane(0), constant.ty().bits()),
+                    Form::Operation(it) => {
+                        evaluate(it.op, it.ty, &Vec::from_iter(it.args().iter().map(|&arg| values[usize::from(arg)])))
+                    }
+                });
+            }
+            for (node, value) in values.iter().enumerate() {
+                let class = usize::from(graph.find(node.into()));
+                assert_eq!(value.bits, values[class].bits, "{op:?} i{bits} {dividend}, {divisor}");
+            }
+        }
+    }
+
+    const DIVISIONS: [Op; 4] = [Op::UDiv, Op::URem, Op::SDiv, Op::SRem];
+
+    #[test]
+    fn products_equal_every_division_of_up_to_eight_bits() {
+        for (bits, op) in (2..=8).flat_map(|bits| DIVISIONS.map(|op| (bits, op))) {
+            let dividends = Vec::from_iter(0..=mask(bits));
+            for (divisor, most) in (1..=mask(bits)).flat_map(|it| [(it, mask(bits)), (it, mask(bits - 1))]) {
+                assert_forms_agree(op, bits, divisor, most, &dividends);
+            }
+        }
+    }
+
+    /// A reciprocal errs first beside the greatest multiples of the divisor.
+    #[test]
+    fn products_equal_wide_divisions_where_they_would_first_differ() {
+        let mut random = fastrand::Rng::with_seed(0);
+        for (bits, op) in [16, 31, 32, 33, 63, 64].into_iter().flat_map(|bits| DIVISIONS.map(|op| (bits, op))) {
+            for _ in 0..400 {
+                let size = (random.u128(..=mask(bits)) >> random.u32(..bits)).max(1);
+                let most = mask(bits - random.u32(..3));
+                let multiples = [most, most >> 1].map(|top| top / size * size);
+                let near = multiples.into_iter().chain([0, size, most, most >> 1]);
+                let near = near.flat_map(|it| [it.wrapping_sub(1), it, it + 1]).flat_map(|it| [it, it.wrapping_neg()]);
+                let dividends = Vec::from_iter(near);
+                for divisor in [size, size.wrapping_neg() & mask(bits)] {
+                    assert_forms_agree(op, bits, divisor, most, &dividends);
+                }
+            }
+        }
+    }
+}
