@@ -838,3 +838,30 @@ define ptr addrspace(3) @src_undecided_offset_from_valid_null() {
 define ptr addrspace(3) @tgt_undecided_offset_from_valid_null() {
   ret ptr addrspace(3) inttoptr (i64 50 to ptr addrspace(3))
 }
+
+define i8 @src_right_volatile_store_to_noalias(ptr noalias %p, ptr %q) {
+  %a = load i8, ptr %q
+  store volatile i8 1, ptr %p
+  %b = load i8, ptr %q
+  ret i8 %b
+}
+
+define i8 @tgt_right_volatile_store_to_noalias(ptr noalias %p, ptr %q) {
+  %a = load i8, ptr %q
+  store volatile i8 1, ptr %p
+  ret i8 %a
+}
+
+declare void @show(half)
+
+define void @src_undecided_accuracy_of_undef(half noundef %x) {
+  %r = fmul half undef, %x, !fpmath !{float 2.5}
+  call void @show(half %r)
+  ret void
+}
+
+define void @tgt_undecided_accuracy_of_undef(half noundef %x) {
+  %r = fmul half %x, undef, !fpmath !{float 2.5}
+  call void @show(half %r)
+  ret void
+}

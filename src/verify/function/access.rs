@@ -193,14 +193,28 @@ impl Run<'_> {
         }
         let mut promises = target.contract.listed(Role::Promise);
         promises.extend(target.contract.listed(Role::Unknown));
-        let access = Access { happens: self.machine.reached, place, length, effect, promises };
-        for index in 0..self.behaviour.accesses.len() {
-            faults.extend(self.conflict(&access, index)?);
-        }
         let is_wrong = self.machine.world.formula.any(faults);
         self.machine.forbid(is_wrong);
-        self.behaviour.accesses.push(access);
+        self.note_access(Access { happens: self.machine.reached, place, length, effect, promises })?;
         Ok(place)
+    }
+
+    /// A volatile access may be at any address, but `noalias` binds it like any other.
+    pub(super) fn note_volatile(&mut self, place: Place, ty: Type, effect: Effects) -> Result<(), Unsupported> {
+        let size = self.parts(ty)?.1;
+        let length = self.machine.world.formula.constant(size as u128, place.pointer.bits());
+        self.note_access(Access { happens: self.machine.reached, place, length, effect, promises: Listed::default() })
+    }
+
+    fn note_access(&mut self, access: Access) -> Result<(), Unsupported> {
+        let mut conflicts = Vec::new();
+        for index in 0..self.behaviour.accesses.len() {
+            conflicts.extend(self.conflict(&access, index)?);
+        }
+        let is_wrong = self.machine.world.formula.any(conflicts);
+        self.machine.forbid(is_wrong);
+        self.behaviour.accesses.push(access);
+        Ok(())
     }
 
     /// Whether an access breaks a `noalias` together with an earlier one.

@@ -305,10 +305,12 @@ impl<'a> Run<'a> {
         request.contract.0.parameters =
             vec![vec![Annotation { name: "nocapture", argument: String::new(), numbers: Vec::new() }]];
         request.pass(&[pointer], &[ty], Some(0));
+        let place = self.machine.world.place(pointer, ty);
+        self.note_volatile(place, moved, if last == 0 { Effects::READS } else { Effects::WRITES })?;
         if last == 0 {
             return Ok(self.request(request.returning(Footprint { arguments: Effects::READS, ..HIDDEN }))?.0);
         }
-        let (lanes, place) = (self.operand(value, 0)?, self.machine.world.place(pointer, ty));
+        let lanes = self.operand(value, 0)?;
         request.pass(&lanes, &lane_types(function, moved)?, None);
         self.put(place, moved, &lanes)?;
         Ok(self.request(request.returning(HIDDEN))?.0)

@@ -321,7 +321,9 @@ impl<'a> Machine<'a> {
         let formula = &mut self.world.formula;
         let (result, is_real) = if is_original {
             let any = formula.choice(Type::float(formula[bits].width));
-            (formula.select(&is_used, &any, &bits), is_used)
+            // It is one choice for all uses, while a result that is computed from undef may differ at each.
+            let is_real = if self.undefs.is_empty() { is_used } else { formula.truth(false) };
+            (formula.select(&is_used, &any, &bits), is_real)
         } else {
             let conditions =
                 [class_test(formula, &bits, classes::NORMAL), formula.truth(ulps.is_some_and(|ulps| ulps >= 1.5))];
