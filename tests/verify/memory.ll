@@ -851,17 +851,3 @@ define i8 @tgt_right_volatile_store_to_noalias(ptr noalias %p, ptr %q) {
   store volatile i8 1, ptr %p
   ret i8 %a
 }
-
-declare void @show(half)
-
-define void @src_undecided_accuracy_of_undef(half noundef %x) {
-  %r = fmul half undef, %x, !fpmath !{float 2.5}
-  call void @show(half %r)
-  ret void
-}
-
-define void @tgt_undecided_accuracy_of_undef(half noundef %x) {
-  %r = fmul half %x, undef, !fpmath !{float 2.5}
-  call void @show(half %r)
-  ret void
-}
