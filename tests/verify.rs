@@ -148,7 +148,7 @@ fn clean_ups_are_verified_and_replayed() {
 fn every_hazard_is_refuted_with_results_that_differ() {
     let pairs: Vec<_> =
         cases("hazards").into_iter().filter(|(_, module)| module.to_string().contains("@bad(")).collect();
-    assert_eq!(pairs.len(), 35);
+    assert_eq!(pairs.len(), 39);
     for (path, module) in pairs {
         let verdict = Verifier::new().check_renamed(&module, "src", &module, "bad").unwrap().remove(0).verdict;
         assert!(matches!(&verdict, Verdict::Refuted(found) if found.before != found.after), "{path:?}: {verdict:?}");

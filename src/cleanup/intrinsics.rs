@@ -55,7 +55,7 @@ fn move_claim_to_load(editor: &mut Editor, assume: Value) -> Option<()> {
     let is_of_null = editor[load].ty.is_ptr() && editor[test.operands[1]].splat() == Some(0);
     let is_plain = matches!(editor[load].def, Def::Load(access) if access.is_plain());
     (is_of_null && is_plain && editor.is_clear_between(load, assume, Effects::MAY_STOP))
-        .then(|| editor.claim_nonnull(load))
+        .then(|| editor.claim_nonnull(load))?
 }
 
 /// A `memset` of one word is a store, and so is a copy of one from a constant.

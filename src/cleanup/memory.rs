@@ -127,7 +127,10 @@ impl Memory {
         let (value, pointer) = (editor[store].operands[0], editor[store].operands[1]);
         let location = Location::accessed(editor, pointer, editor[value].ty);
         let is_there = self.content(editor, &location, store).is_some_and(|it| it.1 == value);
-        if is_there || editor[value].def == Def::Poison || location.is_constant(editor) {
+        // Padding becomes undef, which the poison that may be there now does not refine.
+        let is_idle =
+            (is_there || editor[value].def == Def::Poison) && editor.function.shapes.is_unpadded(editor[value].ty);
+        if is_idle || location.is_constant(editor) {
             return editor.erase(store);
         }
         // A store of an aggregate need not write its padding.

@@ -53,14 +53,20 @@ impl Editor<'_> {
         self.forget(value);
     }
 
-    /// Has a plain load say that it never gives null.
-    pub fn claim_nonnull(&mut self, load: Value) {
+    /// Has a plain load say that it never gives null, unless that would bring back claims that it has lost: those are
+    /// still in its text, and are printed whenever it has any.
+    pub fn claim_nonnull(&mut self, load: Value) -> Option<()> {
+        let written = llvm::split_attachments(&self.module.text, self[load].source.attachments);
+        if self[load].attributes.is_none() && written.iter().any(|&(kind, _)| llvm::claims_about_value(kind)) {
+            return None;
+        }
         let data = &mut self.code.function.values[load.index()];
         let claims = data.attributes.get_or_insert_default();
         (claims.nonnull, claims.noundef, data.source.text) = (true, true, Span::default());
         self.code.function.changed = true;
         self.forget(load);
         self.edits += 1;
+        Some(())
     }
 
     /// Adds one instruction before `anchor` that does the work of all the `parts`, with what they all claimed.

@@ -271,6 +271,20 @@ impl Shapes {
         }
     }
 
+    /// Whether a store of this type is known to write no bytes besides those of its members.
+    pub fn is_unpadded(&self, ty: Type) -> bool {
+        const MAX_WALKED_BYTES: u64 = 1024;
+        let (members, count) = match self.get(ty) {
+            Some(Shape::Struct { fields, .. }) => (&fields[..], 1),
+            Some(Shape::Array(count, element)) => (std::slice::from_ref(element), *count),
+            _ => return true,
+        };
+        // Types may share members, so the walk is bounded by the bytes that it covers.
+        let Some(size @ 1..=MAX_WALKED_BYTES) = self.store_size(ty) else { return self.store_size(ty) == Some(0) };
+        let own: Option<u64> = members.iter().map(|&member| self.store_size(member)).sum();
+        own.map(|own| own * count) == Some(size) && members.iter().all(|&member| self.is_unpadded(member))
+    }
+
     pub fn field_offset(&self, structure: Type, index: usize) -> Option<u64> {
         self.entry(structure)?.offsets.get(index).copied()
     }

@@ -37,6 +37,7 @@ mod unmodelled;
 mod validate;
 
 pub use annotations::{Annotated, Annotation, Annotations, Spelling};
+pub use body::claims_about_value;
 pub use computed::{Computation, Computed};
 pub use data::{Data, Piece, block_addresses, member};
 pub use debug::{ARGUMENT, DebugLocation};

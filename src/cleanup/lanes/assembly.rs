@@ -63,7 +63,16 @@ impl Assembly {
         let mut assembly = Assembly { ty, origins, vectors, mask, constants, inserted, instructions: 0 };
         let scalars = if assembly.is_splat() { 2 } else { assembly.inserted.len() };
         assembly.instructions = usize::from(assembly.mask.is_some()) + usize::from(widens) + scalars;
-        (assembly.vectors.len() <= 2).then_some(assembly)
+        (assembly.vectors.len() <= 2 && !assembly.inserts_undef_twice(code)).then_some(assembly)
+    }
+
+    /// Each insertion is a use of its own, where a shuffle may have made copies of one.
+    fn inserts_undef_twice(&self, code: &Analyses) -> bool {
+        let is_twice = |(rank, &lane): (usize, &usize)| {
+            matches!(self.origins[lane], Origin::Scalar(scalar) if !code.is_one_value(scalar))
+                && self.inserted[..rank].iter().any(|&earlier| self.origins[earlier] == self.origins[lane])
+        };
+        !self.is_splat() && self.inserted.iter().enumerate().any(is_twice)
     }
 
     /// Whether it is one scalar in so many lanes that a shuffle spreads it best.

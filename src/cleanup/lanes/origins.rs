@@ -1,5 +1,7 @@
 //! Where each lane of a vector comes from.
 
+use smallvec::SmallVec;
+
 use crate::analysis::Analyses;
 use crate::ir::{Def, Flags, Lane, Op, Type, Value};
 use crate::limits::{LANES, MEMBER_STEPS};
@@ -66,14 +68,22 @@ pub fn source(code: &Analyses, value: Value, lane: usize) -> Option<(usize, usiz
 
 /// Follows a lane back through the instructions that `passes` allows.
 pub fn origin_through(code: &Analyses, mut value: Value, mut lane: usize, passes: impl Fn(Value) -> bool) -> Origin {
+    let mut shuffles = SmallVec::<[(Value, usize); 4]>::new();
     for _ in 0..MEMBER_STEPS {
         if !moves_lanes(code, value) || !passes(value) {
             break;
         }
         let Some((operand, inner)) = source(code, value, lane) else { return POISON };
+        shuffles.extend((code[value].def == Def::Shuffle).then_some((value, lane)));
         (value, lane) = (code[value].operands[operand], inner);
     }
+    let is_repeated = |&(shuffle, lane): &(Value, usize)| {
+        let picked = |lane: usize| pick(code, code[shuffle].operands[2], lane);
+        (0..code[shuffle].ty.lane_count()).any(|other| other != lane && picked(other) == picked(lane))
+    };
     match code[value].lane(lane) {
+        // The copies of one undef lane are equal, and undef lanes of a constant need not be.
+        Some(Lane::Undef) if shuffles.iter().any(is_repeated) => Origin::Constant(Lane::Bits(0)),
         Some(constant) => Origin::Constant(constant),
         None if code[value].ty.is_vector() => Origin::Vector(value, lane),
         None => Origin::Scalar(value),
