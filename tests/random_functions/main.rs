@@ -201,10 +201,10 @@ fn results_with_memory_and_loops_refine_their_inputs() {
         .assert_all_refine(with_memory(first..first + count));
 }
 
-/// The checker's model has refuted each of these wrongly: of `noalias`, of slots that get out, of undef and `!fpmath`.
+/// The checker's model has refuted each of these wrongly: of `noalias`, slots, undef, `!fpmath` and volatile stores.
 #[test]
 fn what_the_checker_cannot_follow_is_not_refuted() {
-    let seeds = [74398, 108915, 138342, 99232, 156444, 188133, 236376];
+    let seeds = [74398, 108915, 138342, 99232, 156444, 188133, 236376, 491962, 538604, 608590, 653209, 799419];
     let functions = seeds.map(|seed| generate::flow::function(&format!("f{seed}"), seed));
     let tally = Setting { optimizer: Optimizer::new(), verifier: verifier_of_memory() }.run(functions.to_vec());
     assert_eq!((tally.changed(), tally.failures), (seeds.len(), Vec::new()));

@@ -141,7 +141,9 @@ impl Run<'_> {
     /// A store, without its undefined behaviour.
     pub(super) fn put(&mut self, place: Place, ty: Type, lanes: &[Lane]) -> Result<(), Unsupported> {
         let mut bytes = self.bytes_of(lanes, ty)?;
-        if let Some(poison) = self.machine.take_if_undef(lanes) {
+        // The bits that fill up an integer are zeros, even beside undef.
+        let is_whole = self.parts(ty)?.0.iter().all(|(_, ty)| ty.is_vector() || ty.bits().is_multiple_of(8));
+        if let Some(poison) = is_whole.then(|| self.machine.take_if_undef(lanes)).flatten() {
             let undef = self.machine.world.undefined_byte(false);
             bytes.fill(Byte { lane: Lane { poison, ..undef.lane }, ..undef });
         }
@@ -199,8 +201,12 @@ impl Run<'_> {
         Ok(place)
     }
 
-    /// A volatile access may be at any address, but `noalias` binds it like any other.
+    /// A volatile access may be at any address, but `noalias` and `constant` bind it like any other.
     pub(super) fn note_volatile(&mut self, place: Place, ty: Type, effect: Effects) -> Result<(), Unsupported> {
+        if effect == Effects::WRITES {
+            let is_constant = is_constant(self.machine.world, &place);
+            self.machine.forbid(is_constant);
+        }
         let size = self.parts(ty)?.1;
         let length = self.machine.world.formula.constant(size as u128, place.pointer.bits());
         self.note_access(Access { happens: self.machine.reached, place, length, effect, promises: Listed::default() })

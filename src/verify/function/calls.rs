@@ -369,12 +369,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Whether a callee can get to a parameter's object by a pointer that is not based on the parameter.
+    /// Whether a callee, or an access before it, can get to a parameter's object by a pointer not based on the parameter.
     fn has_other_way_to(&mut self, parameter: usize, seen: &Reach) -> Term {
         let (world, mut ways) = (&mut *self.machine.world, Vec::new());
         for given in self.arguments.pointers(parameter) {
             let own = world.place(given.lane, given.ty);
-            let accessed = self.behaviour.accesses.iter().map(|access| &access.place).filter(|_| seen.has_rest);
+            let accessed = self.behaviour.accesses.iter().map(|access| &access.place);
             for other in seen.arguments.iter().chain(accessed) {
                 let is_based = world.is_where(other.tag, |found, _| found.parameter == Some(parameter));
                 let is_same = world.share_object(&own, other);

@@ -312,6 +312,9 @@ impl<'a> Run<'a> {
         }
         let lanes = self.operand(value, 0)?;
         request.pass(&lanes, &lane_types(function, moved)?, None);
+        let has_no_object = self.machine.world.is_where(place.tag, |found, _| found.object == 0);
+        self.machine
+            .doubt_if(has_no_object, "which object a volatile store without provenance changes is not modelled");
         self.put(place, moved, &lanes)?;
         Ok(self.request(request.returning(HIDDEN))?.0)
     }
