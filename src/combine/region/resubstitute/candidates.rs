@@ -105,7 +105,7 @@ impl Candidates {
             all.finish(given, given);
         }
         if all.found.is_empty() && all.limit > 2 {
-            all.add_inner_terms(given);
+            all.add_inner_terms(given, valid.len() == SAMPLE_COUNT);
             all.finish(given, all.terms.len());
         }
         all.found.sort_by_key(|&index| all.terms[index].cost());
@@ -195,13 +195,15 @@ impl Candidates {
         }
     }
 
-    fn add_inner_terms(&mut self, given: usize) {
-        let signature = |ty: Type, column: &Column| {
+    /// Of those with the same values, the first is kept. But where the root does not always matter, terms that differ
+    /// elsewhere look alike, and either may be the one whose items the other operand keeps too.
+    fn add_inner_terms(&mut self, given: usize, always_matters: bool) {
+        let signature = |ty: Type, column: &Column, kept: u128| {
             let mix = |hash: u64, &value: &u64| (hash.rotate_left(5) ^ value).wrapping_mul(0x517c_c1b7_2722_0a95);
-            column.values.iter().fold(fxhash::hash64(&ty), mix)
+            column.values.iter().fold(fxhash::hash64(&(ty, if always_matters { 0 } else { kept })), mix)
         };
         let mut seen = Set::with_capacity_and_hasher(INNER_TERMS, Default::default());
-        seen.extend(self.terms.iter().filter(|term| term.cost() == 0).map(|term| signature(term.ty, &term.column)));
+        seen.extend(self.terms.iter().filter(|term| term.cost() == 0).map(|term| signature(term.ty, &term.column, 0)));
         self.terms.reserve(INNER_TERMS + CANDIDATES);
         let mut types: SmallVec<[Type; 4]> = self.terms.iter().map(|term| term.ty).collect();
         types.sort_unstable();
@@ -213,11 +215,10 @@ impl Candidates {
             let is_neutral =
                 |&arg: &usize| matches!(all.terms[arg].shape, Shape::Constant(it) if op.neutral(ty.bits()) == Some(it));
             if all.terms.len() < INNER_TERMS && !args[usize::from(!op.commutes())..].iter().any(is_neutral) {
-                all.add_if((op, ty, args), price, |column| seen.insert(signature(ty, column)));
+                all.add_if((op, ty, args), price, |column| seen.insert(signature(ty, column, price.0)));
             }
         };
-        // Plain arithmetic is no choice by a new compare.
-        let (extremes, compares): (&[Op], &[Op]) = if self.chooses { (&BOUNDING[2..], &COMPARES) } else { (&[], &[]) };
+        let extremes: &[Op] = if self.chooses { &BOUNDING[2..] } else { &[] };
         for (rank, &a) in order.iter().enumerate() {
             let (ty, limit) = (self.terms[a].ty, self.limit - 1);
             if let Some(price) = self.price(&[a], limit) {
@@ -229,7 +230,7 @@ impl Candidates {
                 let Some(price) = self.price(&[a, b], limit).filter(|_| self.terms[b].ty == ty) else { continue };
                 let (extremes, shifts): (&[Op], &[Op]) = if ty.is_bool() { (&[], &[]) } else { (extremes, &SHIFTS) };
                 for (ops, result) in
-                    [(&INNER[..], ty), (extremes, ty), (shifts, ty), (compares, Type::BOOL.shaped_like(ty))]
+                    [(&INNER[..], ty), (extremes, ty), (shifts, ty), (&COMPARES, Type::BOOL.shaped_like(ty))]
                 {
                     for &op in ops {
                         for args in &[[a, b], [b, a]][..if op.commutes() { 1 } else { 2 }] {
