@@ -1,4 +1,5 @@
-//! Which members a round must search: those that are new, or stand above something that is.
+//! Which members a round must search: those that are new, or stand above something that is. A guard that looks
+//! elsewhere in the graph is thus not asked again until something under its match has changed.
 
 use std::hash::{Hash, Hasher};
 

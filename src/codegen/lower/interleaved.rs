@@ -6,7 +6,7 @@ use crate::codegen::targets::abi::bytes_of;
 use crate::ir::{Type, Value};
 
 impl Lowering<'_> {
-    /// `name` is what follows `llvm.aarch64.neon.`. `None` for any other intrinsic, or a vector that is no one register.
+    /// `name` is what follows `llvm.aarch64.neon.`. `None` for another intrinsic, or a vector in several parts.
     pub(super) fn several_vectors(&mut self, name: &str, ty: Type, args: &[Value]) -> Option<Parts> {
         let (access, shape) = name.split('.').next()?.split_at_checked(2).filter(|it| matches!(it.0, "ld" | "st"))?;
         let count: usize = shape.trim_start_matches("1x").parse().ok().filter(|count| (2..=4).contains(count))?;

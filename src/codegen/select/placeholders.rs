@@ -1,7 +1,7 @@
 //! Lets one selection serve all the regions that differ only in plain numbers, such as the offsets of fields.
 //!
-//! Such a constant is replaced by a *placeholder*. The e-graph knows nothing of its value, and patterns see a stand-in. All
-//! that the picked instructions ask of it is kept as formulas, which each use evaluates on its own number.
+//! Such a constant is replaced by a *placeholder*. The e-graph knows nothing of its value, and patterns see a stand-in.
+//! All that the picked instructions ask of it is kept as formulas, which each use evaluates on its own number.
 
 use smallvec::SmallVec;
 

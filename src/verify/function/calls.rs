@@ -369,7 +369,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Whether a callee, or an access before it, can get to a parameter's object by a pointer not based on the parameter.
+    /// Whether a callee, or an access before it, can get to a parameter's object by a pointer not based on it.
     fn has_other_way_to(&mut self, parameter: usize, seen: &Reach) -> Term {
         let (world, mut ways) = (&mut *self.machine.world, Vec::new());
         for given in self.arguments.pointers(parameter) {

@@ -151,11 +151,8 @@ impl Candidates {
                 .filter_map(|role| if let Role::Constant(value) = role { Some(*value) } else { None });
             let frequent = outcomes.iter().filter(is_frequent).filter(|_| ty == root_type).map(|&value| value.into());
             let mut values: SmallVec<[u128; CANDIDATE_CONSTANTS]> = SmallVec::new();
-            for value in [0, u128::MAX, 1].into_iter().chain(frequent).chain(given).take(if ty.is_ptr() {
-                1
-            } else {
-                usize::MAX
-            }) {
+            let count = if ty.is_ptr() { 1 } else { usize::MAX };
+            for value in [0, u128::MAX, 1].into_iter().chain(frequent).chain(given).take(count) {
                 if values.len() < CANDIDATE_CONSTANTS && !values.contains(&(value & mask(ty.bits()))) {
                     values.push(value & mask(ty.bits()));
                     self.constant(ty, value);
