@@ -9,7 +9,7 @@ use tempfile::TempDir;
 /// Far above what linear work needs here, and far below what quadratic work would.
 const CAPS: &str = "ulimit -s 1024; ulimit -d 3000000; ulimit -t 120";
 
-/// Runs `opt` on `text`, and gives its exit code and what it wrote.
+/// Runs `opt` on `text`, and gives its exit code with its result, or else with its message.
 fn capped(text: &str, rules: &str) -> (Option<i32>, String) {
     run_capped("opt", text, rules)
 }
@@ -18,13 +18,14 @@ fn run_capped(command: &str, text: &str, rules: &str) -> (Option<i32>, String) {
     let folder = TempDir::new().unwrap();
     std::fs::write(folder.path().join("in.ll"), text).unwrap();
     std::fs::write(folder.path().join("added.rules"), rules).unwrap();
-    let script = format!("{CAPS}; exec \"$0\" {command} in.ll --rules added.rules --jobs 1 2>&1");
+    let script = format!("{CAPS}; exec \"$0\" {command} in.ll --rules added.rules --jobs 1");
     let output = Command::new("sh")
         .args(["-c", &script, env!("CARGO_BIN_EXE_eggcombine")])
         .current_dir(&folder)
         .output()
         .unwrap();
-    (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    let written = if output.status.success() { output.stdout } else { output.stderr };
+    (output.status.code(), String::from_utf8(written).unwrap())
 }
 
 /// The optimised form of a function with this body, which must be valid.
