@@ -63,7 +63,7 @@ fn gives_the_code_that_the_library_gives() {
         assert_eq!(left_whole, "", "{}", path.display());
         let found = code(found);
         found.lines().zip(expected.lines()).for_each(|(found, expected)| assert_eq!(found, expected, "{path:?}"));
-        assert_eq!(found.len(), expected.len(), "{path:?}");
+        assert_eq!(found, expected, "{path:?}");
     }
 }
 
